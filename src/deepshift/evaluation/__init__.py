@@ -1,0 +1,1 @@
+"""The forecaster interface, and how forecasts are scored."""

@@ -1,0 +1,41 @@
+"""What every model is: something that fits a panel and forecasts quantiles of sales."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Protocol, Self
+
+import numpy as np
+
+from deepshift.data.panel import Panel
+
+LEVELS = (0.1, 0.5, 0.9)
+
+
+@dataclass(frozen=True)
+class Forecast:
+    """Forecasts in sales units, supposing that the place opens."""
+
+    origins: np.ndarray  # the day of each forecast's lead 1
+    levels: tuple[float, ...]  # ascending, and 0.5 among them
+    quantiles: np.ndarray  # [series, origin, lead, level]
+    mean: np.ndarray  # [series, origin, lead]
+    closed: np.ndarray | None = None  # [series, origin, lead]: history says it will not open
+
+    @property
+    def median(self) -> np.ndarray:
+        return self.quantiles[..., self.levels.index(0.5)]
+
+    @property
+    def days(self) -> np.ndarray:
+        """The day that each forecast is for: [origin, lead]."""
+        return self.origins[:, None] + np.arange(self.mean.shape[-1])
+
+
+class Forecaster(Protocol):
+    def fit(self, panel: Panel, horizon: int) -> Self:
+        """Learn from all of `panel` to forecast `horizon` days."""
+
+    def predict(
+        self, panel: Panel, origins: np.ndarray, levels: Sequence[float] = LEVELS
+    ) -> Forecast:
+        """Forecast from each origin, using no sales or past covariates from that day on."""

@@ -1,0 +1,1 @@
+"""What models see: targets, the calendar and statistics of the past."""

@@ -1,0 +1,1 @@
+"""Optimisers that treat each member as a model of its own."""

@@ -1,0 +1,1 @@
+"""The run folder, and files that appear whole or not at all."""

@@ -1,0 +1,61 @@
+"""Settings as users write them: lists in three spellings, and mappings checked against a class."""
+
+import difflib
+import inspect
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any
+
+from jsonargparse import ArgumentError, ArgumentParser
+
+from deepshift.errors import UserError
+
+
+def as_list(value: Any) -> list[Any]:
+    """Read a list setting: nothing, one name, `a,b`, `[a, b]` or a real list."""
+    if value is None:
+        return []
+    if isinstance(value, str):
+        inner = value[1:-1] if value.startswith("[") and value.endswith("]") else value
+        return [item.strip() for item in inner.split(",") if item.strip()]
+    return list(value) if isinstance(value, list | tuple) else [value]
+
+
+def unknown(kind: str, name: str, choices: Iterable[str]) -> UserError:
+    """The error for a name that is not among the choices, with the nearest one suggested."""
+    choices = list(choices)
+    nearest = difflib.get_close_matches(str(name), choices, n=1)
+    hint = f' Did you mean "{nearest[0]}"?' if nearest else ""
+    return UserError(f'There is no {kind} "{name}".{hint} Choose from: {", ".join(choices)}.')
+
+
+def defaults(owner: Callable[..., Any]) -> dict[str, Any]:
+    """The settings of a class or function, which are its parameters that have a default."""
+    parameters = inspect.signature(owner).parameters.values()
+    return {p.name: p.default for p in parameters if p.default is not p.empty}
+
+
+def checked(owner: Callable[..., Any], given: Mapping[str, Any], label: str) -> dict[str, Any]:
+    """All of `owner`'s settings: its defaults, then `given` in the types that it declares."""
+    settings = defaults(owner)
+    parameters = inspect.signature(owner).parameters
+    parser = ArgumentParser(exit_on_error=False)
+    for name in given:
+        if name not in settings:
+            raise unknown(f"{label} setting", name, settings)
+        parser.add_argument(f"--{name}", type=parameters[name].annotation)
+    for name, value in given.items():
+        try:
+            settings[name] = parser.parse_object({name: value})[name]
+        except ArgumentError as error:
+            wanted = inspect.formatannotation(parameters[name].annotation)
+            raise UserError(
+                f'The {label} setting "{name}" takes {wanted}, not {value!r}.'
+            ) from error
+    return settings
+
+
+def require_positive(**settings: float) -> None:
+    """Refuse any of the named settings that is zero or less."""
+    for name, value in settings.items():
+        if not value > 0:
+            raise UserError(f'The setting "{name}" must be above 0, not {value}.')
