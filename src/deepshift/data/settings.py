@@ -1,0 +1,65 @@
+"""The `data` section, which is the same for every command."""
+
+from dataclasses import dataclass
+from typing import Any
+
+
+@dataclass
+class DataSettings:
+    """Which files to read, and how. What is left out is worked out from the file.
+
+    Args:
+        path: CSV, TSV, xlsx or Parquet, also zipped; several files or a folder.
+        time: The date or timestamp column, `[date, time]` or `[year, month, day]`.
+        value: The column to forecast, `[quantity, price]` for their product, or `rows` to count.
+        subtract: Columns to take off the value, such as tax, discounts or refunds.
+        once_per: The order column, if the value is an order's total repeated on each of its lines.
+        series: Columns that tell series apart, `file` for one store a file, or `none`.
+        shifts: Start times such as `lunch=11:00,dinner=17:00`, a column, `hourly` or `none`.
+        day_start: When the trading day starts. Earlier sales belong to the evening before.
+        known: Columns known in advance. Trailing rows with empty sales give their future values.
+        past: Columns known only afterwards.
+        static: Columns that are constant for a series.
+        categorical: Those of the known, past and static columns whose numbers are codes.
+        country: The holiday calendar, such as US or US-LA.
+        start: The first day to use, as YYYY-MM-DD.
+        end: The last day to use, as YYYY-MM-DD.
+        exclude: Rows to drop by column value, such as `Category=Gift cards`.
+        events: A file of closed and open days, festivals and promotions, by date.
+        covariates: A file of further columns, such as weather or bookings, by date.
+        stores: A file of holiday regions, shifts, attributes and labour targets, by store.
+        date_format: How dates are written, such as %d/%m/%Y, where the column does not settle it.
+        decimal: The decimal mark, `.` or `,`, where the column does not settle it.
+        timezone: The local time zone, such as Europe/Paris, for times written in UTC.
+        kind: `lines` if rows of one date add up, `totals` if each date should occur once.
+        overlap: Where files overlap and disagree, `add` them or keep the `latest`.
+        sheet: The worksheet to read, if not the longest.
+        encoding: The text encoding, such as cp1251, if names come out garbled.
+    """
+
+    path: str | list[str] | None = None
+    time: str | list[str] | None = None
+    value: str | list[str] | None = None
+    subtract: str | list[str] | None = None
+    once_per: str | None = None
+    series: str | list[str] | None = None
+    shifts: dict[str, str | int] | str | list[str] | None = None
+    day_start: str = "04:00"
+    known: str | list[str] | None = None
+    past: str | list[str] | None = None
+    static: str | list[str] | None = None
+    categorical: str | list[str] | None = None
+    country: str | None = None
+    start: str | None = None
+    end: str | None = None
+    exclude: dict[str, Any] | str | list[str] | None = None
+    events: str | None = None
+    covariates: str | None = None
+    stores: str | None = None
+    date_format: str | None = None
+    decimal: str | None = None
+    timezone: str | None = None
+    kind: str | None = None
+    overlap: str | None = None
+    sheet: str | None = None
+    encoding: str | None = None
