@@ -7,6 +7,7 @@ from deepshift import __version__
 from deepshift.errors import UserError
 
 COMMANDS = {  # name: (module, summary)
+    "prepare": ("prepare", "read point-of-sale exports into sales by shift and day"),
     "fit": ("networks", "train a network and forecast the coming days"),
     "validate": ("networks", "score a checkpoint on its validation days"),
     "test": ("networks", "score a checkpoint on the days after its training"),

@@ -6,10 +6,12 @@ from collections.abc import Callable
 from typing import Any, NoReturn
 
 import yaml
-from jsonargparse import ArgumentParser, set_loader
+from jsonargparse import ArgumentParser, Namespace, set_loader
 
+from deepshift.data.settings import DataSettings
 from deepshift.errors import UserError
 
+SPECIAL = {"source", "data", "model", "trainer", "progress"}
 _SCALARS = {
     "null": r"~|null|",
     "bool": r"true|True|TRUE|false|False|FALSE",
@@ -42,9 +44,29 @@ class Parser(ArgumentParser):
 
 def call(task: Callable[..., Any], command: str, args: list[str]) -> Any:
     """Call `task` with its parameters taken from `--config` and the flags."""
-    summary = (inspect.getdoc(task) or "").partition("\n")[0]
-    parser = Parser(prog=f"deepshift {command}", description=summary)
+    parser = Parser(prog=f"deepshift {command}", description=summary(task))
     parser.add_argument("-c", "--config", action="config", help="a YAML file of settings")
-    parser.add_function_arguments(task, skip={"progress"})
-    settings = parser.instantiate(parser.parse_args(args))
-    return task(**{name: value for name, value in settings.items(nested=False) if name != "config"})
+    add_task(parser, task)
+    return task(**arguments(task, parser.parse_args(args)))
+
+
+def summary(task: Callable[..., Any]) -> str:
+    return (inspect.getdoc(task) or "").partition("\n")[0]
+
+
+def add_task(parser: ArgumentParser, task: Callable[..., Any]) -> None:
+    """Add a task's parameters. Those that Python callers can give in several ways get one here."""
+    parameters = inspect.signature(task).parameters
+    if "data" in parameters:
+        parser.add_class_arguments(DataSettings, "data")
+    if "model" in parameters:
+        text = "The model: --model NAME, and any of its settings as --model.SETTING VALUE."
+        parser.add_argument("--model", type=dict[str, Any] | None, help=text)
+    parser.add_function_arguments(task, skip=SPECIAL & set(parameters))
+
+
+def arguments(task: Callable[..., Any], parsed: Namespace) -> dict[str, Any]:
+    given = parsed.as_dict() | {"progress": True}
+    if "data" in given:
+        given["data"] = DataSettings(**given["data"])
+    return {name: given[name] for name in inspect.signature(task).parameters if name in given}

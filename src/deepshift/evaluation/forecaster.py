@@ -2,13 +2,15 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Protocol, Self
+from typing import Any, Protocol, Self
 
 import numpy as np
 
 from deepshift.data.panel import Panel
+from deepshift.errors import UserError
 
 LEVELS = (0.1, 0.5, 0.9)
+LONGEST_HORIZON = 366
 
 
 @dataclass(frozen=True)
@@ -32,6 +34,10 @@ class Forecast:
 
 
 class Forecaster(Protocol):
+    @property
+    def settings(self) -> dict[str, Any]:
+        """Its `name` and every setting, from which the registry builds it again."""
+
     def fit(self, panel: Panel, horizon: int) -> Self:
         """Learn from all of `panel` to forecast `horizon` days."""
 
@@ -39,3 +45,14 @@ class Forecaster(Protocol):
         self, panel: Panel, origins: np.ndarray, levels: Sequence[float] = LEVELS
     ) -> Forecast:
         """Forecast from each origin, using no sales or past covariates from that day on."""
+
+    def state(self) -> dict[str, Any]:
+        """What fitting learned, as tensors and plain values."""
+
+    def restore(self, state: dict[str, Any]) -> Self:
+        """Become the model that `state` came from."""
+
+
+def check_horizon(horizon: int) -> None:
+    if not 1 <= horizon <= LONGEST_HORIZON:
+        raise UserError(f"The horizon must be from 1 to {LONGEST_HORIZON} days, not {horizon}.")

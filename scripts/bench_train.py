@@ -1,0 +1,213 @@
+"""Training speed beside pytorch-forecasting and neuralforecast, in windows a second.
+
+Each library runs whole Lightning steps, data included, with the same widths, inputs, dropout,
+batch, threads and float32 precision (TF32 on CUDA). Ours is summed over members; a peer would
+train those one after another, at its own rate. Needs the `bench` extra.
+"""
+
+import argparse
+import logging
+import statistics
+import time
+import warnings
+from dataclasses import dataclass, replace
+from functools import cache
+from pathlib import Path
+
+import lightning
+import numpy as np
+import pandas as pd
+import pytorch_lightning
+import torch
+
+from deepshift.data.load import load
+from deepshift.data.panel import Covariate, Panel
+from deepshift.data.settings import DataSettings
+from deepshift.models.network import NetworkForecaster
+
+CONTEXT, HORIZON, DROPOUT, HEADS = 14, 7, 0.1, 2
+KNOWN = [f"known_{index}" for index in range(18)]
+QUANTILES = [0.02, 0.1, 0.25, 0.5, 0.75, 0.9, 0.98]
+ENDLESS = 10**6
+
+
+@dataclass(frozen=True)
+class Case:
+    network: str
+    hidden: int = 32
+    embedding: int = 32
+    members: int = 1
+    batch: int = 16
+    panel: bool = False
+
+
+CASES = {
+    "tft-study": Case("tft", hidden=122, embedding=121),
+    "tft-small": Case("tft"),
+    "tft-8": Case("tft", members=8),
+    "gru-32": Case("gru", members=32),
+    "lstm-1": Case("lstm"),
+    "panel": Case("tft", batch=1024, panel=True),
+}
+CUDA_CASES = {"tft-64": Case("tft", members=64), "gru-64": Case("gru", members=64)}
+
+
+class Timed(Exception):
+    """Ends a fit, and carries its steps a second."""
+
+
+class Stopwatch(lightning.Callback, pytorch_lightning.Callback):
+    """Times the steps after a warm-up. Epoch ends fall inside the span, as they do for users."""
+
+    def __init__(self, seconds: float) -> None:
+        self.seconds, self.steps = seconds, -5
+
+    def on_train_batch_end(self, trainer, module, *_):
+        self.steps += 1
+        if self.steps == 0:
+            self.start = self.now(module)
+        elif self.steps >= 5 and time.perf_counter() - self.start > self.seconds:
+            raise Timed(self.steps / (self.now(module) - self.start))
+
+    @staticmethod
+    def now(module):
+        if module.device.type == "cuda":
+            torch.cuda.synchronize()
+        return time.perf_counter()
+
+
+@cache
+def make_panel(path: Path | None) -> Panel:
+    """The file's sales, or the simulated restaurant's, with 18 random inputs known in advance."""
+    panel = load(DataSettings(path=path and str(path))).panel
+    noise = np.random.default_rng(0).standard_normal((len(KNOWN), *panel.sales.shape), np.float32)
+    return replace(panel, known=dict(zip(KNOWN, map(Covariate, noise), strict=True)))
+
+
+def long_table(panel: Panel) -> pd.DataFrame:
+    """The same inputs for the peers: ours has a flag for observed days, and the level as a static."""
+    seen = ~np.isnan(panel.sales)
+    series, day = np.nonzero(seen.cumsum(axis=1) > 0)
+    columns = {
+        "unique_id": series,
+        "ds": day,
+        "y": np.nan_to_num(panel.sales)[series, day].astype(np.float32),
+        "observed": seen[series, day].astype(np.float32),
+        "level": np.log(np.nanmean(panel.sales, axis=1))[series].astype(np.float32),
+    }
+    return pd.DataFrame(columns | {n: c.values[series, day] for n, c in panel.known.items()})
+
+
+def ours(case: Case, panel: Panel, trainer: dict) -> None:
+    widths = (
+        {"heads": HEADS, "embedding": case.embedding} if case.network == "tft" else {"layers": 2}
+    )
+    network = NetworkForecaster(
+        case.network, hidden=case.hidden, **widths, dropout=DROPOUT, members=case.members,
+        batch_size=case.batch, context=CONTEXT, quantiles=QUANTILES, features="none",
+        lr=1e-3, lr_decay=1.0, validation_days=0, epochs=ENDLESS,
+    )  # fmt: skip
+    network.session.trainer = trainer
+    network.fit(panel, HORIZON)
+
+
+def pytorch_forecasting(case: Case, panel: Panel, trainer: dict) -> None:
+    import pytorch_forecasting as peer
+
+    is_tft = case.network == "tft"
+    data = peer.TimeSeriesDataSet(
+        long_table(panel), time_idx="ds", target="y", group_ids=["unique_id"],
+        max_encoder_length=CONTEXT, max_prediction_length=HORIZON, static_reals=["level"],
+        time_varying_known_reals=KNOWN,
+        time_varying_unknown_reals=["y", "observed"] if is_tft else ["y"],  # its RNN takes no more
+        target_normalizer=peer.GroupNormalizer(groups=["unique_id"]),
+    )  # fmt: skip
+    shared = {"hidden_size": case.hidden, "dropout": DROPOUT, "optimizer": "adamw"}
+    shared["logging_metrics"] = torch.nn.ModuleList()
+    if is_tft:
+        model = peer.TemporalFusionTransformer.from_dataset(
+            data, attention_head_size=HEADS, hidden_continuous_size=case.embedding,
+            loss=peer.QuantileLoss(QUANTILES), **shared,
+        )  # fmt: skip
+    else:
+        model = peer.RecurrentNetwork.from_dataset(
+            data, cell_type=case.network.upper(), rnn_layers=2, **shared
+        )
+    workers = 8 if trainer["accelerator"] == "cuda" else 0  # on a CPU they take the model's cores
+    loader = data.to_dataloader(
+        batch_size=case.batch, num_workers=workers, persistent_workers=workers > 0
+    )
+    lightning.Trainer(max_epochs=ENDLESS, gradient_clip_val=1.0, **trainer).fit(model, loader)
+
+
+def neuralforecast(case: Case, panel: Panel, trainer: dict) -> None:
+    from neuralforecast import NeuralForecast, models
+    from neuralforecast.losses.pytorch import MQLoss
+
+    if case.network == "tft":
+        widths = {"hidden_size": case.hidden, "n_head": HEADS, "dropout": DROPOUT}
+    else:
+        widths = {"encoder_hidden_size": case.hidden, "encoder_n_layers": 2}
+        widths |= {"encoder_dropout": DROPOUT, "decoder_hidden_size": case.hidden}
+    model = getattr(models, case.network.upper())(
+        h=HORIZON, input_size=CONTEXT, futr_exog_list=KNOWN, hist_exog_list=["observed"],
+        stat_exog_list=["level"], loss=MQLoss(quantiles=QUANTILES), windows_batch_size=case.batch,
+        max_steps=ENDLESS, val_check_steps=ENDLESS, gradient_clip_val=1.0, **widths, **trainer,
+    )  # fmt: skip
+    table = long_table(panel)
+    static = table[["unique_id", "level"]].drop_duplicates()
+    NeuralForecast([model], freq=1).fit(table.drop(columns="level"), static_df=static)
+
+
+def windows_a_second(library, case: Case, panel: Panel, device: str, seconds: float) -> float:
+    trainer = {"accelerator": device, "devices": 1, "callbacks": [Stopwatch(seconds)]}
+    trainer |= dict.fromkeys(
+        ["logger", "enable_checkpointing", "enable_progress_bar", "enable_model_summary"], False
+    )
+    try:
+        library(case, panel, trainer)
+    except Timed as timed:
+        return timed.args[0] * case.batch * (case.members if library is ours else 1)
+    raise RuntimeError(f"{library.__name__} stopped before it was timed")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--out", type=Path, help="a CSV file for the results")
+    parser.add_argument("--device", default="cuda" if torch.cuda.is_available() else "cpu")
+    parser.add_argument("--cases", help="names, separated by commas; all by default")
+    parser.add_argument("--seconds", type=float, default=2.0, help="to time each run for")
+    parser.add_argument("--rounds", type=int, default=3, help="the median round counts")
+    recruit = Path(__file__).parents[2] / "shared/data/recruit/air_visit_data.csv.zip"
+    parser.add_argument("--panel", type=Path, default=recruit, help="sales for the panel case")
+    args = parser.parse_args()
+    warnings.simplefilter("ignore")
+    logging.disable(logging.WARNING)
+    on_cuda = args.device == "cuda"
+    torch.set_float32_matmul_precision("high" if on_cuda else "highest")
+    print(torch.cuda.get_device_name() if on_cuda else f"CPU, {torch.get_num_threads()} threads")
+
+    cases, rows = CASES | CUDA_CASES, []
+    for name in args.cases.split(",") if args.cases else cases if on_cuda else CASES:
+        case = cases[name]
+        if case.panel and not args.panel.exists():
+            print(f"{name}: skipped, as {args.panel} is absent")
+            continue
+        panel = make_panel(args.panel if case.panel else None)
+        rates = {library: [] for library in (ours, pytorch_forecasting, neuralforecast)}
+        for library in [*rates] * args.rounds:
+            rates[library].append(windows_a_second(library, case, panel, args.device, args.seconds))
+        peers = {f.__name__.replace("_", "-"): statistics.median(r) for f, r in rates.items()}
+        own, fastest = peers.pop("ours"), max(peers, key=peers.get)
+        rows.append(
+            (name, round(own), round(peers[fastest]), fastest, round(own / peers[fastest], 2))
+        )
+        others = ", ".join(f"{peer} {rate:,.0f}" for peer, rate in peers.items())
+        print(f"{name}: ours {own:,.0f}, {others}: {rows[-1][-1]}×", flush=True)
+    if args.out:
+        columns = ["case", "ours", "peer", "peer_name", "ratio"]
+        pd.DataFrame(rows, columns=columns).to_csv(args.out, index=False)
+
+
+if __name__ == "__main__":
+    main()

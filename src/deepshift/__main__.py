@@ -1,0 +1,3 @@
+from deepshift.cli import main
+
+raise SystemExit(main())

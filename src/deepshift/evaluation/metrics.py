@@ -1,0 +1,62 @@
+"""Every forecast metric, defined once, for all rows together or for many groups at a time."""
+
+from collections.abc import Sequence
+
+import torch
+from torch import Tensor
+from torchmetrics import Metric
+
+SMALLEST_ERROR = 0.01  # in gMAE, where one exact hit would otherwise make the whole product 0
+
+
+class Scores(Metric):
+    """MAE, sMAPE, gMAE, RMSE, WAPE, bias, pinball loss, and the outer interval's coverage and width.
+
+    sMAPE, WAPE, bias and coverage are in percent. Bias is that of the summed means.
+    """
+
+    sums: Tensor
+
+    def __init__(self, levels: Sequence[float], groups: int = 1) -> None:
+        super().__init__()
+        self.levels = tuple(levels)
+        self.add_state("sums", torch.zeros(groups, 10, dtype=torch.float64), dist_reduce_fx="sum")
+
+    def update(
+        self, actual: Tensor, quantiles: Tensor, mean: Tensor, group: Tensor | None = None
+    ) -> None:
+        """actual, mean, group: [row]; quantiles: [row, level]."""
+        actual, quantiles = actual.double(), quantiles.double()
+        median = quantiles[:, self.levels.index(0.5)]
+        error, above = (actual - median).abs(), actual[:, None] - quantiles
+        terms = [
+            torch.ones_like(error),
+            error,
+            2 * error / (actual.abs() + median.abs()).clamp(min=1e-12),
+            error.clamp(min=SMALLEST_ERROR).log(),
+            error.square(),
+            actual.abs(),
+            mean - actual,
+            (above * (above.new_tensor(self.levels) - (above < 0).double())).mean(dim=1),
+            (above[:, 0] >= 0) & (above[:, -1] <= 0),
+            quantiles[:, -1] - quantiles[:, 0],
+        ]
+        group = torch.zeros_like(error, dtype=torch.long) if group is None else group
+        self.sums.index_add_(0, group, torch.stack(terms, dim=1))
+
+    def compute(self) -> dict[str, Tensor]:
+        rows = self.sums[:, 0]
+        means = (self.sums[:, 1:] / rows[:, None]).unbind(dim=1)
+        error, relative, log, square, size, excess, pinball, covered, width = means
+        return {
+            "mae": error,
+            "smape": 100 * relative,
+            "gmae": log.exp(),
+            "rmse": square.sqrt(),
+            "wape": 100 * error / size,
+            "bias": 100 * excess / size,
+            "pinball": pinball,
+            "coverage": 100 * covered,
+            "width": width,
+            "rows": rows.long(),
+        }

@@ -1,0 +1,77 @@
+"""Forecasts as tidy tables, and their scores."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+import torch
+
+from deepshift.data.panel import Panel, Status, take_days
+from deepshift.evaluation.forecaster import Forecast
+from deepshift.evaluation.metrics import Scores
+
+
+def level_column(level: float) -> str:
+    return "forecast" if level == 0.5 else f"q{100 * level:g}"
+
+
+def forecast_table(panel: Panel, forecast: Forecast) -> pd.DataFrame:
+    """The rows of forecast.csv. A closed day is forecast as 0, with `if_open` beside it."""
+    cells = np.nonzero(np.ones(forecast.mean.shape, dtype=bool))
+    status = _status(panel, forecast)[cells]
+    table = _rows(panel, forecast, cells, status != 0)
+    table["status"] = np.array(["open", "closed", "assumed-closed"])[status]
+    table["if_open"] = forecast.median[cells]
+    if panel.simulated:
+        table["data"] = "simulated"
+    return table.drop(columns=["origin", "lead", "actual"])
+
+
+def backtest_table(panel: Panel, forecast: Forecast) -> pd.DataFrame:
+    """One row for each forecast of a day whose sales are known."""
+    cells = np.nonzero(~np.isnan(take_days(panel.sales, forecast.days)))
+    return _rows(panel, forecast, cells, _status(panel, forecast)[cells] != 0)
+
+
+def _status(panel: Panel, forecast: Forecast) -> np.ndarray:
+    """0 open, 1 closed by the user's word, 2 assumed closed."""
+    status = np.zeros(forecast.mean.shape, dtype=np.int8)
+    if forecast.closed is not None:
+        status[forecast.closed] = 2
+    if panel.declared is not None:
+        status[take_days(panel.declared, forecast.days, fill=0) == Status.CLOSED] = 1
+    return status
+
+
+def _rows(
+    panel: Panel, forecast: Forecast, cells: tuple[np.ndarray, ...], closed: np.ndarray
+) -> pd.DataFrame:
+    series, origin, lead = cells
+    dates = panel.dates(forecast.mean.shape[-1])
+    quantiles = np.where(closed[:, None], 0.0, forecast.quantiles[cells])
+    columns = {
+        "origin": dates[forecast.origins[origin]],
+        "date": dates[forecast.days[origin, lead]],
+        "lead": lead + 1,
+        "actual": take_days(panel.sales, forecast.days)[cells],
+        "forecast": quantiles[:, forecast.levels.index(0.5)],
+        "mean": np.where(closed, 0.0, forecast.mean[cells]),
+    } | dict(zip(map(level_column, forecast.levels), quantiles.T, strict=True))
+    return panel.keys.iloc[series].reset_index(drop=True).assign(**columns)
+
+
+def score(rows: pd.DataFrame, levels: Sequence[float], by: Sequence[str] = ()) -> pd.DataFrame:
+    """The metrics of a backtest table: one row, or a row for each group of `by`."""
+    if by:
+        grouped = rows.groupby(list(by), sort=False, observed=True)
+        group, labels = torch.tensor(grouped.ngroup().to_numpy()), grouped.head(1)[list(by)]
+    else:
+        group, labels = None, pd.DataFrame(index=[0])
+    actual, quantiles, mean = (
+        torch.tensor(rows[columns].to_numpy(np.float64).copy())
+        for columns in ("actual", [level_column(level) for level in levels], "mean")
+    )
+    metric = Scores(levels, len(labels))
+    metric.update(actual, quantiles, mean, group)
+    values = {name: value.numpy().ravel() for name, value in metric.compute().items()}
+    return labels.reset_index(drop=True).assign(**values)

@@ -1,0 +1,138 @@
+"""Holidays, days that restaurants notice though nobody is off work, and seasons."""
+
+import warnings
+from collections.abc import Sequence
+from datetime import date, timedelta
+from functools import cache
+
+import holidays
+import numpy as np
+import pandas as pd
+from dateutil.easter import easter
+from dateutil.relativedelta import MO, SU, relativedelta
+
+SEASONS = ("carnival", "lent", "ramadan", "christmas")
+
+
+def calendar(dates: pd.DatetimeIndex, country: str | None) -> pd.DataFrame:
+    """A row a date: `holiday` (a name or ""), `public` (a day off), and a flag for each season."""
+    years = range(dates[0].year - 1, dates[-1].year + 2)
+    public = {day: name for year in years for day, name in _public_days(country, year).items()}
+    noticed = {day: name for year in years for name, day in _noticed_days(country, year).items()}
+    # Where both name a day, ours wins: Christmas Eve is itself, even when it stands in for the 25th.
+    names = public | noticed
+    days = dates.date
+    table = pd.DataFrame({"holiday": [names.get(day, "") for day in days]}, index=dates)
+    table["public"] = [day in public for day in days]
+    for season in SEASONS:
+        within = {day for year in years for day in _seasons(year)[season]}
+        table[season] = [day in within for day in days]
+    return table
+
+
+def regions(countries: Sequence[str | None]) -> tuple[list[str | None], np.ndarray]:
+    """The distinct calendars, and each series' position among them."""
+    distinct = list(dict.fromkeys(countries))
+    position = {country: index for index, country in enumerate(distinct)}
+    return distinct, np.array([position[country] for country in countries])
+
+
+@cache
+def _public_days(country: str | None, year: int) -> dict[date, str]:
+    if country is None:
+        return {}
+    code, _, subdivision = country.upper().partition("-")
+    days = holidays.country_holidays(code, subdivision or None, years=year, language="en_US")
+    return {day: days.get_list(day)[0].removesuffix(" (estimated)") for day in days}
+
+
+@cache
+def _noticed_days(country: str | None, year: int) -> dict[str, date]:
+    """Days by name. If two fall together the later one here wins, so the weightiest come last."""
+    code = (country or "").upper().partition("-")[0]
+    sunday = easter(year)
+    days = _american_days(year) if code == "US" else {}
+    return days | _family_days(code, year) | {
+        "Halloween": date(year, 10, 31),
+        "Ash Wednesday": sunday - timedelta(46),
+        "Valentine's Day": date(year, 2, 14),
+        "Good Friday": sunday - timedelta(2),
+        "Mardi Gras": sunday - timedelta(47),
+        "Easter Sunday": sunday,
+        "Christmas Eve": date(year, 12, 24),
+        "Christmas Day": date(year, 12, 25),
+        "New Year's Eve": date(year, 12, 31),
+        "New Year's Day": date(year, 1, 1),
+    }  # fmt: skip
+
+
+def _american_days(year: int) -> dict[str, date]:
+    feasts = {
+        "Purim": _feast("IL", "Purim", year, "optional"),
+        "Diwali": _feast("IN", "Diwali", year),
+        "Eid al-Fitr": _eids(year),
+    }
+    return {name: days[0] for name, days in feasts.items() if days} | {
+        "Columbus Day": date(year, 10, 1) + relativedelta(weekday=MO(2)),
+        "Cinco de Mayo": date(year, 5, 5),
+        "Saint Patrick's Day": date(year, 3, 17),
+        "Super Bowl": date(year, 2, 1) + relativedelta(weekday=SU(1 if year < 2022 else 2)),
+    }
+
+
+def _family_days(code: str, year: int) -> dict[str, date]:
+    """Mother's and Father's Day. Most countries keep the American dates."""
+    may, june = (date(year, month, 1) + relativedelta(weekday=SU) for month in (5, 6))
+    last_of_may = date(year, 5, 31) + relativedelta(weekday=SU(-1))
+    pentecost = easter(year) + timedelta(49)
+    mother = {
+        ("GB", "UK", "IE"): easter(year) - timedelta(21),
+        ("ES", "PT", "HU", "LT"): may,
+        ("FR",): june if last_of_may == pentecost else last_of_may,
+        ("SE",): last_of_may,
+        ("MX",): date(year, 5, 10),
+        ("PL",): date(year, 5, 26),
+        ("NO",): date(year, 2, 1) + relativedelta(weekday=SU(2)),
+        ("AR",): date(year, 10, 1) + relativedelta(weekday=SU(3)),
+    }
+    father = {
+        ("ES", "PT", "IT"): date(year, 3, 19),
+        ("DE",): pentecost - timedelta(10),
+        ("AT", "BE"): june + timedelta(7),
+        ("AU", "NZ"): date(year, 9, 1) + relativedelta(weekday=SU),
+        ("BR",): date(year, 8, 1) + relativedelta(weekday=SU(2)),
+        ("SE", "NO", "FI"): date(year, 11, 1) + relativedelta(weekday=SU(2)),
+    }
+    return {
+        "Father's Day": next((d for c, d in father.items() if code in c), june + timedelta(14)),
+        "Mother's Day": next((d for c, d in mother.items() if code in c), may + timedelta(7)),
+    }
+
+
+def _feast(country: str, name: str, year: int, category: str = "public") -> list[date]:
+    """The days of a lunar feast, from the calendar of a country that keeps it."""
+    with warnings.catch_warnings(action="ignore"):  # some are tabled for a few decades only
+        days = holidays.country_holidays(country, years=year, language="en_US", categories=category)
+    return sorted(days.get_named(name, lookup="startswith"))
+
+
+@cache
+def _eids(year: int) -> list[date]:
+    """The first days after Ramadan: one, and in some years two."""
+    days = _feast("TR", "Eid al-Fitr", year)
+    return [day for day in days if day - timedelta(1) not in days]
+
+
+@cache
+def _seasons(year: int) -> dict[str, list[date]]:
+    def span(first: date, last: date) -> list[date]:
+        return [first + timedelta(day) for day in range((last - first).days + 1)]
+
+    sunday = easter(year)
+    lent = span(sunday - timedelta(46), sunday - timedelta(1))
+    return {
+        "carnival": span(date(year, 1, 6), sunday - timedelta(47)),
+        "lent": [day for day in lent if day.weekday() != 6 and day != date(year, 3, 17)],
+        "ramadan": [eid - timedelta(day) for eid in _eids(year) for day in range(1, 31)],
+        "christmas": span(date(year, 12, 1), date(year, 12, 25)),
+    }

@@ -1,0 +1,59 @@
+"""The inputs of a model, by the time at which each is known."""
+
+from dataclasses import dataclass, field, replace
+from typing import Literal
+
+import numpy as np
+import pandas as pd
+
+from deepshift.data.panel import Covariate, Panel, take_days
+from deepshift.features.calendar import SEASONS, calendar, regions
+
+FeatureSet = Literal["calendar", "none"]
+
+
+@dataclass(frozen=True)
+class Features:
+    """Named inputs. Series that share a holiday calendar share a row of the `dated` ones."""
+
+    region: np.ndarray  # [series]
+    static: dict[str, Covariate]  # [series]
+    past: dict[str, Covariate]  # [series, day]
+    known: dict[str, Covariate]  # [series, day + horizon]
+    dated: dict[str, Covariate]  # [region, day + horizon]
+    outlooks: dict[str, np.ndarray] = field(default_factory=dict)  # [series, origin, step]
+
+
+def make_features(panel: Panel, horizon: int, feature_set: FeatureSet) -> Features:
+    days = np.arange(panel.days + horizon)
+    known = {name: replace(c, values=take_days(c.values, days)) for name, c in panel.known.items()}
+    countries, region = regions(panel.countries)
+    dates = panel.dates(horizon + 1)
+    tables = [_dated(calendar(dates, c)).iloc[:-1] for c in countries if feature_set != "none"]
+    return Features(region, panel.static, panel.past, known, _stacked(tables))
+
+
+def _dated(days: pd.DataFrame) -> pd.DataFrame:
+    dates = pd.DatetimeIndex(days.index)
+    turn = 2 * np.pi * dates.dayofyear / 365.25
+    return days[["holiday", "public", *SEASONS]].assign(
+        weekday=dates.day_name(),
+        eve=days["public"].shift(-1, fill_value=False),
+        day=dates.day,
+        year_sine=np.sin(turn),
+        year_cosine=np.cos(turn),
+    )
+
+
+def _stacked(tables: list[pd.DataFrame]) -> dict[str, Covariate]:
+    """One table a region, as covariates [region, day]."""
+    if not tables:
+        return {}
+    columns = {}
+    for name, column in pd.concat(tables).items():
+        values, labels = column.to_numpy(), None
+        if not pd.api.types.is_numeric_dtype(column):
+            values, names = pd.factorize(column, sort=True)
+            labels = tuple(names)
+        columns[str(name)] = Covariate(values.astype(np.float32).reshape(len(tables), -1), labels)
+    return columns

@@ -1,0 +1,45 @@
+"""The study's three datasets: what a model learns in place of sales, and the way back.
+
+A model predicts sales minus a reference that was known at the origin, so adding the reference
+maps any quantile back. The daily difference at lead 3 is thus the sum of three days' differences.
+"""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from deepshift.features import history
+
+TargetName = Literal["actual", "daily-diff", "weekly-diff"]
+LEVEL_DAYS = 28
+
+
+@dataclass(frozen=True)
+class Target:
+    values: np.ndarray  # [series, day]: sales minus the reference a day ahead; NaN if unknown
+    reference: np.ndarray  # an outlook [series, origin, step], never NaN
+
+
+def make_target(name: TargetName, sales: np.ndarray, level: np.ndarray) -> Target:
+    """Across a gap, the difference is from the last day (or same weekday) that was observed."""
+    if name == "actual":
+        return Target(sales, np.zeros((*level.shape, 1), dtype=sales.dtype))
+    step = 1 if name == "daily-diff" else 7
+    before = history.last(sales, step)
+    reference = history.first_of(history.outlook(before, step), level[..., None])
+    return Target(sales - before[:, :-step], reference)
+
+
+def recent_level(sales: np.ndarray, typical: float) -> np.ndarray:
+    """[series, origin]: the size of recent sales, above zero; `typical` before the first day."""
+    size = np.abs(sales)
+    recent, overall = history.running_mean(size, count=LEVEL_DAYS), history.running_mean(size)
+    level = np.maximum(np.maximum(recent, 0.05 * overall), 1e-6 * typical)
+    return history.first_of(level, typical).astype(sales.dtype)
+
+
+def typical_level(sales: np.ndarray) -> float:
+    """The median size of the sales that are not zero."""
+    sizes = np.abs(sales[np.abs(sales) > 0])
+    return float(np.median(sizes)) if sizes.size else 1.0

@@ -1,0 +1,104 @@
+"""A network as a forecaster. It needs a Trainer to fit, and none to forecast."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+import torch
+
+from deepshift.data.panel import Panel
+from deepshift.errors import UserError
+from deepshift.evaluation.forecaster import LEVELS, Forecast
+from deepshift.evaluation.levels import as_sales
+from deepshift.features.closures import assumed_closed
+from deepshift.nn.tft import TFT
+from deepshift.training.datamodule import Batch, in_order
+from deepshift.training.recipe import complete
+from deepshift.training.stages import Session, Trained, train
+from deepshift.training.trainer import make_trainer, quietly
+from deepshift.training.windows import Windows
+
+
+class NetworkForecaster:
+    """Forecasts with the mean of its members' quantiles."""
+
+    trained: Trained
+
+    def __init__(self, name: str, **settings: Any) -> None:
+        self.settings = complete({"name": name} | settings)
+        self.session = Session()
+
+    def fit(self, panel: Panel, horizon: int) -> Self:
+        self.trained = train(panel, horizon, self.settings, self.session)
+        return self
+
+    def predict(
+        self, panel: Panel, origins: np.ndarray, levels: Sequence[float] = LEVELS
+    ) -> Forecast:
+        module = self.trained.final
+        sound = module.best_epoch.cpu() > 0
+        parts = [part[sound].mean(dim=0) for part in self._quantiles(panel, origins)]
+        shape = (panel.series, len(origins), module.layout.horizon, -1)
+        quantiles = torch.cat(parts).double().numpy().reshape(shape)
+        closed = assumed_closed(panel, origins, shape[2]) if module.recipe.closures else None
+        chosen, mean = as_sales(quantiles, module.recipe.quantiles, levels)
+        return Forecast(origins, tuple(levels), chosen, mean, closed)
+
+    def before_validation(self) -> "NetworkForecaster | None":
+        """The same network as it was before it had seen its validation days, if it had any."""
+        if self.trained.validated is None:
+            return None
+        earlier = NetworkForecaster(**self.settings)
+        earlier.session = self.session
+        earlier.trained = replace(self.trained, final=self.trained.validated)
+        return earlier
+
+    def interpret(self, panel: Panel, origins: np.ndarray) -> tuple[pd.DataFrame, pd.DataFrame]:
+        """The TFT's mean share of each variable, and each lead's mean attention to each day."""
+        module = self.trained.final
+        if not isinstance(module.network, TFT):
+            raise UserError("Only the TFT has variable weights and attention.")
+        sound, totals = module.best_epoch > 0, [0.0] * 4
+        with torch.inference_mode(), quietly():
+            for batch in self._batches(panel, origins):
+                *shares, attention = module.network.interpret(batch.windows(*batch.cells).inputs)[1]
+                means = [*(s.mean(dim=1) for s in shares), attention.mean(dim=(1, 3))]
+                weight = batch.cells.shape[-1] / (panel.series * len(origins))
+                means = [weight * mean.cpu()[sound.cpu()].mean(dim=0).numpy() for mean in means]
+                totals = [total + mean for total, mean in zip(totals, means, strict=True)]
+        static, past, known = module.layout.variables().values()
+        names = {
+            "static": static[1] + static[0],
+            "encoder": past[1] + known[1] + past[0] + known[0],
+            "decoder": known[1] + known[0],
+        }
+        rows = [(part, name) for part, group in names.items() for name in group]
+        variables = pd.DataFrame(rows, columns=["part", "variable"])
+        variables["weight"] = np.concatenate(totals[:3])
+        horizon, context = module.layout.horizon, module.recipe.context
+        index = pd.MultiIndex.from_product(
+            [range(1, horizon + 1), range(-context, horizon)], names=["lead", "days_from_origin"]
+        )
+        return variables, pd.DataFrame({"weight": np.ravel(totals[3])}, index).reset_index()
+
+    def _quantiles(self, panel: Panel, origins: np.ndarray) -> list[torch.Tensor]:
+        """Batches of [member, window, lead, level], by series and then origin."""
+        with torch.inference_mode(), quietly():
+            return [self.trained.final.predict_step(b).cpu() for b in self._batches(panel, origins)]
+
+    def _batches(self, panel: Panel, origins: np.ndarray) -> Iterator[Batch]:
+        device = make_trainer(self.session.trainer | {"devices": 1}, []).strategy.root_device
+        with torch.inference_mode(False):
+            module = self.trained.final.to(device).eval()
+        windows = Windows(panel, module.layout, module.recipe).to(device)
+        cells = np.array(np.meshgrid(np.arange(panel.series), origins, indexing="ij"))
+        return iter(in_order(windows, cells.reshape(2, -1), module.recipe.members))
+
+    def state(self) -> dict[str, Any]:
+        return self.trained.state()
+
+    def restore(self, state: dict[str, Any]) -> Self:
+        self.trained = Trained.restore(state)
+        return self

@@ -1,0 +1,93 @@
+"""Small layers with a member axis. Activations are [member, row, feature].
+
+A layer with `groups` holds that many copies for each member, and takes [member × group, row, feature].
+"""
+
+from collections.abc import Sequence
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+
+class Seeds:
+    """Draws initial weights, each member's from its own seed and from nothing else."""
+
+    def __init__(self, seeds: Sequence[int]) -> None:
+        self.generators = [torch.Generator().manual_seed(seed) for seed in seeds]
+
+    def __len__(self) -> int:
+        return len(self.generators)
+
+    def uniform(self, *shape: int, bound: float) -> nn.Parameter:
+        draws = [torch.rand(shape, generator=generator) for generator in self.generators]
+        return nn.Parameter((2 * torch.stack(draws) - 1) * bound)
+
+    def constant(self, *shape: int, value: float = 0.0) -> nn.Parameter:
+        return nn.Parameter(torch.full((len(self), *shape), value))
+
+
+def per_group(weight: Tensor) -> Tensor:
+    """[member, group, a, b] as [member × group, a, b]; a weight without groups as it is."""
+    return weight.flatten(0, -3)
+
+
+class Linear(nn.Module):
+    def __init__(
+        self, seeds: Seeds, inputs: int, outputs: int, *groups: int, bias: bool = True
+    ) -> None:
+        super().__init__()
+        glorot = (6 / (inputs + outputs)) ** 0.5
+        self.weight = seeds.uniform(*groups, inputs, outputs, bound=glorot)
+        self.bias = seeds.constant(*groups, 1, outputs) if bias else None
+
+    def forward(self, x: Tensor) -> Tensor:
+        product = torch.bmm(x, per_group(self.weight))
+        return product if self.bias is None else product.add_(per_group(self.bias))
+
+
+class LayerNorm(nn.Module):
+    def __init__(self, seeds: Seeds, size: int, *groups: int) -> None:
+        super().__init__()
+        self.weight = seeds.constant(*groups, 1, size, value=1.0)
+        self.bias = seeds.constant(*groups, 1, size)
+
+    def forward(self, x: Tensor) -> Tensor:
+        return torch.addcmul(per_group(self.bias), standardise(x), per_group(self.weight))
+
+
+def standardise(x: Tensor) -> Tensor:
+    return F.layer_norm(x, x.shape[-1:])
+
+
+class Embedding(nn.Module):
+    """One table for all categorical inputs, whose codes do not overlap."""
+
+    def __init__(self, seeds: Seeds, categories: int, size: int) -> None:
+        super().__init__()
+        self.weight = seeds.uniform(categories, size, bound=0.5)
+
+    def forward(self, codes: Tensor) -> Tensor:
+        """[member, ..., variable] -> [member, ..., variable × size]."""
+        members, categories, _ = self.weight.shape
+        first_row = categories * torch.arange(members, device=codes.device)
+        rows = codes + first_row.view(-1, *[1] * (codes.ndim - 1))
+        return F.embedding(rows, self.weight.flatten(0, 1)).flatten(-2)
+
+
+class Dropout(nn.Module):
+    """Dropout that, on a CPU, cuts each 64 random bits into four draws: they are its main cost."""
+
+    def __init__(self, rate: float) -> None:
+        super().__init__()
+        self.rate = rate
+
+    def forward(self, x: Tensor) -> Tensor:
+        if not (self.training and self.rate):
+            return x
+        if x.is_cuda:
+            return F.dropout(x, self.rate)
+        bits = torch.randint(-(2**63), 2**63 - 1, ((x.numel() + 3) // 4,), device=x.device)
+        draws = bits.view(torch.int16)[: x.numel()].view(x.shape)
+        kept = draws.ge_(round((self.rate - 0.5) * 2**16))
+        return x * kept.to(x.dtype).mul_(1 / (1 - self.rate))

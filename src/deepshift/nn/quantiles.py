@@ -1,0 +1,46 @@
+"""From a network's raw outputs to quantiles that cannot cross, and their loss."""
+
+from typing import Literal
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+Loss = Literal["quantile", "mae", "mse", "huber"]
+POINT_LOSSES = {"mae": F.l1_loss, "mse": F.mse_loss, "huber": F.huber_loss}
+
+
+class Quantiles(nn.Module):
+    """The median's output is the centre; each other output is a positive step away from it.
+
+    Under a point loss, the centre is trained by that loss alone and the steps by the pinball loss
+    around it, so that every network gives a range.
+    """
+
+    levels: Tensor
+    steps: Tensor
+
+    def __init__(self, levels: tuple[float, ...], loss: Loss) -> None:
+        super().__init__()
+        self.middle, self.kind = levels.index(0.5), loss
+        rank = torch.arange(len(levels)) - self.middle
+        passed = (rank[:, None] * rank > 0) & (rank[:, None].abs() <= rank.abs())  # [step, level]
+        self.register_buffer("levels", torch.tensor(levels), persistent=False)
+        self.register_buffer("steps", passed * rank.sign().float(), persistent=False)
+
+    def _split(self, raw: Tensor) -> tuple[Tensor, Tensor]:
+        raw = raw.to(self.steps.dtype)
+        offsets = (F.softplus(raw - 1)[..., None] * self.steps).sum(dim=-2)
+        return raw[..., self.middle, None], offsets
+
+    def forward(self, raw: Tensor) -> Tensor:
+        centre, offsets = self._split(raw)
+        return centre + offsets
+
+    def loss(self, raw: Tensor, target: Tensor) -> Tensor:
+        """raw [..., level] against target [...]: the loss of each value."""
+        centre, offsets = self._split(raw)
+        point = POINT_LOSSES.get(self.kind)
+        error = target[..., None] - (centre.detach() if point else centre) - offsets
+        pinball = (error * (self.levels - (error < 0).to(error.dtype))).mean(dim=-1)
+        return pinball + point(centre[..., 0], target, reduction="none") if point else pinball

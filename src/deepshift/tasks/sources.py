@@ -1,0 +1,40 @@
+"""The sales that a task works on, however its caller gives them."""
+
+from collections.abc import Mapping
+from dataclasses import asdict, replace
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from deepshift.data.load import Reading, load
+from deepshift.data.settings import DataSettings
+from deepshift.errors import UserError
+from deepshift.settings import checked, defaults
+
+FRAME = "<DataFrame>"  # recorded in place of a path
+Source = str | Path | pd.DataFrame | None
+Data = DataSettings | Mapping[str, Any] | None
+
+
+def read(source: Source, data: Data, stored: Mapping[str, Any] | None = None) -> Reading:
+    """Read `source`, or `data.path`. What `data` leaves out comes from a run's `stored` settings."""
+    given = asdict(data) if isinstance(data, DataSettings) else dict(data or {})
+    if isinstance(given.get("path"), Path) or isinstance(source, str | Path):
+        given["path"] = str(source if isinstance(source, str | Path) else given["path"])
+    unset = defaults(DataSettings)
+    given = {name: value for name, value in given.items() if value != unset.get(name, ...)}
+    frame = source if isinstance(source, pd.DataFrame) else None
+    kept = dict(stored or {})
+    if kept.get("path") == FRAME and frame is None and "path" not in given:
+        raise UserError("That run was given its sales as a DataFrame, so name the sales to use.")
+    if frame is not None or "path" in given:  # other sales, to which the old span does not apply
+        kept |= {"path": None, "end": None}
+    settings = checked(DataSettings, given, "data")
+    settings |= {name: value for name, value in kept.items() if name not in given}
+    reading = load(DataSettings(**settings), frame)
+    return (
+        reading
+        if frame is None
+        else replace(reading, settings=replace(reading.settings, path=FRAME))
+    )

@@ -1,0 +1,120 @@
+"""A whole fit: validation sets each member's epochs, then the members learn all of history."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Self
+
+import lightning as L
+import pandas as pd
+import torch
+from rich.progress import Progress
+from torch import Tensor
+
+from deepshift.data.panel import Panel
+from deepshift.training.datamodule import WindowData, validation_start
+from deepshift.training.layout import Layout
+from deepshift.training.module import NetworkModule
+from deepshift.training.recipe import recipe_of
+from deepshift.training.records import Bar, History, ResumePoint
+from deepshift.training.stopping import MemberStopping
+from deepshift.training.trainer import make_trainer, training_state
+
+
+@dataclass
+class Trained:
+    final: NetworkModule
+    validated: NetworkModule | None  # the weights that never saw the validation days
+    history: list[dict[str, Any]]
+
+    def state(self) -> dict[str, Any]:
+        return self.final.state() | _beside(self.validated, self.history)
+
+    @classmethod
+    def restore(cls, state: dict[str, Any]) -> Self:
+        validated = state["validated"] and NetworkModule.restore(state["validated"])
+        return cls(NetworkModule.restore(state), validated, state["history"])
+
+    def unaware_of(self, date: pd.Timestamp) -> NetworkModule | None:
+        """The latest weights that saw no sales from `date` on."""
+        modules = (self.final, self.validated)
+        return next((m for m in modules if m and pd.Timestamp(m.last_day) < date), None)
+
+
+def _beside(validated: NetworkModule | None, history: list[dict[str, Any]]) -> dict[str, Any]:
+    return {"validated": validated and validated.state(), "history": history}
+
+
+@dataclass
+class Session:
+    """The circumstances of a fit, as opposed to the model's settings."""
+
+    trainer: dict[str, Any] = field(default_factory=dict)  # for lightning.Trainer
+    progress: Progress | None = None
+    earlier: Trained | None = None  # weights to start from
+    resume_from: Path | None = None
+    checkpoint: Path | None = None  # where to keep a point to resume from
+    facts: dict[str, Any] = field(default_factory=dict)  # stored in that checkpoint
+
+
+def train(panel: Panel, horizon: int, settings: dict[str, Any], session: Session) -> Trained:
+    recipe, resume = recipe_of(settings), session.resume_from
+    cut = validation_start(panel, recipe)
+    validated, history = None, []
+    if resume:
+        stored = Trained.restore(torch.load(resume, map_location="cpu", weights_only=True))
+        validated, history = stored.validated, stored.history
+    fit = _Fit(panel, horizon, settings, session, history)
+    most = session.trainer.get("max_epochs") or recipe.epochs
+    if cut < panel.days and validated is None:
+        start = session.earlier and session.earlier.unaware_of(panel.date(cut))
+        validated, resume = fit.stage("validation", cut, most, start, resume), None
+        if not recipe.refit:
+            return Trained(validated, validated, history)
+    epochs = validated.best_epoch.clamp(min=1) if validated else torch.full([recipe.members], most)
+    start = session.earlier and session.earlier.final
+    final = fit.stage("all history", panel.days, epochs, start, resume, validated)
+    return Trained(final, validated, history)
+
+
+@dataclass
+class _Fit:
+    panel: Panel
+    horizon: int
+    settings: dict[str, Any]
+    session: Session
+    history: list[dict[str, Any]]
+
+    def stage(
+        self,
+        name: str,
+        cut: int,
+        epochs: int | Tensor,
+        start: NetworkModule | None,
+        resume: Path | None,
+        validated: NetworkModule | None = None,
+    ) -> NetworkModule:
+        """Train on the days before `cut`: at most `epochs`, or for each member exactly its own."""
+        recipe, session = recipe_of(self.settings), self.session
+        layout = Layout.fit(self.panel.until(cut), self.horizon, recipe, start and start.layout)
+        last_day = f"{self.panel.date(cut - 1):%Y-%m-%d}"
+        last_day = max(last_day, start.last_day) if start else last_day
+        module = NetworkModule(self.settings, layout.state(), last_day)
+        if start:
+            module.start_from(start)
+
+        fixed = epochs if isinstance(epochs, Tensor) else None
+        callbacks: list[L.Callback] = [MemberStopping(fixed), History(name, self.history)]
+        if session.progress:
+            callbacks.append(Bar(f"{self.settings['name']}, {name}", session.progress))
+        if session.checkpoint:
+            extra = session.facts | _beside(validated, self.history)
+            callbacks.append(ResumePoint(session.checkpoint, extra))
+        options = session.trainer | {"max_epochs": int(torch.as_tensor(epochs).max())}
+        options |= {"enable_checkpointing": bool(session.checkpoint), "enable_progress_bar": False}
+        if fixed is not None:
+            options["limit_val_batches"] = 0
+        trainer = make_trainer(options, callbacks)
+        data = WindowData(self.panel, layout, recipe, cut)
+        with training_state(trainer.strategy.root_device):
+            trainer.fit(module, datamodule=data, ckpt_path=resume, weights_only=True)
+        return NetworkModule.restore(module.state())  # free of the trainer and its data

@@ -1,0 +1,96 @@
+"""A Lightning Trainer set up for members, and without the chatter."""
+
+import logging
+import warnings
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any
+
+import lightning as L
+import torch
+from lightning.fabric.utilities.exceptions import MisconfigurationException
+from lightning.pytorch.cli import instantiate_class
+
+from deepshift.errors import UserError
+from deepshift.training.memory import keeping_freed_memory
+
+LOGGERS = ("lightning.pytorch", "lightning.fabric", "pytorch_lightning", "lightning_fabric")
+DEFAULTS = {
+    "devices": 1,
+    "logger": False,
+    "enable_checkpointing": False,
+    "enable_progress_bar": False,
+    "enable_model_summary": False,
+    "num_sanity_val_steps": 0,
+    "use_distributed_sampler": False,
+}
+REFUSED = {  # setting: (the values that work, what to do)
+    "gradient_clip_val": ((None,), "It would couple the members; use --model.clip."),
+    "precision": (
+        (None, 32, "32", "32-true", "bf16", "bf16-mixed"),
+        "Use 32-true or bf16-mixed; the loss scaling of 16-mixed would couple the members.",
+    ),
+    "accumulate_grad_batches": ((1,), "Raise --model.batch_size instead."),
+    "check_val_every_n_epoch": ((1,), "Members stop by epoch; raise --model.epoch_steps instead."),
+    "val_check_interval": (
+        (None, 1.0),
+        "Members stop by epoch; lower --model.epoch_steps instead.",
+    ),
+}
+
+
+def make_trainer(settings: Mapping[str, Any], callbacks: list[L.Callback]) -> L.Trainer:
+    for name, (allowed, remedy) in REFUSED.items():
+        if name in settings and settings[name] not in allowed:
+            raise UserError(f"trainer.{name} cannot be {settings[name]}. {remedy}")
+    settings = {name: _instantiated(value) for name, value in settings.items()}
+    own = settings.get("callbacks") or []
+    callbacks = [*callbacks, *(own if isinstance(own, list) else [own])]
+    if (
+        settings.get("accelerator", "auto") == "auto"
+    ):  # Apple's GPUs lack the float64 of the metrics
+        settings = {**settings, "accelerator": "cuda" if torch.cuda.is_available() else "cpu"}
+    try:
+        with quietly():
+            return L.Trainer(**{**DEFAULTS, **settings, "callbacks": callbacks})
+    except (MisconfigurationException, TypeError, ValueError) as error:
+        raise UserError(f"In the trainer settings: {error}") from error
+
+
+def _instantiated(value: Any) -> Any:
+    """Callbacks, loggers and the like may be given as LightningCLI spells them."""
+    if isinstance(value, list):
+        return [_instantiated(item) for item in value]
+    is_class = isinstance(value, dict) and "class_path" in value
+    return instantiate_class((), value) if is_class else value
+
+
+@contextmanager
+def quietly() -> Iterator[None]:
+    """Hide Lightning's advice, which is about loaders and loggers that are not in use here."""
+    logs = [logging.getLogger(name) for name in LOGGERS]
+    levels = [log.level for log in logs]
+    try:
+        for log in logs:
+            log.setLevel(logging.ERROR)
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", module="lightning|pytorch_lightning")
+            warnings.filterwarnings("ignore", "RNN module weights are not part")
+            yield
+    finally:
+        for log, level in zip(logs, levels, strict=True):
+            log.setLevel(level)
+
+
+@contextmanager
+def training_state(device: torch.device) -> Iterator[None]:
+    """TF32 products on CUDA; afterwards the caller has its own precision and random state back."""
+    cuda = [device] if device.type == "cuda" else []
+    precision = torch.get_float32_matmul_precision()
+    try:
+        if cuda:
+            torch.set_float32_matmul_precision("high")
+        with torch.random.fork_rng(cuda), keeping_freed_memory(), quietly():
+            yield
+    finally:
+        torch.set_float32_matmul_precision(precision)
