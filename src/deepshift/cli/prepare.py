@@ -5,5 +5,6 @@ from deepshift.tasks.prepare import prepare
 
 
 def run(command: str, args: list[str]) -> None:
-    reading, folder = call(prepare, command, args)
-    print(f"{reading.summary()}\n\nWrote sales.csv, config.yaml and report.html to {folder}")
+    result = call(prepare, command, args)
+    print(result.reading.summary())
+    print(f"\nWrote sales.csv, config.yaml and report.html to {result.folder}")

@@ -1,67 +1,171 @@
-"""From settings to a Panel."""
+"""From settings to a Panel: tables, their lines, shifts and days."""
 
-from dataclasses import dataclass, replace
-from pathlib import Path
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import replace
+from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from deepshift.data import sample
-from deepshift.data.panel import Covariate, Panel, Status
+from deepshift.data.cells import within
+from deepshift.data.closures import check_country
+from deepshift.data.describe import facts_of, notes_on
+from deepshift.data.events import Events, read_events
+from deepshift.data.grid import Grid, lay_out
+from deepshift.data.hours import hours_traded, sales_by_hour
+from deepshift.data.inputs import Inputs
+from deepshift.data.ledger import reconcile
+from deepshift.data.lines import Lines, read_lines
+from deepshift.data.panel import Panel
+from deepshift.data.reading import Reading
+from deepshift.data.repeats import drop_reexports, settle_kind
 from deepshift.data.settings import DataSettings
-from deepshift.data.table import read_table
-from deepshift.settings import as_list
+from deepshift.data.shifts import day_start_of
+from deepshift.data.sidefiles import SideFile
+from deepshift.data.sources import find_sources, paths_of
+from deepshift.data.status import conditions, gaps_in, sales_and_status
+from deepshift.data.stores import StoresFile
+from deepshift.data.table import Table, frame_table, open_tables
+from deepshift.data.timestamps import clock_text
+from deepshift.data.tradingday import check_zone
+from deepshift.errors import UserError
+from deepshift.settings import unknown
 
+__all__ = ["Reading", "load"]
 
-@dataclass(frozen=True)
-class Reading:
-    panel: Panel
-    settings: DataSettings
-    notes: list[str]
-
-    def summary(self) -> str:
-        return "\n".join([f"{self.panel.series} series, {self.panel.days} days.", *self.notes])
+_SIDE_FILES = ("events", "covariates", "stores")
+_CHOICES = {"decimal": (".", ","), "kind": ("lines", "totals"), "overlap": ("add", "latest")}
 
 
 def load(settings: DataSettings, frame: pd.DataFrame | None = None) -> Reading:
-    """Read a daily table."""
+    """Read the files that `settings` names, `frame` in their place, or else the sample."""
     simulated = frame is None and not settings.path
     if simulated:
         frame = sample.daily_table()
         settings = replace(settings, country=settings.country or sample.COUNTRY)
-    elif frame is None:
-        settings = replace(settings, path=str(Path(str(settings.path)).resolve()))
-        frame = read_table(str(settings.path))
-    assert frame is not None
-    names = {name.lower(): name for name in frame}
+    settings = _checked(settings if frame is None else replace(settings, path=None))
+    tables = _open(settings) if frame is None else _in_memory(frame, simulated)
+    stores = StoresFile.open(settings.stores) if settings.stores else None
+    with within(tables[0].name):
+        inputs = Inputs.of(settings, tables[0].names, stores)
+    day_start = day_start_of(settings.day_start, settings.shifts)
 
-    def pick(given: object, *usual: str) -> list[str]:
-        return [names[n.lower()] for n in as_list(given) or [n for n in usual if n in names][:1]]
+    lines = read_lines(tables, settings, inputs.in_sales(), day_start, stores)
+    drop_reexports(lines, settings.overlap)
+    kind = settle_kind(lines, settings.kind, settings.overlap)
+    own_shifts = stores.setting("shifts", lines.stores, "") if stores else [""] * len(lines.stores)
+    grid = lay_out(lines, kind, settings, own_shifts, day_start)
+    settings = replace(_resolved(settings, lines, grid), kind=kind, day_start=clock_text(day_start))
 
-    series = pick(settings.series, "series", "store", "air_store_id")
-    dates = pd.to_datetime(frame[pick(settings.time, "date", "visit_date")[0]])
-    value = frame[pick(settings.value, "sales", "visitors")[0]]
-    day = (dates - dates.min()).dt.days.to_numpy()
-    code, keys = np.zeros(len(frame), int), pd.DataFrame(index=range(1))
-    if series:
-        code = frame.groupby(series).ngroup().to_numpy()
-        keys = frame.groupby(series).size().index.to_frame(index=False).astype(str)
-
-    def grid(column: pd.Series, dtype: type = np.float32) -> np.ndarray:
-        values: np.ndarray = np.full((len(keys), day.max() + 1), np.nan, dtype)
-        values[code, day] = column
-        return values
-
-    days = day[value.notna()].max() + 1
-    sales = grid(value, np.float64)[:, :days]
-    panel = Panel(
-        keys,
-        dates.min(),
-        sales,
-        np.where(np.isnan(sales), Status.MISSING, Status.OPEN).astype(np.int8),
-        (settings.country,) * len(keys),
-        known={n: Covariate(grid(frame[n])) for n in pick(settings.known)},
-        past={n: Covariate(grid(frame[n])[:, :days]) for n in pick(settings.past)},
-        simulated=simulated,
+    panel, cuts, notes = _panel(lines, grid, inputs, settings)
+    panel = replace(panel, simulated=simulated)
+    settings = replace(settings, **inputs.roles)  # type: ignore[arg-type]
+    sales = grid.sales(lines)
+    taken: dict[str, float] = defaultdict(float)
+    for export in lines.exports:
+        for name, amount in export.taken.items():
+            taken[name] += amount
+    reading = Reading(
+        panel=panel,
+        settings=settings,
+        notes=[],
+        facts=facts_of(lines, panel, settings),
+        reconciliation=reconcile(lines.reason, lines.amount, taken),
+        by_hour=sales_by_hour(sales, panel.keys),
+        series=conditions(panel, grid, cuts),
+        hours=hours_traded(sales, panel, grid.bounds),
+        gaps=gaps_in(panel, grid),
+        cut_short=cuts,
+        stores=stores.table(panel.keys, settings.decimal) if stores else None,
     )
-    return Reading(panel, settings, ["These sales are simulated."] if simulated else [])
+    return replace(reading, notes=list(dict.fromkeys([*notes_on(reading, lines), *notes])))
+
+
+def _checked(settings: DataSettings) -> DataSettings:
+    """The settings with absolute paths, after the checks that need no file."""
+    for name, choices in _CHOICES.items():
+        if (value := getattr(settings, name)) not in (None, *choices):
+            raise unknown(f"--data.{name}", value, choices)
+    if settings.timezone:
+        check_zone(settings.timezone)
+    paths: dict[str, Any] = {}
+    for name in ("path", *_SIDE_FILES):
+        found = [str(path) for path in paths_of(getattr(settings, name) or None)]
+        paths[name] = found[0] if len(found) == 1 else found or None
+    country = "NO" if settings.country is False else settings.country  # YAML 1.1 reads NO as false
+    return replace(settings, country=check_country(str(country)) if country else None, **paths)
+
+
+def _open(settings: DataSettings) -> list[Table]:
+    beside = [path for name in _SIDE_FILES for path in paths_of(getattr(settings, name))]
+    sources = find_sources(paths_of(settings.path), beside)
+    return open_tables(sources, settings.sheet, settings.encoding)
+
+
+def _in_memory(frame: pd.DataFrame, simulated: bool) -> list[Table]:
+    if frame.empty:
+        raise UserError("The table is empty: it has no rows of data.")
+    return [frame_table(frame, "the simulated restaurant" if simulated else "the table")]
+
+
+def _resolved(settings: DataSettings, lines: Lines, grid: Grid) -> DataSettings:
+    """The settings with each guess filled in, except one on which the files differ."""
+
+    def agreed(values: Iterable[Any]) -> Any:
+        found = [value for value in values if value is not None]
+        return found[0] if found and all(value == found[0] for value in found) else None
+
+    exports = lines.exports
+    measure = agreed(export.layout.measure for export in exports)
+    if measure:
+        value = measure.factors[0] if len(measure.factors) == 1 else measure.factors or "rows"
+        settings = replace(
+            settings, value=value, subtract=measure.subtract, once_per=measure.once_per
+        )
+    shifts = grid.shifts.setting if grid.shifts else "none"
+    if grid.shifts and lines.service is not None:
+        shifts = agreed(export.shift.name for export in exports if export.shift is not None)
+    series = agreed(list(export.keys) for export in exports)
+    return replace(
+        settings,
+        time=agreed(export.layout.time for export in exports) or settings.time,
+        series=settings.series if series is None else series,
+        shifts=shifts or settings.shifts,
+        date_format=agreed(export.date_format for export in exports),
+        decimal=agreed(export.decimal for export in exports),
+    )
+
+
+def _panel(
+    lines: Lines, grid: Grid, inputs: Inputs, settings: DataSettings
+) -> tuple[Panel, pd.DataFrame, list[str]]:
+    """The panel, the shifts that are cut short, and notes on the files."""
+    notes = [note for export in lines.exports for note in export.notes]
+    countries = [settings.country] * len(grid.keys)
+    if stores := inputs.stores:
+        own = stores.setting("country", grid.keys, settings.country or "")
+        with within(stores.name):
+            countries = [check_country(country) if country else None for country in own]
+        if (stores.rows(grid.keys) < 0).any():
+            notes.append(f"{stores.name} does not list every store in the sales.")
+    events = Events(None, {}, [])
+    if settings.events:
+        file = SideFile.open(settings.events)
+        events = read_events(file, grid.keys, grid.first, grid.days, settings.date_format)
+    sales, status, cuts = sales_and_status(
+        lines, grid, str(settings.kind), countries, events.declared
+    )
+    covariates = inputs.gather(lines, grid, settings)
+    panel = Panel(
+        keys=grid.keys,
+        start=grid.start,
+        sales=sales,
+        status=status,
+        countries=tuple(countries),
+        known=covariates["known"] | events.known,
+        past=covariates["past"],
+        static=covariates["static"],
+        declared=events.declared,
+    )
+    return panel, cuts, notes + events.notes + inputs.notes

@@ -9,6 +9,7 @@ from typing import Any
 import matplotlib as mpl
 from markupsafe import Markup
 from matplotlib.figure import Figure
+from matplotlib.rcsetup import cycler
 
 COLOURS = ("#1f6f8b", "#d9822b", "#4c956c", "#a23b72", "#6c63b5", "#8a6d3b", "#c0392b", "#66717a")
 STYLE: dict[Any, Any] = {
@@ -17,7 +18,7 @@ STYLE: dict[Any, Any] = {
     "svg.fonttype": "none",  # the browser draws the text, in any script
     "svg.hashsalt": "deepshift",  # the same figure gives the same file
     "font.size": 10,
-    "axes.prop_cycle": mpl.cycler(color=COLOURS),
+    "axes.prop_cycle": cycler(color=COLOURS),
     "axes.spines.top": False,
     "axes.spines.right": False,
     "axes.edgecolor": "#66717a",

@@ -1,0 +1,120 @@
+"""Columns of cells as tidy text.
+
+A column of millions of cells has few distinct ones, so parsers work on those and spread the result.
+"""
+
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from deepshift.errors import UserError
+
+NO_VALUE = ("", "?", "-", "--", "–", "—", "na", "n/a", "n.a.", "#n/a", "nan", "nat", "null", "none")
+YES = ("true", "t", "yes", "y", "1", "1.0", "x", "wahr", "ja", "vrai", "oui", "si", "sí", "sim")
+NO = ("false", "f", "no", "n", "0", "0.0", "falsch", "nein", "faux", "non", "nee", "não")
+# Padding, and the guards that keep a spreadsheet from running or rounding a cell: '=x and ="007".
+_WRAPPING = [(r"^'([=+\-@\t\r])", r"\1"), (r'^=?"([^"]*)"$', r"\1")]
+_PADDING = " \t\r\n\0\u200b\u200e\u200f\ufeff"
+
+
+def distinct(column: pd.Series) -> tuple[np.ndarray, pa.Array]:
+    """Each cell's position among the column's distinct texts, and those texts, trimmed."""
+    if isinstance(column.dtype, pd.CategoricalDtype):
+        codes, values = column.cat.codes.to_numpy(), column.cat.categories
+    else:
+        codes, values = pd.factorize(column)
+    if values.inferred_type == "string":
+        text = pa.chunked_array(pa.array(values, pa.large_string())).combine_chunks()
+    else:
+        text = pa.array([spelled(value) for value in values], pa.string())
+    text = pa.concat_arrays([text.cast(pa.string()), pa.array([""])])  # an empty cell's code is -1
+    if not pc.all(pc.string_is_ascii(text)).as_py():
+        text = pc.utf8_normalize(text, "NFKC")
+    text = pc.utf8_trim(text, _PADDING)
+    for pattern, inner in _WRAPPING:
+        text = pc.replace_substring_regex(text, pattern, inner)
+    return codes, text
+
+
+def spelled(value: Any) -> str:
+    """A typed cell as text that can be read back in only one way."""
+    if not isinstance(value, float | np.floating):
+        return str(value)
+    whole = float(value).is_integer() and abs(float(value)) < 1e18
+    text = str(int(value)) if whole else str(value)
+    return f"{text}0" if re.search(r"\.\d{3}$", text) else text  # 1.234 could pass for 1,234
+
+
+def matching(column: pd.Series, pattern: str) -> np.ndarray:
+    """Which cells match `pattern` in full, in any letter case."""
+    codes, text = distinct(column)
+    return matches(text, pattern)[codes]
+
+
+def matches(text: pa.Array, pattern: str) -> np.ndarray:
+    found = pc.match_substring_regex(text, f"^(?:{pattern})$", ignore_case=True)
+    return found.to_numpy(zero_copy_only=False)
+
+
+def one_of(words: tuple[str, ...]) -> str:
+    return "|".join(map(re.escape, words))
+
+
+def is_blank(column: pd.Series) -> np.ndarray:
+    if column.dtype.kind in "biufM":
+        return column.isna().to_numpy()
+    return matching(column, one_of(NO_VALUE))
+
+
+def labels(column: pd.Series) -> pd.Categorical:
+    """The cells as names; an empty one is "". Of `Lunch` and `lunch.`, the commoner is kept."""
+    codes, text = distinct(column)
+    names = pd.Series([re.sub(r"^(\d+)\.0$", r"\1", name) for name in text.to_pylist()])
+    counts = np.roll(np.bincount(codes.astype(np.int32) + 1, minlength=len(names)), -1)
+    used = names[counts > 0].iloc[np.argsort(-counts[counts > 0], kind="stable")]
+    chosen = used.groupby(used.map(label_key)).transform("first")
+    categories = pd.Index(sorted(set(chosen), key=natural), dtype=object)
+    positions = categories.get_indexer(chosen.reindex(names.index)).astype(np.int32)
+    return pd.Categorical.from_codes(positions[codes], categories, validate=False)
+
+
+def constant(label: str, count: int) -> pd.Categorical:
+    return pd.Categorical.from_codes(np.zeros(count, np.int8), [label])
+
+
+def label_key(name: str) -> str:
+    """What is left of a name when the differences that people do not mean are taken out."""
+    return " ".join(name.casefold().split()).removesuffix(".")
+
+
+def natural(name: str) -> tuple[list[Any], str]:
+    """A sort key that puts store 2 before store 10."""
+    parts = re.split(r"([0-9]{1,18})", name.casefold())
+    return [int(part) if index % 2 else part for index, part in enumerate(parts)], name
+
+
+def refuse_cells(column: pd.Series, bad: np.ndarray, complaint: str) -> None:
+    """Raise an error that shows the first of the `bad` cells, if there is one."""
+    if bad.any():
+        first, others = int(bad.argmax()), int(bad.sum()) - 1
+        rows = f"row {column.index[first]}" + (f" and {others:,} more" if others else "")
+        cell = "" if pd.isna(column.iloc[first]) else str(column.iloc[first]).strip()[:60]
+        raise UserError(f'column "{column.name}", {rows}: "{cell}" {complaint}')
+
+
+@contextmanager
+def within(source: str) -> Iterator[None]:
+    """Put the file's name in front of any complaint raised inside."""
+    try:
+        yield
+    except UserError as error:
+        if str(error).startswith(source):
+            raise
+        joint = "," if str(error).startswith(("column ", "row ")) else ":"
+        raise UserError(f"{source}{joint} {error}") from error

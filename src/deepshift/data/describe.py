@@ -1,0 +1,104 @@
+"""Putting a reading into words: what was chosen, and what the user should know."""
+
+from collections.abc import Iterable, Iterator
+
+import numpy as np
+import pandas as pd
+
+from deepshift.data.closures import INACTIVE_AFTER
+from deepshift.data.ledger import Reason
+from deepshift.data.lines import UNNAMED, Lines
+from deepshift.data.panel import Panel, Status
+from deepshift.data.reading import Reading
+from deepshift.data.settings import DataSettings
+from deepshift.data.timestamps import clock_text
+
+
+def facts_of(lines: Lines, panel: Panel, settings: DataSettings) -> dict[str, str]:
+    exports, shifts = lines.exports, settings.shifts
+    if isinstance(shifts, dict):
+        times = [name if name == time else f"{name} {time}" for name, time in shifts.items()]
+        shifts = f"{some(times, 8)}; a day starts at {settings.day_start}"
+    elif shifts == "none":
+        shifts = "none: whole days"
+    elif "shift" in panel.keys:
+        shifts = f"{some(panel.keys['shift'], 8)}, from the column {shifts}"
+    counts = np.bincount(panel.status.ravel(), minlength=len(Status))
+    stores = panel.keys.drop(columns="shift", errors="ignore")
+    last = panel.date(panel.days - 1)
+    facts = {
+        "Read": some(export.name for export in exports) + f" ({len(lines.amount):,} rows)",
+        "Time": some(" + ".join(export.layout.time) for export in exports),
+        "Date format": some(export.date_format for export in exports if export.date_format),
+        "Time zone": settings.timezone,
+        "Sales": some(str(export.layout.measure) for export in exports),
+        "Series": f"{', '.join(stores)}: {some(map(' / '.join, stores.to_numpy()))}"
+        if stores.shape[1]
+        else "one",
+        "Shifts": shifts,
+        "Span": f"{panel.start:%Y-%m-%d} to {last:%Y-%m-%d} ({panel.days:,} days)",
+        "Shift days" if "shift" in panel.keys else "Days": ", ".join(
+            f"{counts[status]:,} {status.name.lower()}"
+            for status in (Status.OPEN, Status.CLOSED, Status.MISSING)
+        ),
+        "Holidays": some(country for country in panel.countries if country),
+        "Known ahead": some(panel.known, 8),
+        "Known later": some(panel.past, 8),
+        "Static": some(panel.static, 8),
+    }
+    return {name: str(value) for name, value in facts.items() if value}
+
+
+def notes_on(reading: Reading, lines: Lines) -> Iterator[str]:
+    panel = reading.panel
+    if panel.simulated:
+        yield "These sales are simulated. Give a file to read your own."
+    if not all(panel.countries):
+        scope = " for some stores" if any(panel.countries) else ""
+        yield (
+            f"No country is given{scope}, so no public holidays are used. "
+            "Add one, as in --data.country US."
+        )
+    for (date, edge, minute), cut in reading.cut_short.groupby(["date", "edge", "minute"]):
+        shifts = (
+            some(panel.keys["shift"].iloc[cut["series"]]) if "shift" in panel.keys else "that day"
+        )
+        yield (
+            f"The export {'stops' if edge == 'last' else 'starts'} at {clock_text(minute)} on "
+            f"{date:%Y-%m-%d}, part of the way through the day. Counted as missing: {shifts}."
+        )
+    stores = reading.series.drop_duplicates("store")
+    for condition, words in (
+        ("ends early", "Sales end before those of the other stores"),
+        ("inactive", f"Inactive, with no sale in the last {INACTIVE_AFTER} days"),
+    ):
+        found = stores.loc[stores["condition"] == condition, "last_sale"]
+        if len(found):
+            yield f"{words}: {some(_since(reading, *store) for store in found.items())}."
+    if (lines.reason == Reason.NO_DATE).any():
+        first = int(np.argmax(lines.reason == Reason.NO_DATE))
+        yield (
+            "Some rows have an amount but no date or time, and are left out. "
+            f"The first is {lines.place(first)}."
+        )
+    if (panel.keys == UNNAMED).any(axis=None):
+        yield f'Some rows do not say which series they belong to. They are under "{UNNAMED}".'
+    if negative := int((panel.sales < 0).sum()):
+        yield f"Refunds exceed sales on {negative:,} of the days or shifts, which stay negative."
+    if lines.minute is None and any(export.times.minute is not None for export in lines.exports):
+        yield "Some files have no times of day, so all are read as daily totals."
+    steps = np.diff(np.flatnonzero((panel.status == Status.OPEN).any(axis=0)))
+    if len(steps) > 2 and steps.min() >= 7:
+        yield "The dates are a week or more apart. Forecasts are by the day, and need daily sales."
+
+
+def some(items: Iterable[str], most: int = 4) -> str:
+    """The first few distinct items, and a count of the rest."""
+    names = list(dict.fromkeys(items))
+    more = f" and {len(names) - most:,} more" if len(names) > most else ""
+    return ", ".join(names[:most]) + more
+
+
+def _since(reading: Reading, series: int, last: pd.Timestamp) -> str:
+    when = "no sale" if pd.isna(last) else f"last sale {last:%Y-%m-%d}"
+    return f"{reading.label(series, shift=False)} ({when})"

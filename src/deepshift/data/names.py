@@ -1,0 +1,231 @@
+"""What column names mean, in the languages that tills export in.
+
+Patterns are matched against `words(name)`. In a list, the earlier pattern is the better sign.
+"""
+
+import re
+import unicodedata
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from deepshift.settings import as_list, unknown
+
+TOTAL = (
+    r"(?:(?:grand|sub|day|daily|week|weekly|month|monthly|report)[ -]?)?"
+    r"(?:totals?|totale|totaal|totalt|totaux|sum|summe|somme|suma|gesamt|gesamtsumme|合計|合计)"
+    r"(?: (?:for|of|sales|general|général|all)\b.*| [^a-z]*)?:?"
+)
+
+# When a sale happened
+DATE_WORD = r"date|datum|fecha|\b(data|dato|day|jour|dia|tag|ds|dt)\b|time|opened|created|日|날짜"
+_MOMENT = r"(date|time|at|on|stamp|timestamp|datetime|local|utc|of|and)"
+_OPENED = (
+    r"(open|opened|created?|creation|placed|order|ordered|sale|sales|sold|transaction|receipt"
+    r"|purchase|check|ticket|invoice|line item|start|started)"
+)
+TIME_RANKS = [
+    rf"({_MOMENT} )*(open|opened)( {_MOMENT})*",
+    rf"({_MOMENT} )*(order )?{_OPENED}( {_MOMENT})*",
+    r"date|date ?time|date and time|time ?stamp|time|ds|(datum|fecha|data|dato|date)( (y |et |e "
+    r"|und )?(uhrzeit|zeit|tijd|hora|heure|ora))?|uhrzeit|zeit|tijd|hora|heure|ora|tid|日付|日時|時刻"
+    r"|時間",
+    r"(business|trading|calendar|local) (date|day|time)|day|jour|dia|tag|hour( of day)?"
+    r"|time of day",
+    rf".*\b{_OPENED}\b.*",
+    r".*\b(paid|payment|closed?|completed?|settled|end|ended|sent|fulfilled)\b.*",
+    rf".*({DATE_WORD}|hour).*",
+]
+NOT_SALE_TIME = (
+    r"birth|\b(dob|duration|elapsed|prep|wait|zone|updated?|modified|export(ed)?|printed|generated"
+    r"|void(ed)?|cancel+ed|refund(ed)?|deleted|expir\w+|due|since|payout|deposit)\b"
+)
+CLOCK = r"\b(time|hour|hr|heure|hora|ora|uhrzeit|zeit|stunde|tijd|uur|tid)\b|時"
+TRADING_DATE = r"(business|trading|service) (date|day)"
+DATE_PARTS = [
+    "year|annee|jahr|ano|anno|jaar",
+    "month|mois|monat|mes|mese|maand",
+    "day|jour|tag|dia|giorno|dag",
+]
+
+# Where and in which service
+_STORE = (
+    r"(store|shop|restaurant|outlet|branch|location|site|venue|filiale|standort|magasin|boutique"
+    r"|etablissement|tienda|sucursal|negozio|loja|winkel|vestiging|butik|店舗)"
+)
+_ID = r"(id|no|nr|nbr|num|number|code|key|ref)"
+STORE_RANKS = [
+    r"series( id)?|unique id",
+    rf"{_STORE}( {_STORE})?( ?name)?",
+    rf"(\w+ )?{_STORE} ?{_ID}",
+]
+NOT_A_STORE = (
+    r"in.?store|take.?(away|out)|dine.?in|eat.?in|delivery|to.?go|for here|pick.?up|drive.?thr\w+"
+)
+SHIFT = (
+    r"(shift|service|meal|day ?part|schicht|turno)( (name|period|time))?|(time|part) of day"
+    r"|session|period"
+)
+MEALS = [  # in the order of the day
+    r"early|opening|breakfast|morning|am|matin|fruh(stuck)?|desayuno|manana",
+    r"brunch",
+    r"lunch|mid.?day|noon|day|midi|dejeuner|mittag|almuerzo|comida|pranzo",
+    r"afternoon|happy hour|tea|pm|apres midi|nachmittag|tarde",
+    r"dinner|evening|supper|soir|diner|abend|cena",
+    r"late|night|late night|overnight|closing|nuit|nacht|noche",
+]
+
+# What a row is
+ORDER = rf"(order|transaction|receipt|ticket|check|invoice|bill|sale|bon|beleg|commande)( ?{_ID})?"
+ITEM = (
+    r"(line ?item|menu item|item|product|article|artikel|articulo|producto|produit|sku|dish"
+    rf"|description)( ?(name|detail|{_ID}))?"
+)
+VOID_FLAG = r"(is |was )?(void|voided|cancel+ed|deleted|storno|storniert|annulee?|anulado)"
+VOID_DETAIL = r"(void|voided|cancel+ed|cancel+ation|deleted) (at|on|date|time|reason)"
+REFUND_FLAG = r"(is )?(refund|refunded|return|returned)"
+STATUS = (
+    r"((order|payment|transaction|financial|event|receipt|sale|item|line) )*(status|state|type)"
+    r"|statut|estado|typ|tipo"
+)
+VOID_STATUS = (
+    r"void(ed)?|cancel+ed|deleted|failed|fail|declined|rejected|storniert|annul[ée]e?|anulad[oa]"
+    r"|cancelad[oa]|fehlgeschlagen"
+)
+REFUND_STATUS = (
+    r"refund|return|remboursement|retour|r[üu]ckerstattung|erstattung|reembolso|devoluci[óo]n"
+)
+
+# How much
+_TAX = r"(tax|taxes|vat|gst|hst|tva|mwst|ust|iva|btw|moms|steuer)"
+_MONEY = (
+    r"(sales?|revenue|turnover|takings|umsatz|ventas?|ventes?|vendas?|vendite|omzet"
+    r"|chiffre d affaires|ca|fatturato|incasso|ingresos|売上)"
+)
+_AMOUNT = r"(amount|amt|montant|betrag|importe|importo|bedrag|belopp|valor|monto|value|金額)"
+_TOTAL = r"(total|totale|totaal|totalt|summe|gesamt|gesamtbetrag|gesamtpreis|sum|合計)"
+_PRICE = r"(price|prix|preis|precio|prezzo|preco|prijs|pris)"
+_NET = (
+    r"(net|nett|netto\w*|neto|netas?|liquido|ht|(ex|excl|excluding|before|pre|without|ohne|sin"
+    rf"|hors) {_TAX})"
+)
+_LINE = r"(line|line ?item|item|row|extended|ext|final)"
+GROSS = rf".*\b(gross|brut|bruto|brutto\w*|ttc|(inc|incl|including|inkl|with) {_TAX})\b.*"
+NET = rf".*\b{_NET}\b.*"
+TOTALLED = (
+    rf"((grand|order|check|receipt|ticket|bill|invoice|transaction) )?{_TOTAL}( ({_AMOUNT}|bill"
+    r"|paid|collected|spent))?"
+)
+PRICE = rf".*\b({_PRICE}|\w+preis|pu)\b.*|unitprice|rate|単価"
+UNIT_PRICE = (
+    r".*\b(unit|unitprice|unitaire|unitario|each|per|einzelpreis|stuckpreis|stuk\w*|pu)\b.*|単価"
+)
+LINE_TOTAL = rf".*\b({_TOTAL}|extended|final|sub ?total)\b.*"
+QUANTITY_RANKS = [
+    r"((line ?item|item|order|transaction|product|sales?) )?(qty|quantity|qte|quantite|menge"
+    r"|anzahl|cantidad|quantita|quantidade|qtd|aantal|antal|数量)( (sold|ordered))?",
+    r"(units|items|pieces|pcs)( sold)?|count",
+]
+MONEY_RANKS = [
+    rf"({_TOTAL} )?({_NET} {_MONEY}|{_MONEY} {_NET})( {_AMOUNT})?",
+    rf"({_TOTAL} )?({_NET}( ({_AMOUNT}|{_TOTAL}|{_PRICE}))?|({_AMOUNT}|{_TOTAL}|{_PRICE}) {_NET})",
+    rf"{_LINE} ({_TOTAL}|{_AMOUNT}|{_PRICE} {_TOTAL})|final {_PRICE}|extended {_PRICE}",
+    r"sub ?total|sous total|zwischensumme",
+    rf"(({_TOTAL}|daily|hourly) )?{_MONEY}( ({_AMOUNT}|{_TOTAL}))?|y",
+    rf"((order|transaction|check|ticket|bill|purchase) )?{_AMOUNT}|money",
+    rf"{_TOTAL} {_PRICE}|{_PRICE} {_TOTAL}|{TOTALLED}",
+    NET,
+    GROSS,
+    rf".*\b({_MONEY}|{_AMOUNT}|{_TOTAL}|\w+umsatz)\b.*",
+]
+COUNT_RANKS = [
+    r"(.* )?(covers|guests?|visitors|customers|diners|pax|couverts|gaste|comensales"
+    r"|footfall)( count)?",
+    r"(.* )?(transactions|orders|checks|tickets|receipts)|(transaction|order|check|ticket) count",
+    *QUANTITY_RANKS,
+]
+NOT_SALES = (
+    rf"\b({_TAX}|tips?|gratuity|discounts?|fees?|costs?|cogs|refund\w*|returns?|void\w*|comps?"
+    r"|change"
+    r"|shipping|freight|commission|margin|profit|income|labou?r|wages?|hours|avg|average|mean"
+    r"|min|max"
+    r"|percent|pct|growth|budget|target|forecast|last|previous|prior|ly|cumulative|running|ytd|mtd"
+    r"|balance|outstanding|tendered|charges?|points|weight|remise|rabatt|descuento|trinkgeld"
+    rf"|pourboire|{_ID}|type|point|name|channel|category|date|time)\b"
+)
+COUNTED = (
+    r"\b(qty|quantity|count|units|items|orders|transactions|checks|guests|covers|customers"
+    r"|visitors)\b"
+)
+_SUMMED = rf"(?:{_TOTAL} )?(?:sales |order |item |line ?item )?"
+TAX = rf"{_SUMMED}(?:{_AMOUNT} )?{_TAX}( ({_AMOUNT}|{_TOTAL}|\d+ percent))?"
+VAT = r".*\b(vat|gst|tva|mwst|ust|iva|btw|moms)\b.*"
+TIP = (
+    rf"{_SUMMED}(tips?|gratuity|trinkgeld|pourboire|propina|service charges?)( ({_AMOUNT}"
+    rf"|{_TOTAL}))?"
+)
+DISCOUNT = rf"{_SUMMED}(discounts?|remise|rabatt|descuento|sconto|korting)( ({_AMOUNT}|{_TOTAL}))?"
+REFUND = rf"{_SUMMED}(manual )?(refunds?|refunded|returns)( ({_AMOUNT}|{_TOTAL}))?"
+# Words that qualify an amount without changing what it is
+_ASIDE = (
+    r"\b(in )?(usd|eur|euros?|gbp|chf|cad|aud|nzd|sek|nok|dkk|pln|jpy|inr|brl|mxn|zar|dollars)\b"
+)
+QUALIFIER = (
+    r"\b((ex|excl|excluding|before|pre|without|ohne|sin|hors|inc|incl|including|inkl"
+    rf"|with) {_TAX}( fee)?|(after|before|less) discounts?)\b"
+)
+
+
+def plain(text: str) -> str:
+    """Lower case, without accents."""
+    letters = unicodedata.normalize("NFKD", text.casefold())
+    return unicodedata.normalize("NFC", re.sub("[\u0300-\u036f]", "", letters))
+
+
+def words(name: str) -> str:
+    """A column's name as plain words: `netSales_(EUR)` is `net sales`."""
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z][a-z]|ID\b)", " ", name.replace("MwSt", "mwst"))
+    text = plain(spaced).replace("%", " percent ").replace("#", " number ")
+    text = re.sub(r"\b(number|no) of\b", "", " ".join(re.findall(r"[^\W_]+", text)))
+    return " ".join(re.sub(_ASIDE, "", text).split())
+
+
+def named(names: Iterable[str], pattern: str) -> list[str]:
+    return [name for name in names if re.fullmatch(pattern, words(name))]
+
+
+def rank(name: str, patterns: Sequence[str]) -> int:
+    """The position of the first pattern that the name matches; their number if it matches none."""
+    text = words(name)
+    return next((n for n, p in enumerate(patterns) if re.fullmatch(p, text)), len(patterns))
+
+
+def best_named(names: Iterable[str], patterns: Sequence[str]) -> list[str]:
+    """The names that match the earliest pattern that any of them matches."""
+    return next((found for pattern in patterns if (found := named(names, pattern))), [])
+
+
+def match_column(wanted: Any, names: Sequence[str]) -> str | None:
+    """The column that a user means, whatever the letter case, accents and spacing."""
+
+    def bare(name: str) -> str:
+        return re.sub(r"[\s_]", "", plain(name))
+
+    if str(wanted) in names:
+        return str(wanted)
+    return next((name for name in names if bare(name) == bare(str(wanted))), None)
+
+
+def find_column(wanted: Any, names: Sequence[str]) -> str:
+    found = match_column(wanted, names)
+    if found is None:
+        raise unknown("column", str(wanted), names)
+    return found
+
+
+def find_columns(setting: Any, names: Sequence[str]) -> list[str]:
+    """The columns in a list setting. A name that has a comma in it is not split."""
+    if isinstance(setting, str) and (whole := match_column(setting, names)):
+        return [whole]
+    if setting in ("none", ["none"]):
+        return []
+    return [find_column(wanted, names) for wanted in as_list(setting)]
