@@ -24,7 +24,7 @@ _PADDING = " \t\r\n\0\u200b\u200e\u200f\ufeff"
 
 
 def distinct(column: pd.Series) -> tuple[np.ndarray, pa.Array]:
-    """Each cell's position among the column's distinct texts, and those texts, trimmed."""
+    """Each cell's position among the column's distinct texts, and those texts, tidied."""
     if isinstance(column.dtype, pd.CategoricalDtype):
         codes, values = column.cat.codes.to_numpy(), column.cat.categories
     else:
@@ -33,13 +33,17 @@ def distinct(column: pd.Series) -> tuple[np.ndarray, pa.Array]:
         text = pa.chunked_array(pa.array(values, pa.large_string())).combine_chunks()
     else:
         text = pa.array([spelled(value) for value in values], pa.string())
-    text = pa.concat_arrays([text.cast(pa.string()), pa.array([""])])  # an empty cell's code is -1
+    return codes, tidy(pa.concat_arrays([text.cast(pa.string()), pa.array([""])]))  # code -1
+
+
+def tidy(text: pa.Array) -> pa.Array:
     if not pc.all(pc.string_is_ascii(text)).as_py():
         text = pc.utf8_normalize(text, "NFKC")
     text = pc.utf8_trim(text, _PADDING)
-    for pattern, inner in _WRAPPING:
-        text = pc.replace_substring_regex(text, pattern, inner)
-    return codes, text
+    if any(pc.any(pc.starts_with(text, mark)).as_py() for mark in "'=\""):
+        for pattern, inner in _WRAPPING:
+            text = pc.replace_substring_regex(text, pattern, inner)
+    return text
 
 
 def spelled(value: Any) -> str:

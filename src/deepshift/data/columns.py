@@ -10,7 +10,7 @@ from deepshift.data import names
 from deepshift.data.cells import is_blank, labels, matching
 from deepshift.data.dates import DATE_LIKE, AmbiguousDates
 from deepshift.data.numbers import numeric_share
-from deepshift.data.timestamps import Stamps, read_clock, read_stamps
+from deepshift.data.timestamps import DAY, Stamps, read_clock, read_stamps
 from deepshift.errors import UserError
 
 MOST_SHIFTS = 48
@@ -50,7 +50,9 @@ def find_time(
 
 def has_times(written: np.ndarray) -> bool:
     """Whether the time of day varies. Daily totals are often all stamped 00:00 or 23:59."""
-    clock = written[~np.isnat(written)].view(np.int64) % 1440
+    if len(written) > _PROBED and has_times(written[:_PROBED]):
+        return True
+    clock = written[~np.isnat(written)].view(np.int64) % DAY
     return bool(clock.size and clock.min() < clock.max())
 
 

@@ -19,7 +19,7 @@ from deepshift.errors import UserError
 
 HEAD_ROWS = 5000
 _HEAD_BYTES = 16 << 20
-_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252", "cp932"]
+_ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252", "cp932"]
 _TEXT = pa.large_string()
 
 
@@ -30,12 +30,12 @@ class DelimitedFile:
         self.source = source
         with readable(source.name), source.open() as stream:
             raw = stream.read(_HEAD_BYTES)
-        if len(raw) == _HEAD_BYTES:  # stop at a line's end, not in the middle of a character
+        self.large = len(raw) == _HEAD_BYTES
+        if self.large:  # stop at a line's end, not in the middle of a character
             end = max(raw.rfind(b"\n"), raw.rfind(b"\r"))
             raw = raw[: end - end % 2 if b"\0" in raw[:4] else end]
-        match = from_bytes(
-            raw, cp_isolation=[encoding] if encoding else _ENCODINGS, threshold=1
-        ).best()
+        matches = from_bytes(raw, cp_isolation=[encoding] if encoding else _ENCODINGS, threshold=1)
+        match = min(matches, key=lambda match: match.encoding != "utf_8", default=None)
         if match is None:
             raise UserError(
                 f"{source.name} is not text in a usual encoding. Save it as CSV UTF-8, or name "
@@ -64,14 +64,27 @@ class DelimitedFile:
         )
 
     def read(self, names: list[str]) -> pd.DataFrame:
+        table, ragged = self._parse(names, threads=self.large)
+        if ragged and self.large:  # Arrow numbers such rows only on one thread
+            del table
+            table, ragged = self._parse(names, threads=False)
+        if ragged:
+            table = self._with_ragged(table, ragged)
+        cells = table.to_pandas(types_mapper={_TEXT: pd.StringDtype("pyarrow")}.get)
+        del table
+        pa.default_memory_pool().release_unused()
+        return cells.set_axis(pd.RangeIndex(self.above + 1, self.above + 1 + len(cells)))
+
+    def _parse(self, names: list[str], threads: bool) -> tuple[pa.Table, dict[int, str]]:
+        """The rows that have the header's width, and the text of the others by their position."""
         ragged: dict[int, str] = {}
 
         def set_aside(row: arrow_csv.InvalidRow) -> str:
-            ragged[row.number - self.lines_above - 1] = row.text
+            ragged[(row.number or 0) - self.lines_above - 1] = row.text
             return "skip"
 
         # A column of few distinct cells is held as codes, which takes a fraction of the memory.
-        coded = pa.dictionary(pa.int32(), _TEXT)
+        coded = pa.dictionary(pa.int32(), pa.string())
         types = {n: coded if self.head[n].nunique() < 0.5 * HEAD_ROWS else _TEXT for n in names}
         every = unique_names(self.names + [""] * (self.width - len(self.names)))
         with readable(self.source.name, UnicodeError), self.source.open() as stream:
@@ -82,7 +95,7 @@ class DelimitedFile:
                     skip_rows=self.lines_above,
                     encoding=self.encoding,
                     block_size=4 << 20,
-                    use_threads=False,  # Arrow numbers the rows only on one thread
+                    use_threads=threads,
                 ),
                 arrow_csv.ParseOptions(
                     delimiter=self.separator,
@@ -92,10 +105,7 @@ class DelimitedFile:
                 ),
                 arrow_csv.ConvertOptions(include_columns=names, column_types=types),
             )
-        if ragged:
-            table = self._with_ragged(table, ragged)
-        cells = table.to_pandas(types_mapper={_TEXT: pd.StringDtype("pyarrow")}.get)
-        return cells.set_axis(pd.RangeIndex(self.above + 1, self.above + 1 + len(cells)))
+        return table, ragged
 
     def _with_ragged(self, table: pa.Table, ragged: dict[int, str]) -> pa.Table:
         """Put the rows that have too few or too many cells back in their places."""

@@ -9,7 +9,7 @@ from pandas.api.types import union_categoricals
 from deepshift.data.cells import labels, within
 from deepshift.data.dates import AmbiguousDates
 from deepshift.data.export import Export, read_export
-from deepshift.data.layout import PREPARED, find_layout
+from deepshift.data.layout import PREPARED, Layout, find_layout
 from deepshift.data.ledger import Reason
 from deepshift.data.settings import DataSettings
 from deepshift.data.stores import StoresFile
@@ -58,11 +58,16 @@ def read_lines(
     day_start: int,
     stores: StoresFile | None,
 ) -> Lines:
+    # Files with the same columns are read the same way, which the longest of them shows best.
+    layouts: dict[tuple[str, ...], Layout] = {}
+    for table in sorted(tables, key=lambda table: -len(table.head)):
+        if tuple(table.names) not in layouts:
+            with within(table.name):
+                layouts[tuple(table.names)] = find_layout(table, settings, covariates)
+
     def read(table: Table, settings: DataSettings) -> Export:
         with within(table.name):
-            return read_export(
-                table, find_layout(table, settings, covariates), settings, day_start, stores
-            )
+            return read_export(table, layouts[tuple(table.names)], settings, day_start, stores)
 
     exports, unsettled = {}, {}
     for position, table in enumerate(tables):

@@ -27,10 +27,9 @@ TIME_RANKS = [
     rf"({_MOMENT} )*(open|opened)( {_MOMENT})*",
     rf"({_MOMENT} )*(order )?{_OPENED}( {_MOMENT})*",
     r"date|date ?time|date and time|time ?stamp|time|ds|(datum|fecha|data|dato|date)( (y |et |e "
-    r"|und )?(uhrzeit|zeit|tijd|hora|heure|ora))?|uhrzeit|zeit|tijd|hora|heure|ora|tid|日付|日時|時刻"
-    r"|時間",
-    r"(business|trading|calendar|local) (date|day|time)|day|jour|dia|tag|hour( of day)?"
-    r"|time of day",
+    r"|und )?(uhrzeit|zeit|tijd|hora|heure|ora))?|uhrzeit|zeit|tijd|hora|heure|ora|tid"
+    r"|日付|日時|時刻|時間",
+    r"(business|trading|calendar|local) (date|day|time)|day|jour|dia|tag|(hour|time)( of day)?",
     rf".*\b{_OPENED}\b.*",
     r".*\b(paid|payment|closed?|completed?|settled|end|ended|sent|fulfilled)\b.*",
     rf".*({DATE_WORD}|hour).*",

@@ -88,7 +88,7 @@ def _is_money(sample: Sample, name: str) -> bool:
     if re.search(names.COUNTED, text) or not (_may_be_sales(name) or text == "sale"):
         return False
     # Under a plain name such as Net Sales, bad cells must be reported, not passed over.
-    plain_name = place < len(names.MONEY_RANKS) - 1
+    plain_name = place < len(names.MONEY_RANKS) - 1 or _is(name, rf"{names.UNIT_PRICE}|\w+")
     return sample.numeric(name) or bool(plain_name and matching(sample.rows[name], r".*\d.*").any())
 
 
@@ -206,7 +206,9 @@ def _included(
         if _scatter(tax, amount - tax - sample.size([tip])) < _scatter(tax, amount - tax)
     ]
     amount = amount - sample.size(tips)
-    on_top = not said and _at_round_rate(tax, amount) and not _at_round_rate(tax, amount - tax)
+    added, contained = _off_round_rate(tax, amount), _off_round_rate(tax, amount - tax)
+    contained *= 1 - tax.sum() / np.nansum(amount)  # the tax's rounding is in its base as well
+    on_top = not said and added < min(CENT / 2, 0.95 * contained)
     return tips if on_top else taxes + tips
 
 
@@ -226,8 +228,10 @@ def _scatter(tax: np.ndarray, base: np.ndarray) -> float:
     return float(np.abs(tax[rows] / rate - base[rows]).mean())
 
 
-def _at_round_rate(tax: np.ndarray, base: np.ndarray) -> bool:
-    """Whether the tax is a share of `base` that a law would name, such as 20% or 8.875%."""
+def _off_round_rate(tax: np.ndarray, base: np.ndarray) -> float:
+    """How far the tax is from a share of `base` that a law would name, such as 20% or 8.875%."""
     rows = (tax > 0) & (base > 0)
-    rate = np.round(800 * np.median(tax[rows] / base[rows])) / 800 if rows.any() else 0
-    return bool(rate and (np.abs(tax - rate * base)[rows] < 0.6 * CENT).mean() > 0.9)
+    if not rows.any():
+        return np.inf
+    rate = np.round(800 * np.median(tax[rows] / base[rows])) / 800
+    return float(np.quantile(np.abs(tax - rate * base)[rows], 0.9))

@@ -109,7 +109,7 @@ def numeric_share(column: pd.Series) -> float:
 
 def _read(text: pa.Array, mark: str, thousands: str) -> np.ndarray:
     grouped = rf"[1-9]\d{{0,2}}(?:\{thousands}\d{{2,3}})*\{thousands}\d{{3}}(?:\{mark}\d*)?"
-    plain = rf"(?:\d+(?:\{mark}\d*)?|\{mark}\d+)(?:e[-+]?\d{{1,3}})?"
+    plain = rf"(?:\d+(?:\{mark}\d*)?|\{mark}\d+)(?:e[-+]?0?\d\d?)?"
     valid = pc.if_else(matches(text, f"{grouped}|{plain}"), text, None)
     bare = pc.replace_substring(pc.replace_substring(valid, thousands, ""), mark, ".")
     return bare.cast(pa.float64()).to_numpy(zero_copy_only=False)

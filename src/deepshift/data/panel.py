@@ -42,6 +42,8 @@ class Panel:
     # [series, day], may run past `days`: OPEN or CLOSED where the user said so, else MISSING
     declared: np.ndarray | None = None
     simulated: bool = False
+    # Another model's forecasts [series, origin, lead], each made from days before its origin
+    guides: dict[str, np.ndarray] = field(default_factory=dict)
 
     @property
     def series(self) -> int:

@@ -36,29 +36,39 @@ def drop_reexports(lines: Lines, overlap: str | None) -> None:
 
 
 def _compare(lines: Lines, earlier: np.ndarray, later: np.ndarray, overlap: str | None) -> None:
+    """Match two files row by row, for each store over the time and on the days that both cover."""
     both = [_describe(lines, rows) for rows in (earlier, later)]
-    first = max(frame["moment"].min() for frame in both)
-    last = min(frame["moment"].max() for frame in both)
-    nested = any(frame["moment"].between(first, last).all() for frame in both)
+    one, other = (
+        frame.groupby("store")["moment"].agg(["min", "max"]).reindex(range(len(lines.stores)))
+        for frame in both
+    )
+    first, last = (
+        np.maximum(one["min"], other["min"]).to_numpy(),
+        np.minimum(one["max"], other["max"]).to_numpy(),
+    )
     shared = np.intersect1d(*(frame["cell"].unique() for frame in both))
-    old, new = (f[f["moment"].between(first, last) & f["cell"].isin(shared)] for f in both)
+    old, new = (
+        f[f["moment"].between(first[f["store"]], last[f["store"]]) & f["cell"].isin(shared)]
+        for f in both
+    )
     if overlap == "latest":
         lines.reason[old["line"]] = Reason.REPLACED
         return
-    key = ["cell", "moment", "service", "cents"]
+    key = ["store", "cell", "moment", "service", "cents"]
     old, new = (frame.assign(nth=frame.groupby(key).cumcount()) for frame in (old, new))
     pairs = old.merge(new, "outer", [*key, "nth"], suffixes=("_old", "_new"))
     matched = pairs["line_old"].notna() & pairs["line_new"].notna()
     odd = pairs[~matched & (pairs["cents"] != 0)]
     if lines.minute is not None:
-        if last - first < SEAM and not nested and not matched.any():
-            return
-        if matched.any():  # an export may start or end in the middle of a minute
-            odd = odd[(odd["moment"] > first) & (odd["moment"] < last)]
+        store = odd["store"].to_numpy()
+        staggered = ((one["min"] - other["min"]) * (one["max"] - other["max"]) > 0).to_numpy()
+        consecutive = (staggered & (last - first < SEAM))[store]
+        # An export may start or end in the middle of a minute.
+        at_edge = (odd["moment"] == first[store]) | (odd["moment"] == last[store])
+        odd = odd[~np.where(np.isin(store, pairs.loc[matched, "store"]), at_edge, consecutive)]
     if len(odd):
         raise _disagreement(lines, old, new, odd["cell"].iloc[0])
-    repeats = pairs.loc[matched, "line_old"].to_numpy(int)
-    lines.reason[repeats] = Reason.REPEATED
+    lines.reason[pairs.loc[matched, "line_old"].to_numpy(int)] = Reason.REPEATED
 
 
 def _describe(lines: Lines, rows: np.ndarray) -> pd.DataFrame:
@@ -66,6 +76,7 @@ def _describe(lines: Lines, rows: np.ndarray) -> pd.DataFrame:
     return pd.DataFrame(
         {
             "line": rows,
+            "store": lines.store[rows],
             "cell": day * len(lines.stores) + lines.store[rows],
             "moment": day * DAY + (0 if lines.minute is None else lines.minute[rows]),
             "service": 0 if lines.service is None else lines.service.codes[rows],

@@ -58,8 +58,9 @@ def read_table(path: Any, decimal: str | None = None, sheet: str | None = None) 
                 {name: typed_column(cells[name], decimal, table.decimal) for name in cells}
             )
             if frames:
-                frame = frame[[find_column(name, table.names) for name in tables[0].names]]
-            frames.append(frame.set_axis(tables[0].names, axis="columns"))
+                same = [find_column(name, list(frame)) for name in frames[0]]
+                frame = frame[same].set_axis(frames[0].columns, axis="columns")
+            frames.append(frame)
     return pd.concat(frames, ignore_index=len(frames) > 1)
 
 
@@ -104,11 +105,10 @@ def _worksheets(source: Source, wanted: str | None) -> list[Table]:
         ]
         if not names:
             raise unknown(f"sheet in {source.name} named", str(wanted), book.sheet_names)
-        grids = {
-            name: book.get_sheet_by_name(name).to_python(skip_empty_area=False) for name in names
-        }
+        grids = {name: book.get_sheet_by_name(name, load_merged_cells=False) for name in names}
     sheets = {}
-    for name, rows in grids.items():
+    for name, grid in grids.items():
+        rows = grid.to_python(skip_empty_area=False)
         above, header = find_header(rows)
         sheets[name] = pd.DataFrame(
             rows[above:], range(above + 1, len(rows) + 1), header or None, dtype=object

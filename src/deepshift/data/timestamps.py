@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pandas.api.types import union_categoricals
 
-from deepshift.data.cells import distinct, is_blank, matches, matching, refuse_cells
+from deepshift.data.cells import distinct, is_blank, matches, matching, refuse_cells, tidy
 from deepshift.data.dates import AmbiguousDates, read_dates
 from deepshift.data.numbers import parse_numbers
 
@@ -92,7 +92,7 @@ def _split_minutes(column: pd.Series) -> tuple[np.ndarray, list[str], np.ndarray
     """
     hours, minutes = [], []
     for start in range(0, max(1, len(column)), _SLICE):
-        codes, text = distinct(column.iloc[start : start + _SLICE])
+        codes, text = _texts(column.iloc[start : start + _SLICE])
         halves = pc.split_pattern(pc.binary_join_element_wise(text, "", ":"), ":", max_splits=1)
         head, tail = pc.list_element(halves, 0), pc.list_element(halves, 1)
         digits = pc.utf8_slice_codeunits(tail, 0, 2)
@@ -105,6 +105,14 @@ def _split_minutes(column: pd.Series) -> tuple[np.ndarray, list[str], np.ndarray
         minutes.append(pc.if_else(timed, digits, "0").cast(pa.int8()).to_numpy()[codes])
     joined = union_categoricals(hours)
     return joined.codes, list(joined.categories), np.concatenate(minutes)
+
+
+def _texts(column: pd.Series) -> tuple[np.ndarray | slice, pa.Array]:
+    """Like `distinct`, but without a search for repeats among timestamps, which have few."""
+    if not isinstance(column.dtype, pd.StringDtype):
+        return distinct(column)
+    text = pa.chunked_array(pa.array(column)).cast(pa.string()).combine_chunks()
+    return slice(None), tidy(text.fill_null(""))
 
 
 def _split_clock(text: str, default: float = 0) -> tuple[str, float, float]:

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from deepshift.data import names
-from deepshift.data.cells import is_blank, labels, matching, refuse_cells
+from deepshift.data.cells import NO_VALUE, labels, matching, one_of, refuse_cells
 from deepshift.data.columns import has_times
 from deepshift.data.timestamps import DAY, Stamps, read_clock, read_stamps
 from deepshift.errors import UserError
@@ -33,9 +33,9 @@ def written_times(cells: pd.DataFrame, time: list[str], date_format: str | None)
     if len(time) == 1:
         return stamps
     clock = read_clock(cells[time[1]])
-    unread = np.isnan(clock) & ~np.isnat(stamps.written) & ~is_blank(cells[time[1]])
+    unread = np.isnan(clock) & ~np.isnat(stamps.written)
     if unread.any():  # a day's totals row may have its label where the time would be
-        unread[unread] = ~matching(cells[time[1]][unread], names.TOTAL)
+        unread[unread] = ~matching(cells[time[1]][unread], f"{names.TOTAL}|{one_of(NO_VALUE)}")
         refuse_cells(cells[time[1]], unread, "is not a time of day. Correct it.")
     written = stamps.written.astype("datetime64[D]") + np.nan_to_num(clock).astype("timedelta64[m]")
     return replace(stamps, written=written)

@@ -1,0 +1,137 @@
+"""One set of invented sales, laid out as different tills would export it."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from deepshift.data.load import load
+from deepshift.errors import UserError
+
+rng = np.random.default_rng(0)
+COUNT = 600
+ORDER = np.arange(COUNT) // 3
+FIRST = np.arange(COUNT) % 3 == 0
+WHEN = pd.Timestamp("2024-03-04 11:00") + pd.to_timedelta(ORDER // 10 * 24 + ORDER % 10, "h")
+PRICES = rng.integers(300, 2000, 12) / 100
+KIND = rng.integers(12, size=COUNT)
+ITEM = np.char.add("Dish ", KIND.astype(str))
+PRICE, QTY = PRICES[KIND], rng.integers(1, 4, COUNT)
+GROSS = (PRICE * QTY).round(2)
+DISCOUNT = np.where(rng.random(COUNT) < 0.2, 1.5, 0)
+NET = (GROSS - DISCOUNT).round(2)
+TAX, VAT = (0.0825 * NET).round(2), (0.2 * NET).round(2)
+TIP = np.where(rng.random(COUNT) < 0.5, 2.0, 0)
+VOID = rng.random(COUNT) < 0.05
+SIGN = np.where(VOID, -1, 1)
+ISO, DATE, TIME = WHEN.astype(str), WHEN.strftime("%Y-%m-%d"), WHEN.strftime("%H:%M:%S")
+
+
+def by_order(values):
+    return pd.Series(values).groupby(ORDER).transform("sum").round(2)
+
+
+def euros(values):
+    return [f"{value:.2f} €".replace(".", ",") for value in values]
+
+
+TILLS = {
+    "an order total with tax but not tip": (
+        {"Order Date": WHEN.strftime("%d-%b-%Y %I:%M %p EDT"), "Order ID": range(COUNT), "Tax Amount": TAX, "Tip": TIP, "Discount": -DISCOUNT, "Order Total": NET + TAX, "Payments Total": NET + TAX, "Refunds Total": np.where(VOID, NET + TAX, 0), "Order Payment State": "Paid"},
+        NET * ~VOID,
+    ),
+    "a total with tax and tip": ({"Created": ISO, "Tax": TAX, "Tip": TIP, "Total": NET + TAX + TIP}, NET),
+    "a total before tax": ({"Created": ISO, "Tax": TAX, "Total": NET}, NET),
+    "a subtotal before discounts": (
+        {"Date": ISO, "Subtotal": GROSS, "Discount": DISCOUNT, "Tax": TAX, "Total": NET + TAX, "Status": np.where(VOID, "Cancelled", "Completed")},
+        NET * ~VOID,
+    ),
+    "order figures on the first line only": (
+        {"Name": ORDER, "Paid at": (WHEN + pd.Timedelta(days=1)).astype(str), "Subtotal": by_order(NET).where(FIRST), "Taxes": by_order(TAX).where(FIRST), "Total": by_order(NET + TAX).where(FIRST), "Discount Amount": by_order(DISCOUNT).where(FIRST), "Created at": ISO + " -0500", "Lineitem quantity": QTY, "Lineitem name": ITEM, "Lineitem price": PRICE, "Cancelled at": "", "Location": ""},
+        NET,
+    ),
+    "an order's total on each of its lines": ({"Date": ISO, "Order ID": ORDER, "Item": ITEM, "Order Total": by_order(NET)}, NET),
+    "that, beside line prices": ({"Date": ISO, "Order ID": ORDER, "Item": ITEM, "Qty": QTY, "Price": PRICE, "Total": by_order(GROSS)}, GROSS),
+    "net and gross line prices, and positive refunds": (
+        {"Date": WHEN.strftime("%d/%m/%Y, %H:%M"), "Type": np.where(VOID, "Refund", "Sales"), "Quantity": QTY, "Description": ITEM, "Price before discount": GROSS, "Discount": DISCOUNT, "Price (Gross)": NET + VAT, "Price (Net)": NET, "Tax": VAT, "Tax rate": "20%"},
+        NET * SIGN,
+    ),
+    "a final price": (
+        {"Date": DATE, "Time": TIME, "Receipt number": ORDER, "Name": ITEM, "Quantity": QTY, "Price (GBP)": PRICE, "Discount (GBP)": -DISCOUNT, "Final price (GBP)": NET, "Cost price": 1.0},
+        NET,
+    ),
+    "an amount with VAT": ({"Timestamp": ISO, "Amount": NET + VAT, "VAT": VAT, "Fee": 0.3}, NET),
+    "gross sales and discounts": ({"Date": ISO, "Gross Sales": GROSS, "Discounts": -DISCOUNT, "Tax": TAX}, NET),
+    "a net price that is a line total": (
+        {"Sent Date": ISO, "Order Date": ISO, "Menu Item": ITEM, "Gross Price": GROSS, "Net Price": NET, "Qty": QTY, "Void?": VOID},
+        NET * ~VOID,
+    ),
+    "a coffee shop": (
+        {"transaction_id": range(COUNT), "transaction_date": WHEN.strftime("%m/%d/%y"), "transaction_time": TIME, "transaction_qty": QTY, "store_id": 5, "store_location": "Astoria", "product_id": KIND, "unit_price": PRICE},
+        GROSS,
+    ),
+    "a pizzeria": (
+        {"pizza_id": range(COUNT), "order_id": ORDER, "quantity": QTY, "order_date": WHEN.strftime("%d-%m-%Y"), "order_time": TIME, "unit_price": PRICE, "total_price": GROSS},
+        GROSS,
+    ),
+    "a vending machine": ({"date": DATE, "datetime": ISO + ".520", "cash_type": "card", "money": NET}, NET),
+    "a supermarket": (
+        {"Branch": "A", "Unit price": PRICE, "Quantity": QTY, "Tax 5%": GROSS * 0.05, "Total": GROSS * 1.05, "Date": DATE, "Time": TIME, "cogs": GROSS, "gross income": GROSS * 0.05},
+        GROSS,
+    ),
+    "a price for one": ({"Date": ISO, "Item": ITEM, "Qty": QTY * SIGN, "Price": PRICE}, GROSS * SIGN),
+    "a price for the line": ({"Date": ISO, "Item": ITEM, "Qty": QTY, "Price": GROSS}, GROSS),
+    "an amount that is a quantity": ({"Date": ISO, "Amount": QTY, "Price": PRICE}, GROSS),
+    "an amount that is a unit price": ({"Date": ISO, "Qty": QTY, "Amount": PRICE, "Total": GROSS}, GROSS),
+    "German": (
+        {"Datum": WHEN.strftime("%d.%m.%Y"), "Uhrzeit": TIME, "Artikel": ITEM, "Menge": QTY, "Einzelpreis": euros(PRICE * 1.2), "Brutto": euros(NET + VAT), "MwSt.": euros(VAT), "Netto": euros(NET), "Storno": np.where(VOID, "ja", "nein")},
+        NET * ~VOID,
+    ),
+    "French": ({"Date": WHEN.strftime("%d/%m/%Y"), "Heure": WHEN.strftime("%Hh%M"), "Qté": QTY, "Total TTC": euros(NET + VAT), "TVA": euros(VAT)}, NET),
+    "Spanish": ({"Fecha": DATE, "Hora": TIME, "Cantidad": QTY, "Precio unitario": euros(PRICE)}, GROSS),
+    "hourly totals": ({"Business Date": DATE, "Hour": WHEN.hour, "Orders": QTY, "Avg Sales": NET / QTY, "NetSales": NET}, NET),
+    "covers alone": ({"Date": ISO, "Table": KIND, "# of Guests": QTY}, QTY),
+    "an unknown language": ({"päivä": DATE, "klo": TIME, "myynti": NET}, NET),
+}  # fmt: skip
+
+
+@pytest.mark.parametrize("till", TILLS)
+def test_net_sales_are_found_without_settings(read, till):
+    columns, expected = TILLS[till]
+    reading = read(pd.DataFrame(columns))
+    table = reading.table().groupby(["date", "shift"], observed=True)["sales"].sum()
+    shift = pd.cut(WHEN.hour, [0, 13, 17, 23], labels=["lunch", "afternoon", "dinner"])
+    by_hand = pd.Series(expected).groupby([WHEN.normalize(), shift], observed=True).sum()
+    assert table.to_dict() == pytest.approx(by_hand.to_dict(), abs=1e-3)
+    assert reading.reconciliation["rows"].sum() == COUNT
+
+
+@pytest.mark.parametrize("till", ["an order's total on each of its lines", "French"])
+def test_the_resolved_settings_repeat_the_reading(read, till):
+    reading = read(pd.DataFrame(TILLS[till][0]))
+    assert load(reading.settings).panel.digest() == reading.panel.digest()
+
+
+@pytest.mark.parametrize(
+    ("columns", "message"),
+    [
+        (
+            {"Date": ISO, "Food Sales": NET, "Bar Sales": TAX},
+            r"Food Sales, Bar Sales.*--data\.value",
+        ),
+        ({"Date": ISO, "Item": ITEM, "Transaction": ORDER}, r"--data\.value rows"),
+        ({"Date": ISO, "Total": NET, "Tip": TIP}, r"--data\.subtract Tip"),
+        ({"Date": ISO[:2], "Item": ["a", "b"], "Qty": [1, 2], "Price": [3, 8]}, "one unit or"),
+        ({"Date": ISO, "Qty": QTY, "Unit price": "about 3"}, "row 2 and 599 more"),
+        ({"Sale Date": ISO, "Order Date": ISO[::-1], "Sales": NET}, r"--data\.time"),
+        ({"Item": ITEM, "Sales": NET}, r"--data\.time"),
+    ],
+)
+def test_a_doubtful_reading_stops_and_names_the_setting(read, columns, message):
+    with pytest.raises(UserError, match=message):
+        read(pd.DataFrame(columns))
+
+
+def test_a_dining_option_is_not_a_store_and_a_service_type_is_not_a_shift(read):
+    place = np.where(VOID, "Takeaway", "In-store")
+    reading = read(pd.DataFrame({"Date": ISO, "Location": place, "Service": place, "Sales": NET}))
+    assert reading.panel.keys.to_dict("list") == {"shift": ["lunch", "afternoon", "dinner"]}
