@@ -1,0 +1,115 @@
+"""What a model was built to read: its inputs, in order, and how each becomes numbers."""
+
+from copy import deepcopy
+from dataclasses import asdict, dataclass, field, replace
+from typing import Any, Self
+
+import numpy as np
+
+from deepshift.data.panel import Covariate, Panel
+from deepshift.errors import UserError
+from deepshift.features.columns import Columns
+from deepshift.features.inputs import Features, FeatureSet, make_features
+from deepshift.features.targets import Target, TargetName, make_target, typical_level
+from deepshift.settings import unknown
+
+GROUPS = ("static", "past", "known", "dated")
+MOST_LABELS = 48  # of one column, when each becomes a flag
+
+
+@dataclass(frozen=True)
+class Layout:
+    """Plain values only, so that it can be stored in a checkpoint."""
+
+    horizon: int
+    feature_set: FeatureSet
+    target: TargetName
+    flags: bool  # categories as one flag each, named `column=label`, rather than as codes
+    select: list[str] | None = None  # the inputs to use; all by default
+    typical: float = 1.0  # the size of a day's sales, for a series that has had none yet
+    names: dict[str, list[str]] = field(default_factory=dict)  # of the columns in each group
+    columns: Columns = field(default_factory=Columns)  # under "group.name"
+
+    def fit(self, panel: Panel, features: Features | None = None) -> Self:
+        """Learn from the days of `panel` alone. A fitted layout only gains new categories."""
+        if self.names and self.flags:
+            return self
+        features = features or self.features(panel)
+        layout = replace(self, columns=deepcopy(self.columns))
+        if not self.names:
+            names = {group: list(getattr(features, group)) for group in (*GROUPS, "outlooks")}
+            layout = replace(layout, typical=typical_level(panel.sales), names=names)
+        for group in GROUPS:
+            for key, column in layout._covariates(features, group).items():
+                days = column.values if group == "static" else column.values[:, : panel.days]
+                layout.columns.learn(key, replace(column, values=days))
+        return layout
+
+    def features(self, panel: Panel) -> Features:
+        return make_features(panel, self.horizon, self.feature_set, self.target)
+
+    def aim(self, panel: Panel, level: np.ndarray) -> Target:
+        return make_target(self.target, panel.sales.astype(np.float32), level)
+
+    def chosen(self, name: str) -> bool:
+        return self.select is None or name in self.select
+
+    def inputs(self, group: str) -> tuple[list[str], list[str]]:
+        """The names of a group's real inputs, and of its categorical ones."""
+        if group == "outlooks":
+            return list(filter(self.chosen, self.names[group])), []
+        inputs = self._inputs(group)
+        coded = [key in self.columns.codes and code is None for _, key, code in inputs]
+        names = [name for name, _, _ in inputs]
+        return (
+            [name for name, is_code in zip(names, coded, strict=True) if not is_code],
+            [name for name, is_code in zip(names, coded, strict=True) if is_code],
+        )
+
+    def encode(self, features: Features, group: str) -> tuple[list[np.ndarray], list[np.ndarray]]:
+        """The values of those inputs: float32, and int64 codes."""
+        covariates, inputs = self._covariates(features, group), self._inputs(group)
+        values = {key: self.columns.encode(key, covariates[key]) for key in {i[1] for i in inputs}}
+        encoded = [
+            values[key] if code is None else (values[key] == code).astype(np.float32)
+            for _, key, code in inputs
+        ]
+        real = [column for column in encoded if column.dtype.kind == "f"]
+        return real, [column for column in encoded if column.dtype.kind == "i"]
+
+    def check_selection(self, lags: int) -> None:
+        """Refuse a selected name that is no input. A label may just not have come up yet."""
+        offered = [*lag_names(lags), "level", "reference", *(n for names in self.names.values() for n in names)]
+        for name in self.select or []:
+            if name not in offered and name.partition("=")[0] not in offered:
+                raise unknown("feature", name, offered)
+
+    def _inputs(self, group: str) -> list[tuple[str, str, int | None]]:
+        """Each input's name, its column's key, and the code that it flags, if it is a flag."""
+        inputs: list[tuple[str, str, int | None]] = []
+        for name in self.names[group]:
+            key = f"{group}.{name}"
+            if self.flags and key in self.columns.codes:
+                labels = list(self.columns.codes[key].items())[:MOST_LABELS]
+                flags = [(f"{name}={label}", key, code) for label, code in sorted(labels) if label]
+                inputs += [flag for flag in flags if self.chosen(flag[0]) or self.chosen(name)]
+            elif self.chosen(name):
+                inputs.append((name, key, None))
+        return inputs
+
+    def _covariates(self, features: Features, group: str) -> dict[str, Covariate]:
+        given = getattr(features, group)
+        for name in set(self.names[group]) - set(given):
+            raise UserError(f'The model was trained with "{name}". Name it in --data.{group}.')
+        return {f"{group}.{name}": given[name] for name in self.names[group]}
+
+    def state(self) -> dict[str, Any]:
+        return asdict(self)
+
+    @classmethod
+    def restore(cls, state: dict[str, Any]) -> Self:
+        return cls(**state | {"columns": Columns(**state["columns"])})
+
+
+def lag_names(lags: int) -> list[str]:
+    return [f"lag_{days}" for days in range(1, lags + 1)]
