@@ -8,9 +8,13 @@ __version__ = "0.1.0"
 _API = {  # imported on first use, as most of them load torch
     "UserError": "errors",
     "prepare": "tasks.prepare",
+    "compare": "tasks.compare",
     "fit": "tasks.fit",
     "assess": "tasks.checkpoints",
     "predict": "tasks.checkpoints",
+    "classify": "tasks.classify",
+    "WCNNClassifier": "classification.estimators",
+    "WCNNRegressor": "classification.estimators",
 }
 __all__ = list(_API)
 

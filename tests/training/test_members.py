@@ -7,8 +7,9 @@ import torch
 from panels import corrupted, panel_of, rich_panel, weekly_sales
 
 from deepshift.errors import UserError
+from deepshift.evaluation.backtest import validation_start
 from deepshift.models.network import NetworkForecaster
-from deepshift.training.datamodule import Batch, validation_start
+from deepshift.training.datamodule import Batch
 from deepshift.training.recipe import NETWORKS, Recipe
 from deepshift.training.windows import Windows
 
@@ -77,7 +78,7 @@ def test_the_refit_runs_each_members_epochs_on_all_history():
 @pytest.mark.parametrize("target", ["actual", "daily-diff", "weekly-diff"])
 def test_validation_days_reach_neither_scalers_nor_weights(target):
     panel = rich_panel()
-    cut = validation_start(panel, Recipe())
+    cut = validation_start(panel, Recipe().validation_days)
     other = corrupted(rich_panel(), cut)
     other.sales[0, cut:] = 1.0  # keeps the same days in the validation span
     other.known["promo"].values[:, cut + 3 :] = 50

@@ -10,7 +10,6 @@ from deepshift.data.panel import Covariate
 from deepshift.models.network import NetworkForecaster
 from deepshift.training import replay
 from deepshift.training.datamodule import Batch
-from deepshift.training.layout import Layout
 from deepshift.training.module import NetworkModule
 from deepshift.training.recipe import NETWORKS, complete, recipe_of
 from deepshift.training.windows import Windows
@@ -20,7 +19,7 @@ needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="there is n
 
 def module_and_batch(name, panel, device="cpu"):
     settings = complete({"name": name, "members": 2, "hidden": 8, "context": 3, "dropout": 0.1})
-    layout = Layout.fit(panel, 2, recipe_of(settings))
+    layout = recipe_of(settings).layout(2).fit(panel)
     module = NetworkModule(settings, layout.state(), "2023-01-01").to(device)
     cells = torch.tensor([[[0, 1]] * 2, [[20, 30]] * 2], device=device)
     return module, Batch(Windows(panel, layout, module.recipe).to(device), cells, panel.days)

@@ -8,10 +8,12 @@ from deepshift.errors import UserError
 
 COMMANDS = {  # name: (module, summary)
     "prepare": ("prepare", "read point-of-sale exports into sales by shift and day"),
+    "compare": ("compare", "backtest models side by side"),
     "fit": ("networks", "train a network and forecast the coming days"),
     "validate": ("networks", "score a checkpoint on its validation days"),
     "test": ("networks", "score a checkpoint on the days after its training"),
     "predict": ("networks", "forecast the coming days from a checkpoint"),
+    "classify": ("classify", "predict a class, such as a store's sales under each promotion"),
 }
 
 

@@ -1,5 +1,6 @@
 """The Panel: every series on one daily grid."""
 
+import datetime
 import hashlib
 from dataclasses import dataclass, field, replace
 from enum import IntEnum
@@ -60,7 +61,7 @@ class Panel:
         """The dates of the history, and of `ahead` days after it."""
         return pd.date_range(self.start, periods=self.days + ahead)
 
-    def day(self, date: str | pd.Timestamp) -> int:
+    def day(self, date: str | datetime.date) -> int:
         return (pd.Timestamp(date) - self.start).days
 
     def until(self, origin: int) -> Self:

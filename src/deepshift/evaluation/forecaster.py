@@ -2,12 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, Protocol, Self
+from typing import Any, ClassVar, Protocol, Self
 
 import numpy as np
+import pandas as pd
 
 from deepshift.data.panel import Panel
 from deepshift.errors import UserError
+from deepshift.settings import checked
 
 LEVELS = (0.1, 0.5, 0.9)
 LONGEST_HORIZON = 366
@@ -53,6 +55,29 @@ class Forecaster(Protocol):
         """Become the model that `state` came from."""
 
 
+class Configured:
+    """For a forecaster whose settings are the fields of its `Options` dataclass."""
+
+    Options: ClassVar[type]
+
+    def __init__(self, name: str, **settings: Any) -> None:
+        own = checked(self.Options, settings, name)
+        self.settings, self.options = {"name": name} | own, self.Options(**own)
+
+
+def facts_of(forecaster: Forecaster) -> dict[str, Any]:
+    """Its settings, and what it chose while fitting if it has `details` to tell."""
+    return {"settings": forecaster.settings} | getattr(forecaster, "details", dict)()
+
+
 def check_horizon(horizon: int) -> None:
     if not 1 <= horizon <= LONGEST_HORIZON:
         raise UserError(f"The horizon must be from 1 to {LONGEST_HORIZON} days, not {horizon}.")
+
+
+def as_levels(quantiles: Sequence[float | str]) -> tuple[float, ...]:
+    """The levels asked for, with those that every table has."""
+    levels = pd.to_numeric(list(quantiles), errors="coerce").tolist()
+    if not all(0 < level < 1 for level in levels):
+        raise UserError(f"Quantiles lie between 0 and 1, unlike {list(quantiles)}.")
+    return tuple(sorted({*LEVELS, *levels}))

@@ -28,5 +28,8 @@ def as_sales(
 ) -> tuple[np.ndarray, np.ndarray]:
     """The wanted quantiles and the mean, never negative, from quantiles [..., known level]."""
     chosen = np.maximum(quantiles @ interpolation(known, wanted), 0)
-    mean = sum(np.maximum(quantiles @ column, 0) for column in interpolation(known, GRID).T)
-    return np.maximum.accumulate(chosen, axis=-1), np.asarray(mean) / len(GRID)
+    grid = interpolation(known, GRID)
+    mean = quantiles @ grid.mean(axis=1)
+    low = quantiles @ grid[:, 0] < 0  # only these are cut off at zero
+    mean[low] = np.maximum(quantiles[low] @ grid, 0).mean(axis=-1)
+    return np.maximum.accumulate(chosen, axis=-1), mean

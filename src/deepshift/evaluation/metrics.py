@@ -6,11 +6,12 @@ import torch
 from torch import Tensor
 from torchmetrics import Metric
 
+INTERVAL = ((0.1, 0), (0.9, -1))  # the 80% interval, or else the outermost levels
 SMALLEST_ERROR = 0.01  # in gMAE, where one exact hit would otherwise make the whole product 0
 
 
 class Scores(Metric):
-    """MAE, sMAPE, gMAE, RMSE, WAPE, bias, pinball loss, and the outer interval's coverage and width.
+    """MAE, sMAPE, gMAE, RMSE, WAPE, bias, pinball loss, and an interval's coverage and width.
 
     sMAPE, WAPE, bias and coverage are in percent. Bias is that of the summed means.
     """
@@ -29,6 +30,7 @@ class Scores(Metric):
         actual, quantiles = actual.double(), quantiles.double()
         median = quantiles[:, self.levels.index(0.5)]
         error, above = (actual - median).abs(), actual[:, None] - quantiles
+        low, high = (self.levels.index(x) if x in self.levels else end for x, end in INTERVAL)
         terms = [
             torch.ones_like(error),
             error,
@@ -38,8 +40,8 @@ class Scores(Metric):
             actual.abs(),
             mean - actual,
             (above * (above.new_tensor(self.levels) - (above < 0).double())).mean(dim=1),
-            (above[:, 0] >= 0) & (above[:, -1] <= 0),
-            quantiles[:, -1] - quantiles[:, 0],
+            (above[:, low] >= 0) & (above[:, high] <= 0),
+            quantiles[:, high] - quantiles[:, low],
         ]
         group = torch.zeros_like(error, dtype=torch.long) if group is None else group
         self.sums.index_add_(0, group, torch.stack(terms, dim=1))

@@ -1,6 +1,6 @@
 """The inputs of a model, by the time at which each is known."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
@@ -8,8 +8,10 @@ import pandas as pd
 
 from deepshift.data.panel import Covariate, Panel, take_days
 from deepshift.features.calendar import SEASONS, calendar, regions
+from deepshift.features.statistics import Outlook, recent_statistics, study_statistics
+from deepshift.features.targets import TargetName
 
-FeatureSet = Literal["calendar", "none"]
+FeatureSet = Literal["calendar", "recent", "study", "none"]
 
 
 @dataclass(frozen=True)
@@ -21,19 +23,28 @@ class Features:
     past: dict[str, Covariate]  # [series, day]
     known: dict[str, Covariate]  # [series, day + horizon]
     dated: dict[str, Covariate]  # [region, day + horizon]
-    outlooks: dict[str, np.ndarray] = field(default_factory=dict)  # [series, origin, step]
+    outlooks: dict[str, Outlook]
 
 
-def make_features(panel: Panel, horizon: int, feature_set: FeatureSet) -> Features:
+def make_features(
+    panel: Panel, horizon: int, feature_set: FeatureSet, target: TargetName = "actual"
+) -> Features:
     days = np.arange(panel.days + horizon)
     known = {name: replace(c, values=take_days(c.values, days)) for name, c in panel.known.items()}
     countries, region = regions(panel.countries)
-    dates = panel.dates(horizon + 1)
-    tables = [_dated(calendar(dates, c)).iloc[:-1] for c in countries if feature_set != "none"]
-    return Features(region, panel.static, panel.past, known, _stacked(tables))
+    outlooks = {name: Outlook(values, "sales") for name, values in panel.guides.items()}
+    if feature_set == "study":
+        outlooks |= study_statistics(panel.sales.astype(np.float32), target != "actual")
+    if feature_set == "recent":
+        outlooks |= recent_statistics(panel.sales.astype(np.float32))
+    tables = []
+    if feature_set != "none":
+        describe = _study_dates if feature_set == "study" else _dates
+        tables = [describe(calendar(panel.dates(horizon + 1), c)).iloc[:-1] for c in countries]
+    return Features(region, panel.static, panel.past, known, _stacked(tables), outlooks)
 
 
-def _dated(days: pd.DataFrame) -> pd.DataFrame:
+def _dates(days: pd.DataFrame) -> pd.DataFrame:
     dates = pd.DatetimeIndex(days.index)
     turn = 2 * np.pi * dates.dayofyear / 365.25
     return days[["holiday", "public", *SEASONS]].assign(
@@ -42,6 +53,13 @@ def _dated(days: pd.DataFrame) -> pd.DataFrame:
         day=dates.day,
         year_sine=np.sin(turn),
         year_cosine=np.cos(turn),
+    )
+
+
+def _study_dates(days: pd.DataFrame) -> pd.DataFrame:
+    dates = pd.DatetimeIndex(days.index)
+    return days[["holiday", *SEASONS]].assign(
+        year=dates.year, day=dates.day, month=dates.month_name(), weekday=dates.day_name()
     )
 
 

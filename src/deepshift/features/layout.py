@@ -79,7 +79,12 @@ class Layout:
 
     def check_selection(self, lags: int) -> None:
         """Refuse a selected name that is no input. A label may just not have come up yet."""
-        offered = [*lag_names(lags), "level", "reference", *(n for names in self.names.values() for n in names)]
+        offered = [
+            *lag_names(lags),
+            "level",
+            "reference",
+            *(n for names in self.names.values() for n in names),
+        ]
         for name in self.select or []:
             if name not in offered and name.partition("=")[0] not in offered:
                 raise unknown("feature", name, offered)

@@ -8,16 +8,18 @@ import numpy as np
 import pandas as pd
 import torch
 
-from deepshift.data.panel import Panel
+from deepshift.data.panel import Panel, take_days
 from deepshift.errors import UserError
+from deepshift.evaluation.backtest import thinned
 from deepshift.evaluation.forecaster import LEVELS, Forecast
 from deepshift.evaluation.levels import as_sales
 from deepshift.features.closures import assumed_closed
 from deepshift.nn.tft import TFT
 from deepshift.training.datamodule import Batch, in_order
-from deepshift.training.recipe import complete
+from deepshift.training.recipe import complete, recipe_of
 from deepshift.training.stages import Session, Trained, train
 from deepshift.training.trainer import make_trainer, quietly
+from deepshift.training.variables import variables_of
 from deepshift.training.windows import Windows
 
 
@@ -46,6 +48,22 @@ class NetworkForecaster:
         chosen, mean = as_sales(quantiles, module.recipe.quantiles, levels)
         return Forecast(origins, tuple(levels), chosen, mean, closed)
 
+    def errors_by_count(
+        self, panel: Panel, horizon: int, ranking: list[str], cut: int
+    ) -> list[float]:
+        """Validation MAE with the first 1, 2, … features, from one fit with a member for each."""
+        counts, recipe = list(range(1, len(ranking) + 1)), recipe_of(self.settings)
+        same = {name: recipe.each(name)[0] for name in ("lr", "weight_decay")}
+        same["seed"] = recipe.seeds[:1] * len(counts)
+        masks = {"members": len(counts), "select": ranking, "top": counts, "refit": False}
+        sweep = NetworkForecaster(**self.settings | same | masks | {"epochs": recipe.sweep_epochs})
+        sweep.session = self.session
+        origins = thinned(np.arange(cut, panel.days), panel.series, 4096)
+        quantiles = torch.cat(sweep.fit(panel, horizon)._quantiles(panel, origins), dim=1)
+        medians = quantiles[..., recipe.quantiles.index(0.5)].clamp(min=0).flatten(1).numpy()
+        actual = take_days(panel.sales, origins[:, None] + np.arange(horizon)).ravel()
+        return np.abs(medians - actual)[:, ~np.isnan(actual)].mean(axis=1).tolist()
+
     def before_validation(self) -> "NetworkForecaster | None":
         """The same network as it was before it had seen its validation days, if it had any."""
         if self.trained.validated is None:
@@ -63,12 +81,14 @@ class NetworkForecaster:
         sound, totals = module.best_epoch > 0, [0.0] * 4
         with torch.inference_mode(), quietly():
             for batch in self._batches(panel, origins):
-                *shares, attention = module.network.interpret(batch.windows(*batch.cells).inputs)[1]
+                *shares, attention = module.network.interpret(
+                    module.mask(batch.windows(*batch.cells).inputs)
+                )[1]
                 means = [*(s.mean(dim=1) for s in shares), attention.mean(dim=(1, 3))]
                 weight = batch.cells.shape[-1] / (panel.series * len(origins))
                 means = [weight * mean.cpu()[sound.cpu()].mean(dim=0).numpy() for mean in means]
                 totals = [total + mean for total, mean in zip(totals, means, strict=True)]
-        static, past, known = module.layout.variables().values()
+        static, past, known = variables_of(module.layout)
         names = {
             "static": static[1] + static[0],
             "encoder": past[1] + known[1] + past[0] + known[0],
@@ -95,6 +115,11 @@ class NetworkForecaster:
         windows = Windows(panel, module.layout, module.recipe).to(device)
         cells = np.array(np.meshgrid(np.arange(panel.series), origins, indexing="ij"))
         return iter(in_order(windows, cells.reshape(2, -1), module.recipe.members))
+
+    def details(self) -> dict[str, Any]:
+        errors = [row["val_mae"] for row in self.trained.history if row.get("val_mae", -1) >= 0]
+        epochs = self.trained.final.best_epoch.tolist()
+        return {"epochs": epochs, "validation_mae": min(errors, default=None)}
 
     def state(self) -> dict[str, Any]:
         return self.trained.state()

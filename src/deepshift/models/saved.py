@@ -1,10 +1,12 @@
 """A fitted model in a file. It holds only tensors and plain values, so loading runs no code."""
 
 import io
+from collections.abc import Callable
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any, Generic, TypeVar
 
+import numpy as np
 import pandas as pd
 import torch
 
@@ -45,7 +47,7 @@ def describe(forecaster: Forecaster, reading: Reading, horizon: int) -> dict[str
 
 def save_model(path: Path, forecaster: Forecaster, facts: dict[str, Any]) -> None:
     content = io.BytesIO()  # so that a full disk is an OSError
-    torch.save(facts | forecaster.state() | {"finished": True}, content)
+    torch.save(_stored(forecaster.state()) | facts | {"finished": True}, content)
     with atomic(path) as draft:
         draft.write_bytes(content.getbuffer())
 
@@ -63,7 +65,7 @@ def load_model(source: str | Path) -> Saved[Any]:
         check_format(state.get("format"), path)
         return Saved(
             path,
-            build(state["model"]).restore(state),
+            build(state["model"]).restore(_revived(state)),
             state["horizon"],
             state["data"],
             state["data_hash"],
@@ -75,3 +77,22 @@ def load_model(source: str | Path) -> Saved[Any]:
         raise
     except Exception as error:  # a damaged file fails in many ways
         raise UserError(f"{path} is damaged, or is not a deepshift checkpoint.") from error
+
+
+def _stored(value: Any) -> Any:
+    """Arrays travel as marked tensors, since safe loading admits no NumPy types."""
+    if isinstance(value, np.ndarray):
+        return {"array": torch.from_numpy(value.copy())}
+    return _within(value, _stored)
+
+
+def _revived(value: Any) -> Any:
+    if isinstance(value, dict) and list(value) == ["array"] and torch.is_tensor(value["array"]):
+        return value["array"].numpy()
+    return _within(value, _revived)
+
+
+def _within(value: Any, change: Callable[[Any], Any]) -> Any:
+    if isinstance(value, dict):
+        return {key: change(item) for key, item in value.items()}
+    return [change(item) for item in value] if isinstance(value, list) else value

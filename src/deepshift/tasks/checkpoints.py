@@ -11,6 +11,7 @@ import pandas as pd
 from deepshift.data.load import Reading
 from deepshift.data.panel import Panel
 from deepshift.errors import UserError
+from deepshift.evaluation.backtest import thinned
 from deepshift.evaluation.forecaster import LEVELS, Forecaster
 from deepshift.evaluation.tables import backtest_table, forecast_table, score
 from deepshift.models.network import NetworkForecaster
@@ -18,8 +19,6 @@ from deepshift.models.saved import Saved, load_model
 from deepshift.runs.files import write_csv
 from deepshift.runs.folder import Run, new_run
 from deepshift.tasks.sources import Data, Source, read
-
-MOST_WINDOWS = 20_000  # beyond this, a score takes every few origins rather than each
 
 
 @dataclass(frozen=True)
@@ -120,8 +119,7 @@ def rows_from(forecaster: Forecaster, panel: Panel, first: int) -> pd.DataFrame 
     origins = np.arange(max(first, 1), panel.days)
     if not origins.size:
         return None
-    step = -(-panel.series * len(origins) // MOST_WINDOWS)
-    rows = backtest_table(panel, forecaster.predict(panel, origins[::step]))
+    rows = backtest_table(panel, forecaster.predict(panel, thinned(origins, panel.series)))
     return None if rows.empty else rows
 
 

@@ -25,7 +25,15 @@ from deepshift.training.recipe import NETWORKS
 from deepshift.training.stages import Session
 
 RESUME_FILE = "last.ckpt"
-BUILT_IN = ("name", "members", "target", "features", "context", "quantiles")  # into the weights
+BUILT_IN = (
+    "name",
+    "members",
+    "target",
+    "features",
+    "select",
+    "context",
+    "quantiles",
+)  # into the weights
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ from torch import Tensor
 
 from deepshift.data.panel import Panel
 from deepshift.errors import UserError
-from deepshift.training.layout import Layout
+from deepshift.features.layout import Layout
 from deepshift.training.recipe import Recipe
 from deepshift.training.windows import Windows
 
@@ -35,15 +35,6 @@ class Batches:
 
     def __iter__(self) -> Iterator[Batch]:
         return self.make()
-
-
-def validation_start(panel: Panel, recipe: Recipe) -> int:
-    """The latest days with sales are held out: `validation_days`, or at most a fifth of all."""
-    days = np.flatnonzero(~np.isnan(panel.sales).all(axis=0))
-    held = min(recipe.validation_days, len(days) // 5)
-    if held < 1 or not usable_cells(panel.until(days[-held]), 1).size:
-        return panel.days
-    return int(days[-held])
 
 
 def usable_cells(panel: Panel, horizon: int, first: int = 0) -> np.ndarray:

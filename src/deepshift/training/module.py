@@ -9,13 +9,14 @@ import torch
 from torch import Tensor
 
 from deepshift.evaluation.metrics import Scores
+from deepshift.features.layout import Layout
 from deepshift.nn.layers import Seeds
 from deepshift.nn.quantiles import Quantiles
 from deepshift.optim.adam import MemberAdamW
 from deepshift.training.datamodule import Batch
-from deepshift.training.layout import Layout
 from deepshift.training.recipe import architecture_of, recipe_of
 from deepshift.training.replay import Replay
+from deepshift.training.variables import FeatureMask, shape_of
 from deepshift.training.windows import Window
 
 LOGGED = ("mae", "smape", "gmae", "rmse", "pinball")
@@ -38,9 +39,10 @@ class NetworkModule(L.LightningModule):
         self.save_hyperparameters(logger=False)
         self.automatic_optimization = False
         self.recipe, self.layout = recipe_of(settings), Layout.restore(layout)
-        seeds, shape = Seeds(self.recipe.seeds), self.layout.shape(self.recipe)
+        seeds, shape = Seeds(self.recipe.seeds), shape_of(self.layout, self.recipe)
         self.last_day = last_day
         self.network = architecture_of(settings)(seeds, shape)
+        self.mask = FeatureMask(self.layout, self.recipe)
         self.quantiles = Quantiles(tuple(self.recipe.quantiles), self.recipe.loss)
         self.scores = Scores(self.recipe.quantiles)
         self.register_buffer("rate", torch.tensor(self.recipe.each("lr"), dtype=torch.float32))
@@ -51,7 +53,7 @@ class NetworkModule(L.LightningModule):
         """The windows, the raw outputs, and each member's summed loss and count of days."""
         series, origin = batch.cells
         window = batch.windows(series, origin)
-        raw = self.network(window.inputs)
+        raw = self.network(self.mask(window.inputs))
         leads = batch.windows.steps[: self.layout.horizon]
         seen = (window.sales == window.sales) & (origin[:, None] + leads < batch.end)
         target = torch.where(seen, (window.sales - window.reference) / window.scale, 0)
@@ -128,7 +130,7 @@ class NetworkModule(L.LightningModule):
     def predict_step(self, batch: Batch) -> Tensor:
         """Each member's quantiles in sales units: [member, batch, lead, level]."""
         window = batch.windows(*batch.cells)
-        return self._in_sales(window, self.network(window.inputs)).transpose(1, 2)
+        return self._in_sales(window, self.network(self.mask(window.inputs))).transpose(1, 2)
 
     def _in_sales(self, window: Window, raw: Tensor) -> Tensor:
         return window.reference[..., None] + window.scale[..., None] * self.quantiles(raw)

@@ -9,6 +9,7 @@ from torch import nn
 
 from deepshift.errors import UserError
 from deepshift.features.inputs import FeatureSet
+from deepshift.features.layout import Layout
 from deepshift.features.targets import TargetName
 from deepshift.nn.mlp import MLP
 from deepshift.nn.quantiles import Loss
@@ -34,6 +35,8 @@ class Recipe:
     seed: int | list[int] = 0
     target: TargetName = "actual"
     features: FeatureSet = "calendar"
+    select: list[str] | None = None
+    top: int | list[int] | None = None
     context: int = 28
     loss: Loss = "quantile"
     quantiles: tuple[float, ...] = (0.02, 0.1, 0.25, 0.5, 0.75, 0.9, 0.98)
@@ -44,6 +47,7 @@ class Recipe:
     batch_size: int | None = None
     epoch_steps: int = 100
     epochs: int = 30
+    sweep_epochs: int = 8
     patience: int = 5
     validation_days: int = 84
     refit: bool = True
@@ -56,6 +60,8 @@ class Recipe:
         for name in ("seed", "weight_decay"):
             if min(self.each(name)) < 0:
                 raise UserError(f'The setting "{name}" cannot be negative.')
+        if self.top is not None and self.select is None:
+            raise UserError('"top" counts the features in "select", so list them there.')
         levels = list(self.quantiles)
         if (
             levels != sorted(set(levels))
@@ -75,6 +81,10 @@ class Recipe:
         if len(value) != self.members:
             raise UserError(f'"{name}" lists {len(value)} values for {self.members} members.')
         return value
+
+    def layout(self, horizon: int) -> Layout:
+        """Not yet fitted. Selected features are taken one by one, so categories become flags."""
+        return Layout(horizon, self.features, self.target, self.select is not None, self.select)
 
     @property
     def seeds(self) -> list[int]:

@@ -11,8 +11,8 @@ from rich.progress import Progress
 from torch import Tensor
 
 from deepshift.data.panel import Panel
-from deepshift.training.datamodule import WindowData, validation_start
-from deepshift.training.layout import Layout
+from deepshift.evaluation.backtest import validation_start
+from deepshift.training.datamodule import WindowData
 from deepshift.training.module import NetworkModule
 from deepshift.training.recipe import recipe_of
 from deepshift.training.records import Bar, History, ResumePoint
@@ -58,7 +58,7 @@ class Session:
 
 def train(panel: Panel, horizon: int, settings: dict[str, Any], session: Session) -> Trained:
     recipe, resume = recipe_of(settings), session.resume_from
-    cut = validation_start(panel, recipe)
+    cut = validation_start(panel, recipe.validation_days)
     validated, history = None, []
     if resume:
         stored = Trained.restore(torch.load(resume, map_location="cpu", weights_only=True))
@@ -95,7 +95,7 @@ class _Fit:
     ) -> NetworkModule:
         """Train on the days before `cut`: at most `epochs`, or for each member exactly its own."""
         recipe, session = recipe_of(self.settings), self.session
-        layout = Layout.fit(self.panel.until(cut), self.horizon, recipe, start and start.layout)
+        layout = (start.layout if start else recipe.layout(self.horizon)).fit(self.panel.until(cut))
         last_day = f"{self.panel.date(cut - 1):%Y-%m-%d}"
         last_day = max(last_day, start.last_day) if start else last_day
         module = NetworkModule(self.settings, layout.state(), last_day)

@@ -8,12 +8,13 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from deepshift.data.panel import Panel
+from deepshift.features import history
 from deepshift.features.columns import LIMIT
-from deepshift.features.inputs import make_features
-from deepshift.features.targets import make_target, recent_level
+from deepshift.features.layout import Layout
+from deepshift.features.targets import recent_level
 from deepshift.nn.inputs import Inputs, Variables
-from deepshift.training.layout import Layout
 from deepshift.training.recipe import Recipe
+from deepshift.training.variables import variables_of
 
 UNIT = 0.5  # of the recent level: about the spread of a restaurant's days
 
@@ -68,16 +69,24 @@ class Windows(nn.Module):
         super().__init__()
         self.context, self.typical = recipe.context, layout.typical
         self.centred = recipe.target == "actual"
-        features = make_features(panel, layout.horizon, recipe.features)
-        sales = panel.sales.astype(np.float32)
+        features, sales = layout.features(panel), panel.sales.astype(np.float32)
         level = recent_level(sales, layout.typical)
-        target = make_target(recipe.target, sales, level)
+        target = layout.aim(panel, level)
         real, codes = layout.encode(features, "past")
         own = [np.nan_to_num(target.values), ~np.isnan(target.values)]
         self.past = Block(own + real, codes, self.context)
         self.static = Block(*layout.encode(features, "static"))
         self.known = Block(*layout.encode(features, "known"), self.context)
         self.dated = Block(*layout.encode(features, "dated"), self.context)
+        origins, self.horizon = np.arange(panel.days + 1), layout.horizon
+        outlooks = [features.outlooks[name] for name in layout.inputs("outlooks")[0]]
+        expected = [
+            o.relative(history.at(o.values, origins, self.horizon), level[..., None])
+            for o in outlooks
+        ]
+        expected = [(values / UNIT).clip(-LIMIT, LIMIT) for values in expected]
+        self.outlooks = Block(expected, [], self.context * self.horizon) if expected else None
+        self.positioned = variables_of(layout)[2][0] == ["position"]
         arrays = {
             "sales": np.pad(sales, ((0, 0), (0, layout.horizon)), constant_values=np.nan),
             "level": level,
@@ -107,5 +116,13 @@ class Windows(nn.Module):
         static = static._replace(real=torch.cat([size, static.real], dim=-1))
         both = zip(self.known(row, days), self.dated(self.region[row], days), strict=True)
         known = Variables(*(torch.cat(pair, dim=-1) for pair in both))
+        if (
+            self.outlooks is not None
+        ):  # a past day as seen the day before; later ones from the origin
+            ahead = (self.steps - self.context).clamp(min=0)
+            expected = self.outlooks(row, (days - ahead) * self.horizon + ahead).real
+            known = known._replace(real=torch.cat([known.real, expected], dim=-1))
+        if self.positioned:
+            known = known._replace(real=(self.steps / self.context - 1).expand_as(days)[..., None])
         reference = self.reference[row, start, leads % self.reference.shape[-1]]
         return Window(Inputs(static, past, known), self.sales[row, start + leads], reference, scale)
