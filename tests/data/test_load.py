@@ -172,3 +172,13 @@ def test_the_sample_is_labelled_and_has_closures_and_a_gap():
 def test_real_exports_come_to_their_published_totals(shared, name, settings, total):
     panel = load(DataSettings(path=str(shared / "data" / name), **settings)).panel
     assert np.nansum(panel.sales) == pytest.approx(total, abs=0.005)
+
+
+def test_footnotes_and_opening_hours_are_not_sales_or_their_times(read):
+    text = """Date,Open,Sales
+        2024-01-01,11:00,5
+        2024-01-02,10:00,6
+        Report generated on 01/05/2024 by Ana
+        Printed 2024-05-01 10:00,by,Ana"""
+    panel = read(text).panel
+    assert (list(panel.keys), panel.sales.tolist()) == ([], [[5, 6]])

@@ -67,7 +67,8 @@ def test_a_mistake_ends_with_status_two_and_leaves_no_folder(tmp_path, capsys):
 
 def test_prepare_imports_neither_torch_nor_matplotlib(tmp_path):
     code = (
-        "import sys; from deepshift.cli import main; assert main(['prepare', '--out', sys.argv[1]]) == 0;"
+        "import sys; from deepshift.cli import main;"
+        "assert main(['prepare', '--out', sys.argv[1]]) == 0;"
         "assert not {'torch', 'matplotlib'} & set(sys.modules)"
     )
     subprocess.run([sys.executable, "-c", code, tmp_path], check=True, capture_output=True)

@@ -6,6 +6,7 @@ A column of millions of cells has few distinct ones, so parsers work on those an
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
+from decimal import Decimal
 from typing import Any
 
 import numpy as np
@@ -48,7 +49,7 @@ def tidy(text: pa.Array) -> pa.Array:
 
 def spelled(value: Any) -> str:
     """A typed cell as text that can be read back in only one way."""
-    if not isinstance(value, float | np.floating):
+    if not isinstance(value, float | np.floating | Decimal):
         return str(value)
     whole = float(value).is_integer() and abs(float(value)) < 1e18
     text = str(int(value)) if whole else str(value)

@@ -15,7 +15,7 @@ from deepshift.errors import UserError
 
 MOST_SHIFTS = 48
 _PROBED = 300  # filled cells a column
-_CLOCK_LIKE = r"\d\d?:\d\d.{0,22}"
+_CLOCK_LIKE = r"\d\d?[:h]\d\d.{0,22}"
 
 
 def find_time(
@@ -37,10 +37,10 @@ def find_time(
             f"--data.date_format if that is unusual. The columns are: {', '.join(head)}."
         )
     timed = [name for name, stamps in dated.items() if has_times(stamps.written)]
-    clocks = [name for name in usable if name not in dated and _is_clock(head[name])]
     best = _best(head, list(dated), timed)
     if best in timed:
         return [best]
+    clocks = [name for name in usable if name not in dated and _is_clock(head[name], head[best])]
     if clocks:
         return [best, _best(head, clocks, clocks)]
     # A plain date beside a timestamp of the same days: the timestamp also tells the shift.
@@ -81,7 +81,7 @@ def find_shift(cells: pd.DataFrame, rows: np.ndarray, minutes: np.ndarray | None
         if not 0 < len(found) <= MOST_SHIFTS:
             continue
         meals = len(names.named(found, "|".join(names.MEALS))) > len(found) / 2
-        if meals or (minutes is None and names.words(name) == "shift"):
+        if meals or (minutes is None and names.named([name], "(shift|day ?part|meal).*")):
             return name
         if minutes is not None and len(found) > 1 and numeric_share(found) < 1:
             counts = hourly_counts(services, minutes[rows])
@@ -119,17 +119,17 @@ def _any_order(cells: pd.Series, date_format: str | None) -> Stamps:
     return read_stamps(cells, date_format) if np.isnat(stamps.written).all() else stamps
 
 
-def _is_clock(column: pd.Series) -> bool:
-    named = re.search(names.CLOCK, names.words(str(column.name)))
-    cells = column[~is_blank(column)].head(_PROBED)
+def _is_clock(column: pd.Series, dates: pd.Series) -> bool:
+    """Whether the column is the time of each sale, and not, say, the day's opening hour."""
+    name = str(column.name)
+    cells = column[~is_blank(column)]
     if cells.empty or cells.dtype.kind == "b":
         return False
-    if not named:
-        return bool(matching(cells, _CLOCK_LIKE).mean() > 0.5)
-    plain_name = names.rank(str(column.name), names.TIME_RANKS) < len(names.TIME_RANKS) - 1
-    return bool(
-        (plain_name or not numeric_share(cells)) and np.isnan(read_clock(cells)).mean() < 0.5
-    )
+    named = re.search(names.CLOCK, names.words(name))
+    if named and 0 < names.rank(name, names.TIME_RANKS) < len(names.TIME_RANKS) - 2:
+        return bool(np.isnan(read_clock(cells)).mean() < 0.5)
+    varied = cells.nunique() > min(8, len(cells) / 2) and dates.duplicated().any()
+    return bool(varied and matching(cells.head(_PROBED), _CLOCK_LIKE).mean() > 0.5)
 
 
 def _best(head: pd.DataFrame, candidates: list[str], timed: list[str]) -> str:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from datetime import date, datetime
 
-from deepshift.data.names import TOTAL, plain
+from deepshift.data.names import plain
 from deepshift.errors import UserError
 
 # English, French, German, Spanish, Italian, Portuguese, Dutch and the Nordic languages
@@ -26,6 +26,10 @@ _MONTHS = [
         r"de[czs](ember|embre|embro)?|dic(iembre|embre)?",
     )
 ]
+_FILLER = re.compile(  # weekdays, and short words such as "th", "at" or "EST"
+    r"(?!sum|page|from)\w{1,4}|\w+(day|tag|dag|di)|thurs|mittwoch|dimanche|lunes|martes|miercoles"
+    r"|jueves|viernes|saba[dt]o|domingo|domenica|segunda|terca|quarta|quinta|sexta|feira"
+)
 _ORDERS = ("dmy", "mdy", "ymd")
 DATE_LIKE = r".*\d(?:[-/.]\d{1,2}|[- ][a-z]{3,9},?)[-/. ]\d.*|.*[a-z]{3} \d\d?, \d{4}.*"
 
@@ -58,9 +62,9 @@ def _readings(text: str, date_format: str | None) -> dict[str, date]:
     parts = re.findall(r"\d+|[^\W\d_]+", plain(text))
     numbers = [part for part in parts if part.isdecimal()]
     words = [part for part in parts if not part.isdecimal()]
-    months = [n for word in words for n, month in enumerate(_MONTHS, 1) if month.fullmatch(word)]
-    if any(re.fullmatch(TOTAL, word) for word in words) or sum(len(w) > 4 for w in words) > 2:
-        return {}
+    months = [month for word in words if (month := _month(word))]
+    if not all(_month(word) or _FILLER.fullmatch(word) for word in words):
+        return {}  # a sentence with a date in it
     if len(numbers) == 1 and len(numbers[0]) == 8 and not words:
         numbers = [numbers[0][:4], numbers[0][4:6], numbers[0][6:]]
     if len(numbers) == 2 and months:  # the last such word, since "mar" is also a Tuesday
@@ -74,6 +78,10 @@ def _readings(text: str, date_format: str | None) -> dict[str, date]:
         a, b, c = numbers
         options = {"dmy": (c, b, a), "mdy": (c, a, b), "ymd": (a, b, c)}
     return {order: found for order, ymd in options.items() if (found := _date(*ymd))}
+
+
+def _month(word: str) -> int | None:
+    return next((number for number, month in enumerate(_MONTHS, 1) if month.fullmatch(word)), None)
 
 
 def _date(year: str, month: str, day: str) -> date | None:

@@ -28,6 +28,7 @@ def facts_of(lines: Lines, panel: Panel, settings: DataSettings) -> dict[str, st
     last = panel.date(panel.days - 1)
     facts = {
         "Read": some(export.name for export in exports) + f" ({len(lines.amount):,} rows)",
+        "Rows": "sales lines, added up" if settings.kind == "lines" else "totals, each given once",
         "Time": some(" + ".join(export.layout.time) for export in exports),
         "Date format": some(export.date_format for export in exports if export.date_format),
         "Time zone": settings.timezone,

@@ -2,7 +2,6 @@
 
 import re
 from dataclasses import dataclass
-from pathlib import PurePath
 
 import numpy as np
 import pandas as pd
@@ -10,6 +9,7 @@ import pandas as pd
 from deepshift.data import names, voids
 from deepshift.data.cells import (
     constant,
+    distinct,
     is_blank,
     label_key,
     labels,
@@ -79,19 +79,19 @@ def read_export(
 
     reason = np.zeros(len(cells), np.int8)
     notes = _exclude(cells, layout, reason)
-    set_aside(reason, dated & voids.voided(cells[layout.marks]), Reason.VOIDED)
+    set_aside(reason, dated & voids.other_kinds(cells[layout.marks]), Reason.OTHER_KIND)
     _keep_span(times.day, reason, settings)
-    strict = dated & (reason == Reason.USED)
+    void = dated & voids.voided(cells[layout.marks])
+    strict = dated & ~void & (reason == Reason.USED)
     amount, taken = layout.measure.amounts(cells, settings.decimal, table.decimal, strict)
     if not layout.measure.factors:
         amount[~dated] = np.nan
+    if not voids.are_reversals(void, amount, times.day):
+        set_aside(reason, void, Reason.VOIDED)
     _set_aside_non_sales(cells, layout, dated, amount, reason)
     _settle_refunds(cells, layout, amount, reason)
     if order := layout.measure.once_per:
-        orders = keys.assign(**{" order": labels(cells[order]), " day": times.day})
-        used = (reason == Reason.USED) & ~is_blank(cells[order])
-        used[used] = orders[used].duplicated()
-        set_aside(reason, used, Reason.REPEATED)
+        _keep_first_lines(cells[order], keys, times.day, reason)
 
     shift = (
         layout.shift[0]
@@ -126,11 +126,7 @@ def read_export(
 def _stem(name: str) -> str:
     """A file's name without its endings, or a worksheet's own name."""
     sheet = re.fullmatch(r".*\.\w+ \[(.*)\]", name)
-    return (
-        sheet[1]
-        if sheet
-        else str(PurePath(re.sub(r"\.(gz|zip)$", "", name, flags=re.I)).with_suffix(""))
-    )
+    return sheet[1] if sheet else re.sub(r"(?i)(\.[a-z]+)?\.(gz|zip)$|\.\w+$", "", name)
 
 
 def _zones(
@@ -250,3 +246,13 @@ def _settle_refunds(
     ]
     if refunded.any() and not (columns or refunds.any() or (amount[refunded] < 0).any()):
         set_aside(reason, refunded, Reason.REFUNDED)
+
+
+def _keep_first_lines(
+    order: pd.Series, keys: pd.DataFrame, day: np.ndarray, reason: np.ndarray
+) -> None:
+    """Count each order once. Its number may be used again on another day or in another store."""
+    orders = pd.concat([keys, pd.DataFrame({0: distinct(order)[0], 1: day})], axis="columns")
+    again = (reason == Reason.USED) & ~is_blank(order)
+    again[again] = orders[again].duplicated()
+    set_aside(reason, again, Reason.REPEATED)

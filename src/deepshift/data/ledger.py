@@ -16,11 +16,12 @@ class Reason(IntEnum):
     REFUNDED = 6
     REPEATED = 7
     REPLACED = 8
-    NO_AMOUNT = 9
-    OUTSIDE = 10
-    NO_SALE = 11
-    CUT_SHORT = 12
-    CLOSED = 13
+    OTHER_KIND = 9
+    NO_AMOUNT = 10
+    OUTSIDE = 11
+    NO_SALE = 12
+    CUT_SHORT = 13
+    CLOSED = 14
 
 
 # Rows for these reasons still tell a covariate's value on their day.
@@ -35,6 +36,7 @@ WORDING = {
     Reason.REFUNDED: "refunded in full",
     Reason.REPEATED: "a repeat of another row",
     Reason.REPLACED: "replaced by a later file",
+    Reason.OTHER_KIND: "a payout, a payment or a detail of an order",
     Reason.NO_AMOUNT: "no amount",
     Reason.OUTSIDE: "outside the start and end dates",
     Reason.NO_SALE: "no sale, on a day or in a shift that has none",

@@ -35,8 +35,9 @@ TIME_RANKS = [
     rf".*({DATE_WORD}|hour).*",
 ]
 NOT_SALE_TIME = (
-    r"birth|\b(dob|duration|elapsed|prep|wait|zone|updated?|modified|export(ed)?|printed|generated"
-    r"|void(ed)?|cancel+ed|refund(ed)?|deleted|expir\w+|due|since|payout|deposit)\b"
+    r"birth|\b(dob|duration|elapsed|prep|wait|labou?r|avg|zone|updated?|modified|export(ed)?"
+    r"|printed|generated|void(ed)?|cancel+ed|refund(ed)?|deleted|expir\w+|due|since"
+    r"|payout|deposit)\b"
 )
 CLOCK = r"\b(time|hour|hr|heure|hora|ora|uhrzeit|zeit|stunde|tijd|uur|tid)\b|時"
 TRADING_DATE = r"(business|trading|service) (date|day)"
@@ -83,7 +84,8 @@ VOID_FLAG = r"(is |was )?(void|voided|cancel+ed|deleted|storno|storniert|annulee
 VOID_DETAIL = r"(void|voided|cancel+ed|cancel+ation|deleted) (at|on|date|time|reason)"
 REFUND_FLAG = r"(is )?(refund|refunded|return|returned)"
 STATUS = (
-    r"((order|payment|transaction|financial|event|receipt|sale|item|line) )*(status|state|type)"
+    r"((order|payment|transaction|financial|event|receipt|sale|item|line|row|record) )*(status"
+    r"|state|type)"
     r"|statut|estado|typ|tipo"
 )
 VOID_STATUS = (
@@ -93,6 +95,9 @@ VOID_STATUS = (
 REFUND_STATUS = (
     r"refund|return|remboursement|retour|r[üu]ckerstattung|erstattung|reembolso|devoluci[óo]n"
 )
+NOT_A_SALE = r"payout|deposit|float|(cash|paid|pay)[ _-]?(in|out|drop)|no[ _]sale|tip|tips"
+ORDER_ROW = r"sale|order|receipt|ticket|check|header"
+PART_OF_ORDER = r"((sale|order)[ _])?(line|item)|line[ _]item"
 
 # How much
 _TAX = r"(tax|taxes|vat|gst|hst|tva|mwst|ust|iva|btw|moms|steuer)"

@@ -166,8 +166,8 @@ def _deductions(sample: Sample, factors: list[str], money: list[str]) -> list[st
     amount = np.abs(np.prod([sample.numbers(factor) for factor in factors], axis=0))
     taxes, tips = sample.named(names.TAX), sample.named(names.TIP)
     taxes = [tax for tax in taxes if "total" in names.words(tax)][:1] or taxes
-    taxes = [tax for tax in taxes if (sample.size([tax]) > amount).mean() < 0.05]  # not a rate
-    discounts = [d for d in sample.named(names.DISCOUNT) if not _is_rate(sample, d)][:1]
+    taxes = [tax for tax in taxes if not _is_rate(sample, tax, amount)]
+    discounts = [d for d in sample.named(names.DISCOUNT) if not _is_rate(sample, d, amount)][:1]
     tax, discount = sample.size(taxes), sample.size(discounts)
     extras = [0, tax, tax + sample.size(tips)]
     others = [sample.size([other]) for other in money if other not in factors]
@@ -212,8 +212,12 @@ def _included(
     return tips if on_top else taxes + tips
 
 
-def _is_rate(sample: Sample, name: str) -> bool:
-    return bool(0 < sample.size([name]).max() < 1 or matching(sample.rows[name], ".*%").any())
+def _is_rate(sample: Sample, name: str, amount: np.ndarray) -> bool:
+    """Whether a tax or discount is given as a share, such as 20 or 0.2, and not as money."""
+    size = sample.size([name])
+    fraction = 0 < size.max() < 1 and len(np.unique(size)) <= 20 and np.nanmax(amount) > 20
+    too_large = (size > amount + CENT)[amount > 0].sum() > 0.05 * len(size)
+    return bool(fraction or too_large or matching(sample.rows[name], ".*%").any())
 
 
 def _equal(one: np.ndarray, other: np.ndarray, rows: np.ndarray) -> bool:

@@ -89,6 +89,8 @@ def frame_table(frame: pd.DataFrame, name: str = "the table") -> Table:
         named = [level or "date" for level in frame.index.names]
         frame = frame.rename_axis(named).reset_index(drop=any(level in frame for level in named))
     frame = frame.set_axis(unique_names(list(frame.columns)), axis="columns")
+    head = frame.head(100).loc[:, (frame.dtypes == "object").to_numpy()]
+    frame = frame.drop(columns=[n for n in head if not all(map(pd.api.types.is_hashable, head[n]))])
     if not (frame.index.is_unique and frame.index.dtype.kind == "i"):
         frame = frame.reset_index(drop=True)
     return Table(name, frame.head(HEAD_ROWS), lambda names: frame[names])

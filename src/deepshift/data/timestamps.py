@@ -128,9 +128,8 @@ def _split_clock(text: str, default: float = 0) -> tuple[str, float, float]:
     offset = 0 if found["utc"] else np.nan
     if found["sign"]:
         offset = int(f"{found['sign']}1") * (60 * int(found["hours"]) + int(found["minutes"] or 0))
-    rest = re.sub(
-        r"\([^\d]*\)|[-–] *\d\d?:\d\d.*", "", text[found.end() :]
-    )  # a zone, a range's end
+    # What follows may be the date, or else a zone's name or the end of a range of hours.
+    rest = re.sub(r"^\D*$|^\W*\d\d?:\d\d.*", "", text[found.end() :])
     return f"{text[: found.start()].removesuffix('t')} {rest}".strip(" ,"), clock, offset
 
 

@@ -1,4 +1,4 @@
-"""Rows that a till marks as voided or refunded."""
+"""Rows that a till marks as voided, refunded or no sale at all."""
 
 import re
 from collections.abc import Collection
@@ -40,6 +40,24 @@ def refunds(cells: pd.DataFrame) -> np.ndarray:
 def refunded(cells: pd.DataFrame) -> np.ndarray:
     """Rows marked as paid back in full."""
     return _flagged(cells, r"(is )?(refunded|returned)") | _with_status(cells, "refunded|returned")
+
+
+def other_kinds(cells: pd.DataFrame) -> np.ndarray:
+    """Movements of cash, and the lines and payments of orders that have a row of their own."""
+    found = _with_status(cells, names.NOT_A_SALE)
+    for name in names.named(cells, names.STATUS):
+        parts = matching(cells[name], names.PART_OF_ORDER)
+        if parts.any() and matching(cells[name], names.ORDER_ROW).any():
+            found |= parts | matching(cells[name], "payment|tender|tax")
+    return found
+
+
+def are_reversals(void: np.ndarray, amount: np.ndarray, day: np.ndarray) -> bool:
+    """Whether voids are negative rows that cancel sales which are still listed."""
+    if (amount[void] > 0).any() or not (amount[void] < 0).any():
+        return False
+    cents = day * 1e10 + np.round(100 * np.abs(amount))
+    return bool(pd.Series(cents[void & (amount < 0)]).isin(cents[amount > 0]).mean() > 0.9)
 
 
 def _flagged(cells: pd.DataFrame, pattern: str) -> np.ndarray:
