@@ -3,12 +3,12 @@
 import inspect
 import re
 from collections.abc import Callable
-from typing import Any, NoReturn
+from dataclasses import is_dataclass
+from typing import Any, NoReturn, get_args
 
 import yaml
 from jsonargparse import ArgumentParser, Namespace, set_loader
 
-from deepshift.data.settings import DataSettings
 from deepshift.errors import UserError
 
 SPECIAL = {"source", "data", "model", "trainer", "progress"}
@@ -58,7 +58,7 @@ def add_task(parser: ArgumentParser, task: Callable[..., Any]) -> None:
     """Add a task's parameters. Those that Python callers can give in several ways get one here."""
     parameters = inspect.signature(task).parameters
     if "data" in parameters:
-        parser.add_class_arguments(DataSettings, "data")
+        parser.add_class_arguments(_data_section(task), "data")
     if "model" in parameters:
         text = "The model: --model NAME, and any of its settings as --model.SETTING VALUE."
         parser.add_argument("--model", type=dict[str, Any] | None, help=text)
@@ -68,5 +68,11 @@ def add_task(parser: ArgumentParser, task: Callable[..., Any]) -> None:
 def arguments(task: Callable[..., Any], parsed: Namespace) -> dict[str, Any]:
     given = parsed.as_dict() | {"progress": True}
     if "data" in given:
-        given["data"] = DataSettings(**given["data"])
+        given["data"] = _data_section(task)(**given["data"])
     return {name: given[name] for name in inspect.signature(task).parameters if name in given}
+
+
+def _data_section(task: Callable[..., Any]) -> Any:
+    """The dataclass among the types of the task's `data` parameter."""
+    annotation = inspect.signature(task).parameters["data"].annotation
+    return next(filter(is_dataclass, [annotation, *get_args(annotation)]))

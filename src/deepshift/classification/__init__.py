@@ -1,0 +1,1 @@
+"""Classes from any table: weight-constrained networks, their rivals, and cross-validation."""

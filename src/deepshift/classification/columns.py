@@ -1,0 +1,70 @@
+"""Which of a table's columns a classifier may learn from, where the user has not said."""
+
+import re
+
+import numpy as np
+import pandas as pd
+
+from deepshift.data.cells import labels
+from deepshift.data.names import MONEY_RANKS, STORE_RANKS, best_named, named, words
+from deepshift.data.numbers import numeric_share
+
+CODE = r"(.* )?(id|code|no|nr|number)"
+PROMOTION = [r"(promo|promotion|campaign|offer)( (id|type|name|code))?"]
+SALES = "|".join([r".*\b(sales?|revenue|turnover|takings|sold|profit)\b.*", *MONEY_RANKS[:-1]])
+FEW_VALUES = 5  # whole numbers with no more values than this are taken for codes
+ENOUGH_ROWS = 30  # with fewer, a column could mirror the target by chance
+
+
+def store_column(table: pd.DataFrame) -> str | None:
+    """An evident store column in which some store has several rows."""
+    stores = best_named(table, STORE_RANKS)
+    return next((name for name in stores if 1 < table[name].nunique() < table[name].count()), None)
+
+
+def promotion_column(names: list[str]) -> str | None:
+    return next(iter(best_named(names, PROMOTION)), None)
+
+
+def is_number(column: pd.Series) -> bool:
+    return column.dtype.kind in "iuf"
+
+
+def is_categorical(column: pd.Series, guess_codes: bool) -> bool:
+    """Text is, and whole numbers may be. Text that is nearly all numbers has a cell to correct."""
+    coded = bool(named([str(column.name)], "|".join([CODE, *PROMOTION])))
+    coded |= column.nunique() <= FEW_VALUES
+    if is_number(column):
+        return guess_codes and coded and bool((column.dropna() % 1 == 0).all())
+    return coded or not 0.8 < numeric_share(column) < 1
+
+
+def objection(column: pd.Series, target: pd.Series, classes: np.ndarray) -> str | None:
+    """Why the column is no input, if it is none. `target` holds the classes or their numbers."""
+    name, distinct = str(column.name), column.nunique()
+    if column.nunique(dropna=False) < 2:
+        return "never varies"
+    naming = is_categorical(column, True) or named([name], "|".join(STORE_RANKS))
+    if naming and distinct > max(len(column) / 2, FEW_VALUES):
+        return "tells rows apart rather than describing them"
+    after_target = re.search(rf"\b{re.escape(words(str(target.name)))}\b", words(name))
+    if named([name], SALES) or (after_target and is_number(target) and is_number(column)):
+        return "is named like a figure of sales or of the target"
+    if column.count() >= ENOUGH_ROWS and _mirrors(column, target, classes):
+        return "gives the class away, so it seems derived from the target"
+    return None
+
+
+def _mirrors(column: pd.Series, target: pd.Series, classes: np.ndarray) -> bool:
+    """Whether it is the class under other names, or a number that edges would cut into it."""
+    filled = column.notna().to_numpy()
+    column, target, classes = column[filled], target[filled], classes[filled]
+    if len(set(classes)) < 2:
+        return False
+    amounts = is_number(column) and is_number(target) and column.nunique() > FEW_VALUES
+    if amounts and abs(column.rank().corr(target.rank())) > 0.99:
+        return True
+    values = column.to_numpy() if is_number(column) else labels(column).codes
+    spans = pd.Series(values).groupby(classes).agg(["min", "max"]).sort_values("min").to_numpy()
+    apart = (spans[1:, 0] > spans[:-1, 1]).all()
+    return bool(apart and (is_number(column) or (spans[:, 0] == spans[:, 1]).all()))

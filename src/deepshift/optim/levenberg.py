@@ -1,0 +1,50 @@
+"""Levenberg-Marquardt (Hagan and Menhaj, 1994), with its own damping for each member."""
+
+from collections.abc import Callable
+
+import torch
+from torch import Tensor
+
+# The defaults of MATLAB's trainlm.
+FIRST_DAMPING, FACTOR, MOST_DAMPING, LEAST_GRADIENT = 1e-3, 10.0, 1e10, 1e-7
+
+OfMembers = Callable[[Tensor, Tensor], Tensor]  # takes some members' weights, and their numbers
+
+
+def levenberg_marquardt(
+    residuals: OfMembers, jacobian: OfMembers, start: Tensor, iterations: int
+) -> Tensor:
+    """Minimise each member's sum of squares. Members that have stopped cost nothing more.
+
+    start: [member, weight]; residuals: [member, residual]; jacobian: [member, weight, residual].
+    """
+    weights, running = start.clone(), torch.arange(len(start), device=start.device)
+    damping = start.new_full([len(start)], FIRST_DAMPING)
+    errors = residuals(weights, running)
+    for _ in range(iterations):
+        slopes = jacobian(weights[running], running)
+        curvature, gradient = slopes @ slopes.mT, slopes @ errors[running, :, None]
+        steep = gradient.norm(dim=(1, 2)) > LEAST_GRADIENT
+        trying = steep.nonzero()[:, 0]  # positions in `running`
+        while len(trying):
+            members = running[trying]
+            step, solvable = _damped_step(curvature[trying], gradient[trying], damping[members])
+            trial = weights[members] - step
+            new = residuals(trial, members)
+            better = solvable & (new.square().sum(1) < errors[members].square().sum(1))
+            weights[members[better]], errors[members[better]] = trial[better], new[better]
+            damping[members] *= torch.where(better, 1 / FACTOR, FACTOR)
+            damping.clamp_(min=1e-20)
+            trying = trying[~better & (damping[members] <= MOST_DAMPING)]
+        running = running[steep & (damping[running] <= MOST_DAMPING)]
+        if not len(running):
+            break
+    return weights
+
+
+def _damped_step(curvature: Tensor, gradient: Tensor, damping: Tensor) -> tuple[Tensor, Tensor]:
+    """Overwrites `curvature`. Too little damping can leave it singular, to rounding."""
+    curvature.diagonal(dim1=1, dim2=2).add_(damping[:, None])
+    factor, failure = torch.linalg.cholesky_ex(curvature.mT)  # LAPACK's own layout
+    half = torch.linalg.solve_triangular(factor, gradient, upper=False)
+    return torch.linalg.solve_triangular(factor.mT, half, upper=True)[..., 0], failure == 0

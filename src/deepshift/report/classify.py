@@ -1,0 +1,132 @@
+"""The pages of `deepshift classify`."""
+
+from itertools import cycle
+
+import numpy as np
+import pandas as pd
+from markupsafe import Markup
+
+from deepshift.classification.contests import Contest
+from deepshift.classification.examples import Examples
+from deepshift.classification.model import Classifier
+from deepshift.classification.validation import Validation
+from deepshift.evaluation.profiles import profile
+from deepshift.report.charts import chart, to_svg
+from deepshift.report.page import Page
+
+METRIC_NAMES = {"accuracy": "Accuracy", "f1": "Macro F1"}
+SHOWN = 30  # rows; the files have them all
+
+
+def fit_page(
+    name: str,
+    examples: Examples,
+    validation: Validation,
+    contests: list[Contest],
+    model: Classifier,
+    options: pd.DataFrame | None,
+    notes: list[str],
+) -> Page:
+    question, board = examples.question, validation.leaderboard
+    repeats, folds = validation.counts[model.name].shape[:2]
+    kept, classes = board.set_index("model").loc[model.name], examples.distribution
+    page = Page(f"Classes of {question.target}", name).paragraph(
+        f"The saved model, {model.name}, put {kept['accuracy']:.0%} of held-out rows in the right "
+        f"class. Always naming the commonest class would get {classes['share'].max():.0%} right."
+    )
+    facts = {
+        "Rows": len(examples.classes),
+        "Inputs": ", ".join(question.inputs),
+        "Read as categories": ", ".join(question.categorical) or "none",
+        "Class edges": ", ".join(f"{edge:g}" for edge in question.edges) or "none",
+        "Cross-validation": f"{repeats} × {folds} stratified folds",
+    }
+    if validation.bounds:
+        shares = pd.Series(validation.bounds).value_counts(normalize=True)
+        facts["Bounds chosen by wcnn-auto"] = ", ".join(
+            f"±{b:g} in {s:.0%}" for b, s in shares.items()
+        )
+    page.facts(facts).notes(notes)
+    _options(page, model, options)
+
+    page.heading("Class distribution").bars(list(classes["class"]), list(classes["count"]))
+    page.heading("Leaderboard").table(board, dict.fromkeys(board.columns[1:], ".3f"))
+    page.paragraph("Means and standard deviations over the repeats; f1 is the macro F1.")
+    page.heading(f"Confusion matrix of {model.name}")
+    page.figure(_confusion(validation.confusion(model.name)), "Held-out rows in the mean repeat.")
+    for contest in contests:
+        page.heading(f"Share of wins: {contest.title}").table(contest.percentages())
+        page.figure(
+            _profiles(validation, list(contest.wins["model"])),
+            "Dolan-Moré profiles: the share of repeats in which a model is within a factor τ of "
+            "the best. Higher is better. The left edge is the share of wins.",
+        )
+    return page
+
+
+def scoring_page(
+    name: str,
+    model: Classifier,
+    predictions: pd.DataFrame | None,
+    options: pd.DataFrame | None,
+    notes: list[str],
+) -> Page:
+    page = Page(f"Classes of {model.question.target}", f"{name}, scored by {model.name}")
+    page.notes(notes)
+    if predictions is not None:
+        page.heading("Predictions").table(predictions, _formats(predictions, model), SHOWN)
+    _options(page, model, options)
+    return page
+
+
+def _formats(table: pd.DataFrame, model: Classifier) -> dict[str, str]:
+    codes = dict.fromkeys(table.select_dtypes("integer"), "d")
+    return codes | {f"p_{name}": ".0%" for name in model.classes}
+
+
+def _options(page: Page, model: Classifier, options: pd.DataFrame | None) -> None:
+    if options is None:
+        return
+    page.heading(f"Under each {model.vary}")
+    summary = model.summarise(options)
+    page.table(summary, _formats(summary, model))
+    page.paragraph(
+        "Mean probabilities if every row had that value. They show cause only if the values were "
+        "given out at random. Row by row, as in options.csv:"
+    )
+    if "best" in options:
+        options = options.assign(best=np.where(options["best"], "best", ""))
+    page.table(options, _formats(options, model), SHOWN // 2)
+
+
+def _confusion(counts: pd.DataFrame) -> Markup:
+    places = np.arange(len(counts))
+    with chart(height=min(2 + 0.3 * len(counts), 7)) as figure:
+        axes = figure.add_subplot(xlabel="Predicted", ylabel="Actual")
+        axes.pcolormesh(places, places, counts, cmap="Blues", vmin=0)
+        axes.set_xticks(places, counts.columns, rotation=90 if len(counts) > 6 else 0)
+        axes.set_yticks(places, counts.index)
+        axes.invert_yaxis()
+        axes.grid(False)
+        for (row, column), count in np.ndenumerate(
+            counts if len(counts) <= 12 else np.empty((0, 0))
+        ):
+            colour = "white" if count > counts.to_numpy().max() / 2 else "black"
+            axes.text(column, row, f"{count:,.1f}", ha="center", va="center", color=colour)
+    return to_svg(figure)
+
+
+def _profiles(validation: Validation, models: list[str]) -> Markup:
+    with chart(height=3.2) as figure:
+        panels = figure.subplots(1, 2, sharey=True)
+        for axes, (metric, title) in zip(panels, METRIC_NAMES.items(), strict=True):
+            shares = profile(validation.scores(metric)[models])
+            logs = np.log10(shares.index.to_numpy())
+            logs = np.append(logs, 1.05 * logs[-1] or 0.01)  # so that the last step shows
+            for (name, share), dashes in zip(shares.items(), cycle(["-", "--", "-."])):
+                axes.step(logs, [*share, share.iloc[-1]], dashes, where="post", label=name)
+            axes.set(title=title, xlabel="log₁₀ τ", xlim=(0, logs[-1]), ylim=(0, 1.02))
+            axes.locator_params(axis="x", nbins=5)
+        panels[0].set_ylabel("Share of repeats")
+        figure.legend(*panels[0].get_legend_handles_labels(), loc="outside right center")
+    return to_svg(figure)
