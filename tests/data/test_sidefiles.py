@@ -16,7 +16,7 @@ SALES = """Store,time,sales
 
 
 def test_events_declare_days_and_become_known_inputs(read, write):
-    events = """date,end,store,event
+    events = """date,end,where,event
         2024-01-05,,B,open
         2024-01-05,2024-01-06,,Closed
         2024-01-02,,,closed

@@ -10,6 +10,7 @@ from deepshift.data import names
 from deepshift.data.cells import is_blank, label_key, labels, matching, refuse_cells
 from deepshift.data.columns import store_candidates
 from deepshift.data.dates import DATE_LIKE, AmbiguousDates
+from deepshift.data.numbers import numeric_share
 from deepshift.data.sources import find_sources, paths_of
 from deepshift.data.table import open_tables
 from deepshift.data.timestamps import read_stamps
@@ -57,7 +58,10 @@ class SideFile:
         columns = list(self.cells)
         found = {key: name for key in keys if (name := names.match_column(key, columns))}
         store = [key for key in keys if key != "shift"][:1]
-        if not found.keys() - {"shift"} and (candidates := store_candidates(columns)):
+        if found.keys() - {"shift"}:
+            return found
+        naming = [name for name in columns if store and self._names_stores(name, keys[store[0]])]
+        if candidates := naming or store_candidates(columns):
             if store:
                 found[store[0]] = max(
                     candidates, key=lambda name: self._shared(name, keys[store[0]])
@@ -86,6 +90,12 @@ class SideFile:
             )
             pairs.append(joined[["row", "series"]].assign(named=sum(pattern)).astype(np.int32))
         return pd.concat(pairs, ignore_index=True)
+
+    def _names_stores(self, name: str, stores: pd.Series) -> bool:
+        """Whether most of a column's cells are stores. Numbers might be so by chance."""
+        cells = self.cells[name].head(1000)
+        named = set(_keyed(cells)) - set(_EVERY)
+        return numeric_share(cells) < 0.5 and 2 * len(named & set(_keyed(stores))) > len(named)
 
     def _shared(self, name: str, stores: pd.Series) -> int:
         return len(set(_keyed(self.cells[name])) & set(_keyed(stores)))
