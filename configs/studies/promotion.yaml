@@ -7,8 +7,8 @@ inputs: [MarketID, MarketSize, AgeOfStore, Promotion]
 categorical: [MarketID, MarketSize, Promotion]
 vary: Promotion
 
-models: [wcnn-1, wcnn-2, wcnn-5, wcnn-auto, rprop, lm, naive-bayes, knn, svm, tree, lightgbm]
-candidates: [1, 2, 5]  # wcnn-auto chooses among the paper's bounds
+models: [wcnn-1, wcnn-2, wcnn-5, wcnn-auto, rprop, lm, naive-bayes, k-neighbours, svm, decision-tree, lightgbm]
+candidates: [1, 1.5, 2, 3, 5]  # for wcnn-auto: the paper's bounds, and those between
 hidden: 10
 iterations: 100
 folds: 10

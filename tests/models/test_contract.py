@@ -17,7 +17,7 @@ from deepshift.runs.folder import FORMAT
 HORIZON, ORIGIN = 3, 120
 QUICK_NETWORK = {"hidden": 8, "members": 2, "context": 7, "epochs": 1, "epoch_steps": 2}
 QUICK = {
-    **dict.fromkeys((*NETWORKS, "tft-guided"), QUICK_NETWORK),
+    **dict.fromkeys((*NETWORKS, "wcnn", "tft-guided"), QUICK_NETWORK),
     **{name: {"epochs": 1, "epoch_steps": 2} for name in MODELS if name.startswith("pf-")},
     "pf-nhits": {"epochs": 1, "epoch_steps": 2, "network": {"hidden_size": 8}},
     "stacking": {"trees": 3, "strategy": "recursive"},

@@ -56,7 +56,7 @@ class WCNN(BaseEstimator):
         *,
         bound: float | Literal["auto"] | None = "auto",
         candidates: Sequence[float] = CANDIDATES,
-        inner_folds: int = 3,
+        inner_folds: int = 5,
         optimiser: Optimiser = "lbfgsb",
         iterations: int = 100,
         device: str = "auto",

@@ -29,9 +29,9 @@ def _lightgbm(rows: int) -> Any:
 
 RIVALS: dict[str, Callable[[int], Any]] = {  # each takes the number of rows
     "naive-bayes": lambda _: NaiveBayes(),
-    "knn": lambda _: Neighbours(),
+    "k-neighbours": lambda _: Neighbours(),
     "svm": lambda _: PearsonSVM(),
-    "tree": lambda _: DecisionTreeClassifier(criterion="entropy", min_samples_leaf=2),
+    "decision-tree": lambda _: DecisionTreeClassifier(criterion="entropy", min_samples_leaf=2),
     "lightgbm": _lightgbm,
 }
 USUAL = ("wcnn-1", "wcnn-2", "wcnn-5", AUTO, *UNBOUNDED, *RIVALS)

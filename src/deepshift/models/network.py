@@ -119,7 +119,9 @@ class NetworkForecaster:
     def details(self) -> dict[str, Any]:
         errors = [row["val_mae"] for row in self.trained.history if row.get("val_mae", -1) >= 0]
         epochs = self.trained.final.best_epoch.tolist()
-        return {"epochs": epochs, "validation_mae": min(errors, default=None)}
+        details = {"epochs": epochs, "validation_mae": min(errors, default=None)}
+        bound = getattr(self.trained.final, "bound", None)
+        return details if bound is None else details | {"bound": bound.item()}
 
     def state(self) -> dict[str, Any]:
         return self.trained.state()

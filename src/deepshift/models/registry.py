@@ -18,7 +18,7 @@ TABULAR = "comparator.tabular:Tabular"
 MODELS = {
     **dict.fromkeys(BASELINES, "comparator.baselines:Baseline"),
     **dict.fromkeys(REGRESSORS, TABULAR),
-    **dict.fromkeys(NETWORKS, "models.network:NetworkForecaster"),
+    **dict.fromkeys((*NETWORKS, "wcnn"), "models.network:NetworkForecaster"),
     "tft-guided": "models.guided:GuidedTFT",
     **dict.fromkeys(("pf-tft", "pf-nhits", "pf-decoder-mlp"), "comparator.forecasting:Forecasting"),
     "chronos-2": "comparator.chronos:Chronos",

@@ -89,14 +89,14 @@ def classify(
         ignore: Columns to leave out of that default.
         categorical: The inputs whose numbers are codes. By default ids and those with few values.
         vary: The input to try each value of, or `none`. By default an evident promotion column.
-        models: Any of wcnn-BOUND, wcnn-auto, rprop, lm, naive-bayes, knn, svm, tree and lightgbm.
+        models: Classifiers to compare, such as wcnn-2,wcnn-auto,rprop,lm,svm. By default all.
         keep: The model to fit on all rows and save, or `best`.
         folds: Folds of the cross-validation.
         repeats: Times to repeat it. By default 10, and fewer for over 200 rows.
         seed: For the folds and the starting weights.
         hidden: Units in the networks' hidden layer, or in each of several.
         iterations: The most that a network is trained for.
-        candidates: The bounds that wcnn-auto chooses from; by default 0.5,1,2,5,10.
+        candidates: The bounds that wcnn-auto chooses from; by default 0.5,1,1.5,2,3,5,10.
         device: Where the networks are trained.
         published: Shares of wins to print beside those found, by metric and model.
         run: An earlier run whose model is to score the table; nothing is fitted then.

@@ -21,7 +21,7 @@ from deepshift.settings import defaults
 from deepshift.tasks.checkpoints import validation_rows
 from deepshift.tasks.progress import progress_bars
 from deepshift.tasks.sources import Data, Source, read
-from deepshift.training.recipe import NETWORKS
+from deepshift.training.recipe import ARCHITECTURES
 from deepshift.training.stages import Session
 
 RESUME_FILE = "last.ckpt"
@@ -145,7 +145,7 @@ def _require_same(earlier: Saved, settings: dict[str, Any], horizon: int, everyt
     """Earlier weights need the network they were made for; resuming needs the very same fit."""
     was = earlier.forecaster.settings | {"horizon": earlier.horizon}
     now = settings | {"horizon": horizon}
-    shaping = {"horizon", *BUILT_IN, *defaults(NETWORKS[was["name"]])} - {"dropout"}
+    shaping = {"horizon", *BUILT_IN, *defaults(ARCHITECTURES[was["name"]])} - {"dropout", "bound"}
     names = [name for name in was if everything or name in shaping]
     changes = [
         f"{name} was {was[name]} and is {now.get(name)}"

@@ -17,7 +17,7 @@ from deepshift.optim.levenberg import levenberg_marquardt
 from deepshift.training.memory import keeping_freed_memory
 
 Optimiser = Literal["lbfgsb", "rprop", "lm"]
-CANDIDATES = (0.5, 1.0, 2.0, 5.0, 10.0)
+CANDIDATES = (0.5, 1.0, 1.5, 2.0, 3.0, 5.0, 10.0)
 FLOATS_AT_ONCE = {"cpu": 2**21, "cuda": 2**26}  # a CPU is fastest while a batch fits its cache
 
 

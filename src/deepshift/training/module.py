@@ -8,12 +8,13 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from deepshift.data.panel import Panel
 from deepshift.evaluation.metrics import Scores
 from deepshift.features.layout import Layout
 from deepshift.nn.layers import Seeds
 from deepshift.nn.quantiles import Quantiles
 from deepshift.optim.adam import MemberAdamW
-from deepshift.training.datamodule import Batch
+from deepshift.training.datamodule import Batch, WindowData
 from deepshift.training.recipe import architecture_of, recipe_of
 from deepshift.training.replay import Replay
 from deepshift.training.variables import FeatureMask, shape_of
@@ -49,14 +50,28 @@ class NetworkModule(L.LightningModule):
         self.register_buffer("best_epoch", torch.zeros(self.recipe.members, dtype=torch.long))
         self._gradients: Callable[[Tensor], Tensor] | None = None
 
-    def _errors(self, batch: Batch) -> tuple[Window, Tensor, Tensor, Tensor]:
-        """The windows, the raw outputs, and each member's summed loss and count of days."""
+    @property
+    def weights(self) -> Tensor:
+        """[member, weight], during training."""
+        return self.adam.weights
+
+    def feed(self, trainer: L.Trainer, panel: Panel, cut: int) -> WindowData:
+        """What `trainer` is to fit it on: the days before `cut`."""
+        return WindowData(panel, self.layout, self.recipe, cut)
+
+    def _aim(self, batch: Batch) -> tuple[Window, Tensor, Tensor]:
+        """The windows, their targets, and which of those are known."""
         series, origin = batch.cells
         window = batch.windows(series, origin)
-        raw = self.network(self.mask(window.inputs))
         leads = batch.windows.steps[: self.layout.horizon]
         seen = (window.sales == window.sales) & (origin[:, None] + leads < batch.end)
         target = torch.where(seen, (window.sales - window.reference) / window.scale, 0)
+        return window, target, seen
+
+    def _errors(self, batch: Batch) -> tuple[Window, Tensor, Tensor, Tensor]:
+        """The windows, the raw outputs, and each member's summed loss and count of days."""
+        window, target, seen = self._aim(batch)
+        raw = self.network(self.mask(window.inputs))
         loss = self.quantiles.loss(raw, target) * seen
         return window, raw, loss.sum(dim=(1, 2)), seen.sum(dim=(1, 2))
 

@@ -15,6 +15,7 @@ from deepshift.nn.mlp import MLP
 from deepshift.nn.quantiles import Loss
 from deepshift.nn.recurrent import RecurrentNetwork
 from deepshift.nn.tft import TFT
+from deepshift.nn.wcnn_windows import WCNN
 from deepshift.settings import checked, defaults, require_positive, unknown
 
 NETWORKS: dict[str, Callable[..., nn.Module]] = {
@@ -25,6 +26,8 @@ NETWORKS: dict[str, Callable[..., nn.Module]] = {
     "gru-plus": partial(RecurrentNetwork, "gru", filters=32),
     "tft": TFT,
 }
+ARCHITECTURES = NETWORKS | {"wcnn": WCNN}  # those above train with Adam
+OWN_DEFAULTS = {"wcnn": {"epoch_steps": 10, "epochs": 15}}  # each of its steps sees every window
 
 
 @dataclass(frozen=True)
@@ -97,16 +100,17 @@ class Recipe:
 def complete(settings: Mapping[str, Any]) -> dict[str, Any]:
     """A network's `name` and every one of its settings, checked, with defaults filled in."""
     name = settings.get("name", "tft")
-    if name not in NETWORKS:
-        raise unknown("network", name, NETWORKS)
-    own, shared = defaults(NETWORKS[name]), defaults(Recipe)
+    if name not in ARCHITECTURES:
+        raise unknown("network", name, ARCHITECTURES)
+    settings = {**OWN_DEFAULTS.get(name, {}), **settings}
+    own, shared = defaults(ARCHITECTURES[name]), defaults(Recipe)
     for key in settings.keys() - own.keys() - shared.keys() - {"name"}:
         raise unknown(f"{name} setting", key, [*own, *shared])
-    architecture = checked(NETWORKS[name], _only(settings, own), name)
-    if not 0 <= architecture["dropout"] < 1:
+    architecture = checked(ARCHITECTURES[name], _only(settings, own), name)
+    if not 0 <= architecture.get("dropout", 0) < 1:
         raise UserError('"dropout" must be at least 0 and below 1.')
     for key, value in architecture.items():
-        if key != "dropout" and (key, value) != ("filters", 0):
+        if key != "dropout" and (key, value) not in (("filters", 0), ("bound", "auto")):
             require_positive(**{key: min(value, default=0) if isinstance(value, list) else value})
     full = {"name": name} | architecture | checked(Recipe, _only(settings, shared), name)
     recipe_of(full)
@@ -119,7 +123,7 @@ def recipe_of(settings: Mapping[str, Any]) -> Recipe:
 
 def architecture_of(settings: Mapping[str, Any]) -> Callable[..., nn.Module]:
     """The network's constructor, lacking only its seeds and shape."""
-    network = NETWORKS[settings["name"]]
+    network = ARCHITECTURES[settings["name"]]
     return partial(network, **_only(settings, defaults(network)))
 
 

@@ -12,12 +12,12 @@ from torch import Tensor
 
 from deepshift.data.panel import Panel
 from deepshift.evaluation.backtest import validation_start
-from deepshift.training.datamodule import WindowData
 from deepshift.training.module import NetworkModule
 from deepshift.training.recipe import recipe_of
 from deepshift.training.records import Bar, History, ResumePoint
 from deepshift.training.stopping import MemberStopping
 from deepshift.training.trainer import make_trainer, training_state
+from deepshift.training.wcnn import WCNNModule
 
 
 @dataclass
@@ -31,13 +31,21 @@ class Trained:
 
     @classmethod
     def restore(cls, state: dict[str, Any]) -> Self:
-        validated = state["validated"] and NetworkModule.restore(state["validated"])
-        return cls(NetworkModule.restore(state), validated, state["history"])
+        validated = state["validated"] and _restored(state["validated"])
+        return cls(_restored(state), validated, state["history"])
 
     def unaware_of(self, date: pd.Timestamp) -> NetworkModule | None:
         """The latest weights that saw no sales from `date` on."""
         modules = (self.final, self.validated)
         return next((m for m in modules if m and pd.Timestamp(m.last_day) < date), None)
+
+
+def _kind(settings: dict[str, Any]) -> type[NetworkModule]:
+    return WCNNModule if settings["name"] == "wcnn" else NetworkModule
+
+
+def _restored(state: dict[str, Any]) -> NetworkModule:
+    return _kind(state["hyper_parameters"]["settings"]).restore(state)
 
 
 def _beside(validated: NetworkModule | None, history: list[dict[str, Any]]) -> dict[str, Any]:
@@ -98,7 +106,7 @@ class _Fit:
         layout = (start.layout if start else recipe.layout(self.horizon)).fit(self.panel.until(cut))
         last_day = f"{self.panel.date(cut - 1):%Y-%m-%d}"
         last_day = max(last_day, start.last_day) if start else last_day
-        module = NetworkModule(self.settings, layout.state(), last_day)
+        module = _kind(self.settings)(self.settings, layout.state(), last_day)
         if start:
             module.start_from(start)
 
@@ -114,7 +122,7 @@ class _Fit:
         if fixed is not None:
             options["limit_val_batches"] = 0
         trainer = make_trainer(options, callbacks)
-        data = WindowData(self.panel, layout, recipe, cut)
+        data = module.feed(trainer, self.panel, cut)
         with training_state(trainer.strategy.root_device):
             trainer.fit(module, datamodule=data, ckpt_path=resume, weights_only=True)
-        return NetworkModule.restore(module.state())  # free of the trainer and its data
+        return _restored(module.state())  # free of the trainer and its data

@@ -22,12 +22,12 @@ class MemberStopping(L.Callback):
     def on_train_start(self, trainer: L.Trainer, module: Any) -> None:
         fresh = {
             "loss": torch.full_like(module.rate, torch.inf),
-            "weights": module.adam.weights.clone(),
+            "weights": module.weights.clone(),
         }
         self.best = {name: value.to(module.device) for name, value in (self.best or fresh).items()}
 
     def on_train_epoch_end(self, trainer: L.Trainer, module: Any) -> None:
-        done, weights = trainer.current_epoch + 1, module.adam.weights
+        done, weights = trainer.current_epoch + 1, module.weights
         running = (module.rate > 0) & weights.isfinite().all(dim=1)
         if self.epochs is None:
             improved = running & (module.validation_loss <= self.best["loss"])
@@ -46,7 +46,7 @@ class MemberStopping(L.Callback):
     def on_train_end(self, trainer: L.Trainer, module: Any) -> None:
         if not module.best_epoch.any():
             raise UserError("Training diverged in every member. Try a lower --model.lr.")
-        module.adam.weights.copy_(self.best["weights"])
+        module.weights.copy_(self.best["weights"])
 
     def state_dict(self) -> dict[str, Tensor]:
         return self.best
