@@ -15,6 +15,7 @@ _API = {  # imported on first use, as most of them load torch
     "classify": "tasks.classify",
     "WCNNClassifier": "classification.estimators",
     "WCNNRegressor": "classification.estimators",
+    "demand": "tasks.demand",
 }
 __all__ = list(_API)
 

@@ -14,6 +14,7 @@ COMMANDS = {  # name: (module, summary)
     "test": ("networks", "score a checkpoint on the days after its training"),
     "predict": ("networks", "forecast the coming days from a checkpoint"),
     "classify": ("classify", "predict a class, such as a store's sales under each promotion"),
+    "demand": ("demand", "predict weekly demand for competing offers, and what price to ask"),
 }
 
 

@@ -1,0 +1,1 @@
+"""Weekly demand for competing offers: reading, features, stacks and price elasticity."""

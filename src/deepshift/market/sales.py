@@ -1,0 +1,144 @@
+"""Order lines or weekly rows, read into sales by offer and week."""
+
+from dataclasses import dataclass, field, replace
+
+import pandas as pd
+
+from deepshift.data.cells import refuse_cells
+from deepshift.data.closures import check_country
+from deepshift.data.columns import has_times
+from deepshift.data.tradingday import day_number
+from deepshift.errors import UserError
+from deepshift.market.columns import ROWS, settle_columns, used_columns
+from deepshift.market.records import WEEKDAYS, by_week, having, to_records, user_name, week_of
+from deepshift.market.settings import MarketSettings
+from deepshift.settings import require_positive
+
+WEEK = pd.Timedelta(days=7)
+LIVE_WEEKS = {"lines": 13, "totals": 4}
+CUT_SHORT = 0.1  # the last week is incomplete if its missing days usually hold this share of rows
+
+
+@dataclass(frozen=True)
+class Sales:
+    settings: MarketSettings  # with every guess filled in
+    weekly: pd.DataFrame  # records, one for each offer and week that has any
+    last_week: pd.Timestamp  # the last complete one
+    plan: pd.DataFrame | None = None  # records of one later week, without units
+    views: pd.DataFrame | None = None  # some of the offer's columns, date and views
+    notes: list[str] = field(default_factory=list)
+
+    @property
+    def next_week(self) -> pd.Timestamp:
+        return self.last_week + WEEK if self.plan is None else self.plan["date"].iloc[0]
+
+
+def read_sales(table: pd.DataFrame, settings: MarketSettings) -> Sales:
+    settings = settle_columns(settings, table)
+    records = _within_span(to_records(table, settings), settings)
+    settings = _settle_weeks(settings, records)
+    sold = records["units"].notna()
+    last_week, notes = _last_complete_week(records.loc[sold, "date"], settings)
+    later = records["date"] >= last_week + WEEK
+    if settings.kind == "totals":
+        _refuse_repeats(records)
+    elif (unsold := ~sold & ~later).any():
+        cells = table.loc[records.index, settings.value]
+        refuse_cells(cells, unsold.to_numpy(), "is no quantity. Fill it in or delete the row.")
+    if later.all():
+        raise UserError("the sales do not cover one whole week. Export a longer span.")
+    if records["price"].isna().all():
+        raise UserError(f'column "{settings.price}" holds no price above 0.')
+    if unused := [name for name in table if name not in used_columns(settings)]:
+        notes.append(f"Not used: {', '.join(unused)}. See --data.known, .past and .static.")
+    sales = Sales(settings, by_week(records[~later], settings), last_week, notes=notes)
+    return with_plan(sales, records[later & ~sold]) if (later & ~sold).any() else sales
+
+
+def with_plan(sales: Sales, records: pd.DataFrame) -> Sales:
+    """`sales` with the first week of these planned prices as the week to predict."""
+    if "date" not in records:
+        records = records.assign(date=sales.last_week + WEEK)
+    _refuse_repeats(records, "Give each offer one planned price.")
+    plan = by_week(records.assign(units=float("nan")), replace(sales.settings, kind="totals"))
+    week = plan["date"].min()
+    if week <= sales.last_week:
+        raise UserError(
+            f"the plan starts in the week of {week:%F}, which has sales already. "
+            f"The next week starts on {sales.last_week + WEEK:%F}."
+        )
+    notes = list(sales.notes)
+    if (plan["date"] > week).any():
+        notes.append(f"The plan covers several weeks. Only the first, {week:%F}, is scored.")
+    if week > sales.last_week + WEEK:
+        notes.append(
+            f"The plan is for {week:%F}, but sales end in the week of {sales.last_week:%F}."
+        )
+    return replace(sales, plan=plan[plan["date"] == week], notes=notes)
+
+
+def _within_span(records: pd.DataFrame, settings: MarketSettings) -> pd.DataFrame:
+    day = records["date"].dt.normalize()
+    keep = pd.Series(True, records.index)
+    if settings.start:
+        keep &= day >= _day("start", settings.start)
+    if settings.end:
+        keep &= day <= _day("end", settings.end)
+    if not records.loc[keep, "units"].gt(0).any():
+        span = " between --data.start and --data.end" if not keep.all() else ""
+        raise UserError(f"no units were sold{span}.")
+    return records[keep]
+
+
+def _day(setting: str, value: str) -> pd.Timestamp:
+    return pd.Timestamp(day_number(setting, value), unit="D")
+
+
+def _settle_weeks(settings: MarketSettings, records: pd.DataFrame) -> MarketSettings:
+    weekdays = records["date"].dt.weekday.value_counts(normalize=True)
+    weekly = weekdays.iloc[0] > 0.9 and not has_times(records["date"].to_numpy("M8[m]"))
+    listed = weekly and settings.value != ROWS and not _omits_zeros(records)
+    kind = settings.kind or ("totals" if listed else "lines")
+    if kind == "totals" and settings.value == ROWS:
+        raise UserError("totals need a column of units. Name it with --data.value.")
+    live_weeks = LIVE_WEEKS[kind] if settings.live_weeks is None else settings.live_weeks
+    require_positive(live_weeks=live_weeks)
+    return replace(
+        settings,
+        kind=kind,
+        week_start=settings.week_start or WEEKDAYS[weekdays.index[0] if weekly else 0],
+        live_weeks=live_weeks,
+        country=settings.country and check_country(settings.country),
+    )
+
+
+def _omits_zeros(records: pd.DataFrame) -> bool:
+    """If many rows sell one unit and none sells nothing, only weeks with a sale are listed."""
+    units = records["units"].dropna()
+    return (units == 1).mean() > 0.05 and not (units == 0).any()
+
+
+def _last_complete_week(
+    dates: pd.Series, settings: MarketSettings
+) -> tuple[pd.Timestamp, list[str]]:
+    into_week = (dates - week_of(dates, settings.week_start)).dt.days
+    last = pd.Series([dates.max()])
+    week = week_of(last, settings.week_start).iloc[0]
+    through = _day("end", settings.end) if settings.end else last.iloc[0]
+    if (into_week > (through - week).days).mean() <= CUT_SHORT:
+        return week, []
+    note = f"Sales stop on {last.iloc[0]:%A %F}, so that week is left out as incomplete."
+    return week - WEEK, [note + " If it is complete, give its last day as --data.end."]
+
+
+def _refuse_repeats(records: pd.DataFrame, remedy: str | None = None) -> None:
+    keys = having(records, "offer")
+    repeated = records[records.duplicated([*keys, "date"])]
+    if len(repeated):
+        first = repeated.iloc[0]
+        offer = ", ".join(f"{user_name(key)} {first[key]}" for key in keys)
+        remedy = remedy or (
+            "Add the column that tells them apart to --data.series, or say --data.kind lines if "
+            "they add up."
+        )
+        raise UserError(f"row {first.name} repeats {offer} on {first['date']:%F}. {remedy}")

@@ -1,0 +1,59 @@
+"""A fitted stack and the history that its features need, in a run's folder."""
+
+from dataclasses import asdict, replace
+from pathlib import Path
+from zipfile import BadZipFile
+
+import pandas as pd
+
+from deepshift.errors import UserError
+from deepshift.market.inputs import Inputs
+from deepshift.market.sales import Sales
+from deepshift.market.settings import MarketSettings
+from deepshift.market.stack import Members, Stack
+from deepshift.runs.estimators import dump_estimator, load_estimator
+from deepshift.runs.folder import Run, read_manifest
+
+MODEL, HISTORY, VIEWS = "stack.skops", "history.parquet", "views.parquet"
+TRUSTED = frozenset(
+    {
+        "deepshift.training.regressor.MemberMLP",
+        "sklearn._loss._loss.CyHalfPoissonLoss",
+        "sklearn._loss.link.Interval",
+        "sklearn._loss.link.LogLink",
+        "sklearn._loss.loss.HalfPoissonLoss",
+    }
+)
+
+
+def save_stack(run: Run, stack: Stack, sales: Sales) -> None:
+    members = stack.members
+    parts = {"inputs": asdict(members.inputs), "learners": members.learners, "level2": stack.level2}
+    (run / MODEL).write_bytes(dump_estimator(parts))
+    sales.weekly.to_parquet(run / HISTORY)
+    if sales.views is not None:
+        sales.views.to_parquet(run / VIEWS)
+    run.facts["data"] = asdict(replace(sales.settings, path=None, views=None, start=None, end=None))
+    run.facts["last_week"] = f"{sales.last_week:%F}"
+
+
+def load_stack(folder: Path) -> tuple[Stack, Sales]:
+    manifest = read_manifest(folder)
+    if not (folder / MODEL).is_file():
+        raise UserError(f"{folder} holds no demand model. Name a run of `deepshift demand`.")
+    try:
+        parts = load_estimator((folder / MODEL).read_bytes(), TRUSTED)
+        stack = Stack(Members(Inputs(**parts["inputs"]), parts["learners"]), parts["level2"])
+        sales = Sales(
+            MarketSettings(**manifest["data"]),
+            pd.read_parquet(folder / HISTORY),
+            pd.Timestamp(manifest["last_week"]),
+            views=pd.read_parquet(folder / VIEWS) if VIEWS in manifest["files"] else None,
+        )
+    except (BadZipFile, KeyError, TypeError, ValueError) as error:
+        if isinstance(error, UserError):
+            raise
+        raise UserError(
+            f"The demand model in {folder} is damaged ({error}). Fit it again."
+        ) from error
+    return stack, sales

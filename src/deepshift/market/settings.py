@@ -1,0 +1,59 @@
+"""The `data` section of `deepshift demand`."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+Weekday = Literal["monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"]
+
+
+@dataclass
+class MarketSettings:
+    """Which order lines or weekly rows to read, and how. What is left out is guessed from the file.
+
+    Args:
+        path: CSV, TSV, xlsx or Parquet, also zipped; several files or a folder.
+        time: The date or timestamp column.
+        value: The column of units sold, or `rows` if each line is one unit.
+        price: The column of the price of one unit.
+        series: The columns that tell offers apart, such as product and seller.
+        market: The columns within which offers compete, such as product or store, or `none`.
+        known: Columns known in advance, such as promotions.
+        past: Columns known only afterwards.
+        static: Attributes of the seller or the product.
+        categorical: Those of the known, past and static columns whose numbers are codes.
+        cost: The cost of one unit, as a column or as one number.
+        margin: A column of the margin in percent of the price, from which to work out the cost.
+        views: A file of page views, with a date, some of the offer's columns and perhaps a count.
+        kind: `lines` if rows exist only where there were sales, `totals` if they list each offer.
+        week_start: The first day of a week. By default that of weekly rows, else monday.
+        live_weeks: How long an offer stays live after its last row: 13 for lines, 4 for totals.
+        country: The holiday calendar, such as US or BR.
+        start: The first day to use, as YYYY-MM-DD.
+        end: The last day to use, as YYYY-MM-DD.
+        date_format: How dates are written, such as %d/%m/%Y, where the column does not settle it.
+        decimal: The decimal mark, `.` or `,`, where the column does not settle it.
+        sheet: The worksheet to read, if not the longest.
+    """
+
+    path: str | list[str] | None = None
+    time: str | None = None
+    value: str | None = None
+    price: str | None = None
+    series: str | list[str] | None = None
+    market: str | list[str] | None = None
+    known: str | list[str] | None = None
+    past: str | list[str] | None = None
+    static: str | list[str] | None = None
+    categorical: str | list[str] | None = None
+    cost: float | str | None = None
+    margin: str | None = None
+    views: str | None = None
+    kind: Literal["lines", "totals"] | None = None
+    week_start: Weekday | None = None
+    live_weeks: int | None = None
+    country: str | None = None
+    start: str | None = None
+    end: str | None = None
+    date_format: str | None = None
+    decimal: str | None = None
+    sheet: str | None = None

@@ -1,0 +1,147 @@
+"""The default stack: split by time, with level 2 fitted on predictions of weeks not trained on."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from joblib import Parallel, delayed
+
+from deepshift.errors import UserError
+from deepshift.evaluation.stacking import stack_weights
+from deepshift.market.features import SEASON, Rows
+from deepshift.market.inputs import Inputs
+from deepshift.market.learners import LEVEL_2, fit_member, predict_member, tuned
+
+WEIGHTS = "weights"
+FOLD_STARTS = (1 / 2, 2 / 3, 5 / 6)  # as shares of the training rows, in order of time
+TEST_SHARE = 0.2
+FEWEST_WEEKS = 4
+TWO_YEARS = 104  # weeks; in fewer, a season cannot be told from a trend or a passing event
+SHRINKAGE = 0.1  # of the weights toward equal ones
+
+
+@dataclass(frozen=True)
+class Members:
+    inputs: Inputs
+    learners: dict[str, Any]
+
+    def predict(self, features: pd.DataFrame) -> np.ndarray:
+        """[row, member]."""
+        design = self.inputs.design(features)
+        return np.column_stack([predict_member(*pair, design) for pair in self.learners.items()])
+
+
+@dataclass(frozen=True)
+class Stack:
+    members: Members
+    level2: Any  # weights [member], or a regressor on the members' predictions
+
+    @property
+    def weights(self) -> dict[str, float]:
+        if not isinstance(self.level2, np.ndarray):
+            return {}
+        return dict(zip(self.members.learners, self.level2, strict=True))
+
+    def combine(self, predictions: np.ndarray) -> np.ndarray:
+        if self.weights:
+            return predictions @ self.level2
+        return self.level2.predict(predictions).clip(min=0).astype(float)
+
+    def predict(self, features: pd.DataFrame) -> np.ndarray:
+        return self.combine(self.members.predict(features))
+
+
+@dataclass(frozen=True)
+class Trial:
+    tested: Stack  # trained before the test weeks
+    final: Stack  # trained on all weeks
+    test: np.ndarray  # rows
+    predictions: dict[str, np.ndarray]  # of those rows, by the tested stack and its members
+
+
+def split_by_time(rows: Rows, usable: np.ndarray, start: str | None) -> list[np.ndarray]:
+    """Rows in successive spans: the first training weeks, each fold, and the test weeks."""
+    weeks, dates = rows.week[usable], rows.market.weeks
+    if (count := len(np.unique(weeks))) <= FEWEST_WEEKS:
+        raise UserError(
+            f"There are {count} weeks to learn from, and at least {FEWEST_WEEKS + 1} are needed. "
+            "Give a longer history, or a higher --below if that is set."
+        )
+    first = dates.searchsorted(_date(start)) if start else weeks[int((1 - TEST_SHARE) * len(weeks))]
+    training = weeks[weeks < first]
+    if len(np.unique(training)) < FEWEST_WEEKS or len(training) == len(weeks):
+        raise UserError(
+            f"--test_start must leave {FEWEST_WEEKS} weeks to train on and one to test. The weeks "
+            f"run from {dates[weeks[0]]:%F} to {dates[weeks[-1]]:%F}."
+        )
+    sold = weeks[rows.units[usable] > 0].min(initial=weeks[-1])
+    if sold >= training[-1]:
+        raise UserError(
+            "Hardly any offer sold in a second week before the test weeks, so there is nothing to "
+            "learn from. Name broader offers with --data.series, or give a longer history."
+        )
+    starts = {max(training[int(share * len(training))], sold + 1) for share in FOLD_STARTS}
+    return np.split(usable, weeks.searchsorted([*sorted(starts), first]))
+
+
+def try_stack(
+    rows: Rows,
+    spans: list[np.ndarray],
+    names: Sequence[str],
+    level2: str,
+    seed: int,
+    done: Callable[[], None] = lambda: None,
+) -> Trial:
+    """Train on the spans before each span and predict it. `done` is called after every fit."""
+    fits = [
+        _fit_members(rows, np.concatenate(spans[: end + 1]), names, seed, done)
+        for end in range(len(spans))
+    ]
+    ahead = [
+        fit.predict(rows.features.iloc[span]) for fit, span in zip(fits, spans[1:], strict=False)
+    ]
+    actual = [rows.units[span] for span in spans[1:]]
+    tested = Stack(fits[-2], _fit_level2(level2, ahead[:-1], actual[:-1], seed))
+    final = Stack(fits[-1], _fit_level2(level2, ahead, actual, seed))
+    predictions = {"stack": tested.combine(ahead[-1])} | dict(zip(names, ahead[-1].T, strict=True))
+    return Trial(tested, final, spans[-1], predictions)
+
+
+def fit_inputs(rows: Rows, training: np.ndarray) -> Inputs:
+    seasonal = np.ptp(rows.week[training]) >= TWO_YEARS
+    return Inputs.fit(rows.features.iloc[training].drop(columns=[] if seasonal else SEASON))
+
+
+def _fit_members(
+    rows: Rows, training: np.ndarray, names: Sequence[str], seed: int, done: Callable[[], None]
+) -> Members:
+    inputs = fit_inputs(rows, training)
+    design, units = inputs.design(rows.features.iloc[training]), rows.units[training]
+
+    def fit(name: str) -> Any:
+        learner = fit_member(name, design, units, seed)
+        done()
+        return learner
+
+    pooled = [name for name in names if name != "mlp"]  # torch has threads of its own
+    fitted = dict(zip(pooled, Parallel()(map(delayed(fit), pooled)), strict=True))
+    return Members(inputs, {name: fitted[name] if name in fitted else fit(name) for name in names})
+
+
+def _fit_level2(name: str, ahead: list[np.ndarray], actual: list[np.ndarray], seed: int) -> Any:
+    predictions, units = np.concatenate(ahead), np.concatenate(actual)
+    if name == WEIGHTS:
+        # Errors grow with demand. Unscaled, a few promotion weeks would decide the weights.
+        scale = np.sqrt(predictions.mean(axis=1) + (0.1 * units.mean() or 1.0))
+        scaled = predictions / scale[:, None]
+        return stack_weights(scaled, units / scale, "squared", shrinkage=SHRINKAGE)
+    return tuned(name, predictions, units, LEVEL_2, 10, seed).fit(predictions, units)
+
+
+def _date(text: str) -> pd.Timestamp:
+    try:
+        return pd.Timestamp.fromisoformat(str(text)).tz_localize(None).normalize()
+    except ValueError:
+        raise UserError(f'--test_start takes a date such as 2024-03-31, not "{text}".') from None

@@ -1,0 +1,1 @@
+"""Decisions from predictions: staff from sales, price from demand."""

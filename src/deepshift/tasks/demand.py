@@ -1,0 +1,243 @@
+"""`deepshift demand`: next week's units for each offer, and what price to ask."""
+
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, replace
+from pathlib import Path
+from typing import Any, Literal
+
+import pandas as pd
+from rich.progress import Progress
+
+from deepshift.data.sources import paths_of
+from deepshift.errors import UserError
+from deepshift.market import describe, scores
+from deepshift.market.elasticity import fit_response
+from deepshift.market.features import Rows
+from deepshift.market.grid import Market
+from deepshift.market.learners import MEMBERS, STUDY, side_by_side
+from deepshift.market.sales import Sales
+from deepshift.market.saved import load_stack, save_stack
+from deepshift.market.settings import MarketSettings
+from deepshift.market.sources import add_later, add_plan, add_views, load_sales
+from deepshift.market.stack import WEIGHTS, Stack, split_by_time, try_stack
+from deepshift.market.study import Replication, replicate, split_at_random
+from deepshift.planning.price import OBSERVATIONAL, Pricing, price_offers
+from deepshift.report.demand import add_accuracy, add_reading, demand_page, study_page
+from deepshift.runs.files import write_csv
+from deepshift.runs.folder import Run, new_run
+from deepshift.settings import as_list, checked, unknown
+from deepshift.tasks.progress import progress_bars
+from deepshift.tasks.sources import FRAME, Source
+
+EXACT = ("price", "cost", "lowest_price", "highest_price", "best_price")
+
+
+@dataclass(frozen=True)
+class Demand:
+    folder: Path
+    facts: dict[str, str]
+    notes: list[str]
+    pricing: Pricing | None = None  # not under the paper's protocol
+    leaderboard: pd.DataFrame | None = None  # not from a saved run
+    replication: Replication | None = None  # only under the paper's protocol
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """The settings of `demand` that say how to fit."""
+
+    protocol: str
+    test_start: str | None
+    members: list[str]
+    level2: str
+    below: float | None
+    subsets: int
+    folds: int
+    seed: int
+
+    def __post_init__(self) -> None:
+        if self.protocol not in ("time", "paper"):
+            raise unknown("protocol", self.protocol, ["time", "paper"])
+        for name in self.members:
+            if name not in MEMBERS:
+                raise unknown("member", name, MEMBERS)
+        combiners = [*STUDY, WEIGHTS] if self.protocol == "time" else list(STUDY)
+        if self.level2 not in combiners:
+            raise unknown("level-2 model", self.level2, combiners)
+        if min(self.subsets, self.folds) < 2 or not 0 <= self.seed < 2**31:
+            raise UserError("--subsets and --folds must be at least 2, and --seed at least 0.")
+
+
+def demand(
+    source: Source = None,
+    *,
+    data: MarketSettings | Mapping[str, Any] | None = None,
+    plan: Any = None,
+    run: str | Path | None = None,
+    protocol: Literal["time", "paper"] = "time",
+    test_start: str | None = None,
+    members: str | list[str] | None = None,
+    level2: str | None = None,
+    below: float | None = None,
+    subsets: int = 20,
+    folds: int = 10,
+    seed: int = 0,
+    jobs: int | None = None,
+    out: str | Path | None = None,
+    overwrite: bool = False,
+    progress: bool = False,
+) -> Demand:
+    """Predict next week's units for each offer, and what price to ask.
+
+    Args:
+        source: A file or a DataFrame of order lines or weekly rows. With `run`, newer ones.
+        data: How to read it.
+        plan: A file (or DataFrame) of offers with their planned prices and promotions.
+        run: An earlier run whose stack scores the plan, without training again.
+        protocol: `time` tests on the last weeks; `paper` repeats the marketplace study.
+        test_start: The first day of the test weeks. By default the last fifth of the rows.
+        members: Level 1, from elastic-net, tree, forest, boosting, lightgbm, log-log and mlp.
+        level2: One of the first four, or `weights`, which is the default except for the paper.
+        below: Use only rows with fewer units than this. The paper's cut is 20.
+        subsets: Random subsets, in the paper's protocol.
+        folds: Folds for tuning, in the paper's protocol.
+        seed: For every random choice.
+        jobs: Models to fit at a time. By default one a core.
+        out: The folder for the results. By default a new one under runs/.
+        overwrite: Replace a finished run in that folder.
+        progress: Show a progress bar.
+    """
+    settings = _settings(source, data)
+    given = source if isinstance(source, pd.DataFrame) else settings.path
+    level2 = level2 or (WEIGHTS if protocol == "time" else "elastic-net")
+    names = list(dict.fromkeys(as_list(members) or MEMBERS))
+    recipe = Recipe(protocol, test_start, names, level2, below, subsets, folds, seed)
+    if run and (protocol == "paper" or (out and Path(out).resolve() == Path(run).resolve())):
+        raise UserError("--run scores a plan: it takes no --protocol, and needs another --out.")
+
+    with new_run("demand", out, overwrite) as folder, progress_bars(progress) as bars:
+        stack, sales = _saved(Path(run), given, settings) if run else (None, _read(given, settings))
+        sales = add_views(sales, settings.views) if settings.views else sales
+        sales = sales if plan is None else add_plan(sales, plan)
+        rows = Rows(Market(sales))
+        with side_by_side(jobs):
+            if stack:
+                result = _score(folder, rows, stack)
+            else:
+                result = (_fit if protocol == "time" else _study)(folder, rows, recipe, bars)
+        used = replace(sales.settings, path=_recorded(given), views=_recorded(settings.views))
+        config = {"data": asdict(used), "plan": _recorded(plan), "run": _recorded(run)}
+        folder.write_config(config if run else config | asdict(recipe))
+    return result
+
+
+def _settings(source: Source, data: MarketSettings | Mapping[str, Any] | None) -> MarketSettings:
+    given = asdict(data) if isinstance(data, MarketSettings) else dict(data or {})
+    if isinstance(source, str | Path):
+        given["path"] = source
+    plain = {
+        name: str(v) if isinstance(v, Path) else v for name, v in given.items() if v is not None
+    }
+    return MarketSettings(**checked(MarketSettings, plain, "data"))
+
+
+def _recorded(source: Any) -> Any:
+    """A source as config.yaml holds it."""
+    if source is None or isinstance(source, pd.DataFrame):
+        return None if source is None else FRAME
+    paths = [str(path) for path in paths_of(source)]
+    return paths[0] if len(paths) == 1 else paths
+
+
+def _read(given: Any, settings: MarketSettings) -> Sales:
+    if given is None:
+        raise UserError("Name a file of order lines or weekly rows: deepshift demand FILE.")
+    return load_sales(given, settings)
+
+
+def _saved(run: Path, given: Any, settings: MarketSettings) -> tuple[Stack, Sales]:
+    """A run's stack and sales. Only what leaves its features alone can be set anew."""
+    stack, sales = load_stack(run)
+    free = (
+        "time",
+        "value",
+        "price",
+        "cost",
+        "margin",
+        "start",
+        "end",
+        "date_format",
+        "decimal",
+        "sheet",
+    )
+    changes = {name: value for name in free if (value := getattr(settings, name)) is not None}
+    sales = replace(sales, settings=replace(sales.settings, **changes))
+    return stack, sales if given is None else add_later(sales, given)
+
+
+def _fit(folder: Run, rows: Rows, recipe: Recipe, bars: Progress) -> Demand:
+    spans = split_by_time(rows, rows.usable(recipe.below), recipe.test_start)
+    bar = bars.add_task("Fitting the stack", total=len(spans) * len(recipe.members))
+    trial = try_stack(
+        rows, spans, recipe.members, recipe.level2, recipe.seed, lambda: bars.advance(bar)
+    )
+    leaderboard, backtest = scores.leaderboard(rows, trial), scores.backtest(rows, trial)
+    inputs, facts = trial.tested.members.inputs, describe.facts(rows)
+    notes = describe.notes(rows) + describe.preparation(rows, inputs, recipe.below)
+    pricing = _price(folder, rows, trial.final)
+
+    write_csv(folder / "leaderboard.csv", leaderboard)
+    write_csv(folder / "backtest.csv", backtest)
+    write_csv(folder / "missing.csv", inputs.repairs())
+    rows.table().to_parquet(folder / "features.parquet")
+    save_stack(folder, trial.final, rows.market.sales)
+    page = demand_page(pricing, describe.notes(rows))
+    add_accuracy(page, leaderboard, backtest)
+    add_reading(page, facts, inputs.repairs())
+    page.write(folder / "report.html")
+    return Demand(folder.folder, facts, [*notes, OBSERVATIONAL], pricing, leaderboard)
+
+
+def _score(folder: Run, rows: Rows, stack: Stack) -> Demand:
+    pricing, notes = _price(folder, rows, stack), describe.notes(rows)
+    demand_page(pricing, notes).write(folder / "report.html")
+    return Demand(folder.folder, describe.facts(rows), [*notes, OBSERVATIONAL], pricing)
+
+
+def _study(folder: Run, rows: Rows, recipe: Recipe, bars: Progress) -> Demand:
+    parts = split_at_random(rows.usable(recipe.below), recipe.seed)
+    bar = bars.add_task("Tuning, then fitting each subset", total=recipe.subsets)
+    found = replicate(
+        rows,
+        parts,
+        recipe.level2,
+        recipe.subsets,
+        recipe.folds,
+        recipe.seed,
+        lambda: bars.advance(bar),
+    )
+    facts = describe.facts(rows)
+    notes = rows.market.sales.notes + describe.preparation(rows, found.inputs, recipe.below)
+    tables = {"leaderboard": found.leaderboard, "tables": found.tables, "runs": found.runs}
+    for name, table in (tables | {"missing": found.inputs.repairs()}).items():
+        write_csv(folder / f"{name}.csv", table)
+    write_csv(folder / "tests.csv", _in_full(found.tests, ("p",)))
+    page = study_page(found, found.notes + notes)
+    add_reading(page, facts, found.inputs.repairs())
+    page.write(folder / "report.html")
+    return Demand(folder.folder, facts, notes + found.notes, None, found.leaderboard, found)
+
+
+def _price(folder: Run, rows: Rows, stack: Stack) -> Pricing:
+    if not len(rows.coming):
+        raise UserError("No offer is live in the week to predict. Raise --data.live_weeks.")
+    pricing = price_offers(rows, stack, fit_response(rows))
+    write_csv(folder / "demand.csv", _in_full(pricing.demand, EXACT))
+    write_csv(folder / "prices.csv", _in_full(pricing.prices, EXACT))
+    return pricing
+
+
+def _in_full(table: pd.DataFrame, names: tuple[str, ...]) -> pd.DataFrame:
+    """These columns as text, as the usual four decimals are too few for a price per ounce."""
+    columns = [name for name in names if name in table and not (table[name] < 0).any()]
+    return table.assign(**{n: table[n].map("{:.10g}".format, na_action="ignore") for n in columns})
