@@ -52,21 +52,11 @@ def _closed_holidays(
     traded: np.ndarray, names: np.ndarray, public: np.ndarray, days: np.ndarray
 ) -> np.ndarray:
     """Shut on this holiday's last three dates, or two; or one, if shut on most days off."""
-    history_days = traded.shape[1]
-
-    def record(which: np.ndarray, origins: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
-        dates = np.flatnonzero(which[:history_days])
-        before, seen = np.searchsorted(dates, origins), traded[:, dates]
-        return (
-            history.running_mean(seen, count=count)[:, before],
-            history.running_count(seen)[:, before],
-        )
-
     closed = np.zeros((len(traded), *days.shape), dtype=bool)
     for name in set(names[days].ravel()) - {""}:
         origin, lead = np.nonzero(names[days] == name)
-        share, times = record(names == name, days[origin, 0], 3)
-        share_of_all, days_off = record(public, days[origin, 0], 12)
+        share, times = history.among(traded, names == name, days[origin, 0], 3)
+        share_of_all, days_off = history.among(traded, public, days[origin, 0], 12)
         closed[:, origin, lead] = (share == 0) & (
             (times >= 2) | ((share_of_all <= 0.2) & (days_off >= 4))
         )

@@ -55,6 +55,15 @@ def running_max(values: np.ndarray) -> np.ndarray:
     return _causal(values, 1, lambda x: np.fmax.accumulate(x, axis=1))
 
 
+def among(
+    values: np.ndarray, chosen: np.ndarray, origins: np.ndarray, count: int | None = None
+) -> tuple[np.ndarray, np.ndarray]:
+    """`running_mean` and `running_count` of the `chosen` days alone, as [series, origin]."""
+    days = np.flatnonzero(chosen[: values.shape[1]])
+    before, seen = np.searchsorted(days, origins), values[:, days]
+    return running_mean(seen, count=count)[:, before], running_count(seen)[:, before]
+
+
 def outlook(statistic: np.ndarray, step: int) -> np.ndarray:
     """A result of this module as [series, origin, step], a view. Lead l reads column l % step."""
     return np.lib.stride_tricks.sliding_window_view(statistic, step, axis=1)

@@ -16,6 +16,7 @@ REGRESSORS = (
 NETWORKS = ("mlp", "rnn", "lstm", "gru", "gru-plus", "tft")
 TABULAR = "comparator.tabular:Tabular"
 MODELS = {
+    **dict.fromkeys(("auto", "anchor"), "models.auto:Auto"),
     **dict.fromkeys(BASELINES, "comparator.baselines:Baseline"),
     **dict.fromkeys(REGRESSORS, TABULAR),
     **dict.fromkeys((*NETWORKS, "wcnn"), "models.network:NetworkForecaster"),

@@ -1,0 +1,155 @@
+"""The parts that log sales are made of, each as a covariance between days.
+
+A part says which days resemble each other: near ones, the same weekday, the same time of year,
+the same holiday. Its weight is a variance, learned from the data.
+"""
+
+from collections.abc import Callable
+from typing import Literal, NamedTuple
+
+import numpy as np
+import pandas as pd
+from scipy.linalg import cho_factor, lapack, toeplitz
+
+YEAR, MONTH = 365.2425, 30.437
+Profile = Callable[[np.ndarray], np.ndarray]  # the correlation of two days, by days apart
+
+
+class Part(NamedTuple):
+    kind: Literal["noise", "level", "weekday", "season", "event"]
+    prior: float  # its variance as a share of the noise's, until the data say otherwise
+    profile: Profile
+    among: str | None = None  # only between days that share a code in this column
+
+
+def _fading(days: float) -> Profile:
+    return lambda lag: np.exp(-lag / days)
+
+
+def _smooth(days: float) -> Profile:
+    return lambda lag: (1 + lag / days) * np.exp(-lag / days)
+
+
+def _every(period: int, profile: Profile) -> Profile:
+    return lambda lag: (lag % period == 0) * profile(lag)
+
+
+def _cycle(period: float, profile: Profile, memory: float = 8 * YEAR) -> Profile:
+    """`profile` of the distance across a circle that is `period` days round."""
+    return lambda lag: (
+        profile(np.abs(np.sin(np.pi * lag / period)) * period / np.pi) * np.exp(-lag / memory)
+    )
+
+
+ONCE, LASTING = _fading(1e-3), _fading(20 * YEAR)
+PARTS = {
+    "noise": Part("noise", 1.0, ONCE),
+    "spell": Part("level", 0.15, _fading(2)),
+    "week": Part("level", 0.1, _fading(8)),
+    "month": Part("level", 0.1, _fading(40)),
+    "swell": Part("level", 0.05, _smooth(15)),
+    "drift": Part("level", 0.5, _fading(600)),
+    "trend": Part("level", 0.3, _smooth(300)),
+    "weekday": Part("weekday", 1.5, _every(7, LASTING)),
+    "weekday drift": Part("weekday", 0.1, _every(7, _fading(300))),
+    "weekday spell": Part("weekday", 0.03, _every(7, _fading(30))),
+    "weekend drift": Part("weekday", 0.05, _fading(60), "weekend"),
+    "fortnight": Part("weekday", 0.005, _every(14, _fading(200))),
+    "season": Part("season", 0.2, _cycle(YEAR, _smooth(30))),
+    "time of year": Part("season", 0.05, _cycle(YEAR, _smooth(6))),
+    "week of year": Part("season", 0.05, _cycle(YEAR, _fading(3))),
+    "weekday by season": Part("season", 0.02, _every(7, _cycle(YEAR, _fading(30)))),
+    "weekend by season": Part("season", 0.02, _cycle(YEAR, _smooth(15)), "weekend"),
+    "time of month": Part("season", 0.005, _cycle(MONTH, _smooth(2))),
+    "day of month": Part("season", 0.003, LASTING, "day"),
+    "day off": Part("event", 1.0, LASTING, "off"),
+    "day off by weekday": Part("event", 0.5, _every(7, LASTING), "off"),
+    "beside a day off": Part("event", 0.3, LASTING, "beside"),
+    "beside a day off by weekday": Part("event", 0.1, _every(7, LASTING), "beside"),
+    "holiday": Part("event", 1.5, LASTING, "holiday"),
+    "near a holiday": Part("event", 0.1, LASTING, "near"),
+    "turn of the year": Part("event", 1.0, _cycle(YEAR, _fading(4)), "year_end"),
+    "holiday noise": Part("noise", 0.5, ONCE, "holiday"),
+    "year end noise": Part("noise", 0.3, _fading(2), "year_end"),
+}
+PRIOR = np.array([part.prior for part in PARTS.values()])
+PRIOR_WEIGHT = 1.0  # in degrees of freedom
+NEAR = 3  # days
+
+
+def day_codes(days: pd.DataFrame) -> dict[str, np.ndarray]:
+    """From a calendar, the columns that parts are `among`. A day outside a column has -1."""
+    dates = pd.DatetimeIndex(days.index)
+    weekend, off = np.asarray(dates.weekday >= 5), days["public"].to_numpy()
+    holiday = pd.factorize(days["holiday"].where(days["holiday"] != ""))[0]
+    padded, near = np.pad(holiday, NEAR, constant_values=-1), np.full(len(days), -1)
+    for offset in sorted({*range(-NEAR, NEAR + 1)} - {0}, key=abs, reverse=True):  # nearest last
+        other = padded[NEAR + offset : NEAR + offset + len(days)]
+        near = np.where(other >= 0, other * (2 * NEAR + 1) + offset + NEAR, near)
+    before, after = np.pad(off[1:], (0, 1)), np.pad(off[:-1], (1, 0))
+    year_end = ((dates.month == 12) & (dates.day >= 18)) | ((dates.month == 1) & (dates.day <= 6))
+    return {
+        "weekend": np.where(weekend, 0, -1),
+        "day": np.where(dates.is_month_end, 31, dates.day),
+        "off": np.where(off, weekend, -1),
+        "beside": np.select([before, after & ~off], [2 * off + weekend, 4], -1),
+        "holiday": holiday,
+        "near": np.where(holiday >= 0, -1, near),
+        "year_end": np.where(year_end, 0, -1),
+    }
+
+
+class Covariance:
+    """All the parts over one calendar. Each is a profile on a list of pairs, never a matrix."""
+
+    def __init__(self, days: pd.DataFrame) -> None:
+        self.size = len(days)
+        lags = np.arange(self.size)
+        self.profiles = np.array([part.profile(lags) for part in PARTS.values()])
+        self.profiles[self.profiles < 1e-12] = 0  # subnormal numbers are slow
+        among = np.array([part.among or "" for part in PARTS.values()])
+        self.everywhere = among == ""
+        self.groups = []  # which parts; their pairs' positions in the matrix, and days apart
+        for column, codes in day_codes(days).items():
+            inside = np.flatnonzero(codes >= 0)
+            first, second = (
+                inside[side] for side in np.nonzero(codes[inside, None] == codes[inside])
+            )
+            self.groups.append(
+                (among == column, first * self.size + second, np.abs(first - second))
+            )
+
+    def matrix(self, weights: np.ndarray) -> np.ndarray:
+        total = toeplitz((weights * self.everywhere) @ self.profiles)
+        for parts, pairs, lags in self.groups:
+            total.ravel()[pairs] += ((weights * parts) @ self.profiles)[lags]
+        return total
+
+    def _products(self, matrix: np.ndarray) -> np.ndarray:
+        """Each part's elementwise product with a symmetric matrix, summed."""
+        by_lag = np.array([matrix.trace(lag) * (2 if lag else 1) for lag in range(self.size)])
+        sums = self.everywhere * (self.profiles @ by_lag)
+        for parts, pairs, lags in self.groups:
+            sums += parts * (self.profiles @ np.bincount(lags, matrix.ravel()[pairs], self.size))
+        return sums
+
+    def precision(self, weights: np.ndarray, seen: np.ndarray) -> np.ndarray:
+        """The inverse covariance of the days that were seen, with zeros for the others."""
+        matrix = self.matrix(weights)
+        matrix[~seen], matrix[:, ~seen] = 0, 0
+        matrix[~seen, ~seen] = 1e30
+        factor, _ = cho_factor(matrix.T, lower=True, overwrite_a=True, check_finite=False)
+        half = np.tril(lapack.dpotri(factor, lower=True, overwrite_c=True)[0])
+        return half + half.T - np.diag(half.diagonal())
+
+    def improved(
+        self, weights: np.ndarray, precision: np.ndarray, samples: np.ndarray, count: float
+    ) -> np.ndarray:
+        """MacKay's step toward the likeliest weights, for samples [sample, day] worth `count`."""
+        solved = samples @ precision
+        explained = weights**2 * self._products(solved.T @ solved) / len(samples)
+        freedom = weights * self._products(precision)
+        prior = PRIOR_WEIGHT * PRIOR * weights[0]
+        return np.maximum(
+            (count * explained + prior) / (count * freedom + PRIOR_WEIGHT), 1e-6 * PRIOR
+        )

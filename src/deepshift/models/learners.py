@@ -1,0 +1,92 @@
+"""The learners that correct the anchor: each maps clues to its miss in logs."""
+
+from collections.abc import Callable
+from typing import Any, Protocol, Self
+
+import numpy as np
+
+
+class Learner(Protocol):
+    def fit(self, clues: np.ndarray, miss: np.ndarray, weight: np.ndarray) -> Self: ...
+    def predict(self, clues: np.ndarray) -> np.ndarray: ...
+    def state(self) -> Any: ...
+    def restore(self, state: Any) -> Self: ...
+
+
+class Trees:
+    """LightGBM, sized by the distinct days that it has to learn from."""
+
+    def __init__(self, days: int, effort: float, seed: int) -> None:
+        self.days, self.effort, self.seed = days, effort, seed
+
+    def fit(self, clues: np.ndarray, miss: np.ndarray, weight: np.ndarray) -> Self:
+        import lightgbm
+
+        trees = int(np.clip(self.days**0.5 * 1.5, 50, 250) * self.effort**0.5)
+        parameters = {
+            "objective": "huber",
+            "alpha": float(np.median(np.abs(miss))) * 1.0 + 1e-6,
+            "learning_rate": np.clip(self.days**0.5 / 100, 0.3, 2) * 12 / trees,
+            "num_leaves": int(np.clip(self.days**0.5 / 4, 6, 63)),
+            "min_data_in_leaf": max(round(8 * len(miss) / self.days), 20),
+            "feature_fraction": 0.4,
+            "lambda_l2": 10.0,
+            "max_bin": 63,
+            "seed": self.seed,
+            "deterministic": True,
+            "force_col_wise": True,
+            "verbose": -1,
+        }
+        self.booster = lightgbm.train(
+            parameters, lightgbm.Dataset(clues, miss, weight=weight), trees
+        )
+        return self
+
+    def predict(self, clues: np.ndarray) -> np.ndarray:
+        return np.asarray(self.booster.predict(clues))
+
+    def state(self) -> str:
+        return self.booster.model_to_string()
+
+    def restore(self, state: str) -> Self:
+        import lightgbm
+
+        self.booster = lightgbm.Booster(model_str=state)
+        return self
+
+
+class Networks:
+    """Perceptrons as members. With few days, a short training is what keeps them from memorising."""
+
+    def __init__(self, days: int, effort: float, seed: int) -> None:
+        from deepshift.training.regressor import MemberMLP
+
+        steps = int(np.clip(days / 25, 40, 1200))
+        self.model = MemberMLP(
+            max(round(4 * effort), 2),
+            hidden=64,
+            loss="mae",
+            lr=3e-3,
+            weight_decay=0.1,
+            steps=steps,
+            seed=100 * seed,
+        )
+
+    def fit(self, clues: np.ndarray, miss: np.ndarray, weight: np.ndarray) -> Self:
+        self.model.fit(clues, miss, weight)
+        return self
+
+    def predict(self, clues: np.ndarray) -> np.ndarray:
+        return self.model.predict(clues)
+
+    def state(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self.model).items() if name.endswith("_")}
+
+    def restore(self, state: dict[str, Any]) -> Self:
+        vars(self.model).update(
+            {name: value for name, value in state.items() if name.endswith("_")}
+        )
+        return self
+
+
+LEARNERS: dict[str, Callable[[int, float, int], Learner]] = {"lightgbm": Trees, "mlp": Networks}
