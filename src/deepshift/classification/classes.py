@@ -29,9 +29,11 @@ def read_edges(given: Any) -> list[float] | None:
 
 
 def thirds(amounts: pd.Series, notes: list[str]) -> list[float]:
-    edges = np.unique(amounts.quantile([1 / 3, 2 / 3], interpolation="higher"))
+    quantiles = np.unique(amounts.quantile([1 / 3, 2 / 3], interpolation="higher"))
     above_least = amounts[amounts > amounts.min()]
-    edges = edges[edges > amounts.min()].tolist() or [min(above_least, default=amounts.min())]
+    edges = quantiles[quantiles > amounts.min()].tolist() or [
+        min(above_least, default=amounts.min())
+    ]
     cuts = " and ".join(map(spelled, edges))
     notes.append(f'Cut "{amounts.name}" at {cuts}, its thirds. Set your own with --edges.')
     return list(map(float, edges))

@@ -50,21 +50,36 @@ def objection(column: pd.Series, target: pd.Series, classes: np.ndarray) -> str 
     after_target = re.search(rf"\b{re.escape(words(str(target.name)))}\b", words(name))
     if named([name], SALES) or (after_target and is_number(target) and is_number(column)):
         return "is named like a figure of sales or of the target"
-    if column.count() >= ENOUGH_ROWS and _mirrors(column, target, classes):
+    chosen_beforehand = promotion_column([name])
+    if (
+        not chosen_beforehand
+        and column.count() >= ENOUGH_ROWS
+        and _mirrors(column, target, classes)
+    ):
         return "gives the class away, so it seems derived from the target"
     return None
 
 
 def _mirrors(column: pd.Series, target: pd.Series, classes: np.ndarray) -> bool:
-    """Whether it is the class under other names, or a number that edges would cut into it."""
+    """Whether it is the target under other names, in other units, or cut into bands."""
     filled = column.notna().to_numpy()
     column, target, classes = column[filled], target[filled], classes[filled]
-    if len(set(classes)) < 2:
+    codes = labels(column).codes
+    if len(set(classes)) < 2 or len(set(codes)) < 2:
         return False
-    amounts = is_number(column) and is_number(target) and column.nunique() > FEW_VALUES
-    if amounts and abs(column.rank().corr(target.rank())) > 0.99:
+    if len(set(codes)) == len(set(classes)) == len(set(zip(codes, classes, strict=True))):
         return True
-    values = column.to_numpy() if is_number(column) else labels(column).codes
-    spans = pd.Series(values).groupby(classes).agg(["min", "max"]).sort_values("min").to_numpy()
-    apart = (spans[1:, 0] > spans[:-1, 1]).all()
-    return bool(apart and (is_number(column) or (spans[:, 0] == spans[:, 1]).all()))
+    if is_number(column) and (_gaps(column, classes) > 0).all():
+        return True
+    if not is_number(target) or target.nunique() <= FEW_VALUES:
+        return False
+    if is_number(column) and abs(column.rank().corr(target.rank())) > 0.99:
+        return True
+    gaps = _gaps(target, codes)  # a cause that strong would leave room between its levels
+    return bool(((gaps > 0) & (gaps < 0.1 * np.ptp(target))).all())
+
+
+def _gaps(amounts: pd.Series, groups: np.ndarray) -> np.ndarray:
+    """From each group's largest amount to the next one's least: negative where they overlap."""
+    spans = amounts.groupby(groups).agg(["min", "max"]).sort_values("min").to_numpy()
+    return spans[1:, 0] - spans[:-1, 1]

@@ -10,6 +10,7 @@ from torch.linalg import vecdot
 from deepshift.optim.lbfgsb_model import History, room
 from deepshift.optim.lbfgsb_search import LineSearch
 
+MOSTLY = 0.8  # with a smaller share still running, a CPU gains by setting those members apart
 Closure = Callable[[], Tensor]  # sets the parameters' gradients and returns the losses [member]
 
 
@@ -48,6 +49,7 @@ class LBFGSB(torch.optim.Optimizer):
         )
         if not (self.lower <= self.upper).all():
             raise ValueError("No lower bound may be above its upper bound.")
+        self.boxed = (self.upper - self.lower).isfinite().all(dim=1)
         self.most_iterations, self.slots = iterations, history
         self.gradient_tolerance, self.loss_tolerance = gradient_tolerance, loss_tolerance
         self._place(x.clamp(self.lower, self.upper))
@@ -85,12 +87,20 @@ class LBFGSB(torch.optim.Optimizer):
         loss, gradient, running = state["loss"], state["gradient"], state["running"] > 0
 
         # A member in mid-search has not moved, so it finds the same aim again.
-        aim = history.model(x, gradient, self.lower, self.upper).minimiser()
+        model = history.model(x, gradient, self.lower, self.upper)
+        if x.is_cuda or running.float().mean() > MOSTLY:
+            aim = model.minimiser()
+        else:
+            members = running.nonzero()[:, 0]
+            aim = x.index_copy(0, members, model.of(members).minimiser())
         aim = aim.where((running & (vecdot(aim - x, gradient) < 0))[:, None], x)
         direction = aim - x
         origin = torch.stack([torch.zeros_like(loss), loss, vecdot(direction, gradient)])
         longest = room(x, direction, self.lower, self.upper).amin(dim=1).clamp_(1, 1e10)
-        first = (1 / direction.norm(dim=1)).clamp_(max=1).where(history.count == 0, 1)
+        # With no history the model knows nothing of scale, and only a box can stand in for it.
+        blind = history.count == 0
+        first = (1 / direction.norm(dim=1)).clamp_(max=1).where(blind & ~self.boxed, 1)
+        longest.masked_fill_(self.boxed & (state["iterations"] == 0), 1)
         length = search.propose(origin, first, longest)
 
         trial = x.lerp(aim, length[:, None]).clamp_(self.lower, self.upper)
@@ -100,7 +110,7 @@ class LBFGSB(torch.optim.Optimizer):
 
         curved = probe[2] - origin[2] > torch.finfo(x.dtype).eps * -origin[2]
         history.remember(trial - x, new_gradient - gradient, accepted & curved)
-        stuck, restarting = failed & (history.count == 0), failed & running
+        stuck, restarting = failed & blind, failed & running
         if x.is_cuda or restarting.any():
             history.forget(restarting)
 

@@ -12,7 +12,7 @@ from torch import Tensor
 from torch.linalg import solve_ex, vecdot
 from torch.nn import functional as F
 
-FEW_BREAKPOINTS = 3  # most searches for the Cauchy point pass no more than these
+FEW_BREAKPOINTS = 0  # tried first, as most searches for the Cauchy point pass none
 
 
 def room(x: Tensor, direction: Tensor, lower: Tensor, upper: Tensor) -> Tensor:
@@ -55,7 +55,7 @@ class History:
 
         # Scaling a pair leaves B as it is, and keeps N well conditioned in single precision.
         pair = torch.stack([y, s], dim=1).div_(s.norm(dim=1)[:, None, None])
-        pair = torch.where(chosen, pair, self.vectors[each, rows])
+        pair = pair.where(chosen, self.vectors[each, rows])
         self.vectors[each, rows] = pair
         with_s = pair[:, 1:] @ self.vectors.mT  # [member, 1, 2 × slot]
         curvature = with_s[:, 0].gather(1, rows[:, :1])
@@ -87,6 +87,10 @@ class Model:
     middle: Tensor  # N
     theta: Tensor
 
+    def of(self, members: Tensor) -> "Model":
+        return Model(*(part.index_select(0, members) for part in vars(self).values()))
+
+    @torch.inference_mode()
     def minimiser(self) -> Tensor:
         """The point that the line search aims at."""
         cauchy, free = self.cauchy_point()
@@ -118,7 +122,8 @@ class Model:
         passed = min(passed, weights)
         ahead = F.pad(breakpoints / moving, (0, 1), value=torch.inf)  # 0 / 0 for those at a bound
         ahead.nan_to_num_(nan=torch.inf, posinf=torch.inf)
-        ends, order = ahead.topk(passed + 1, largest=False)  # [member, segment]
+        nearest = ahead.topk(passed + 1, largest=False) if passed else ahead.min(1, keepdim=True)
+        ends, order = nearest  # [member, segment]
         met = ends[:, :-1].isfinite()
         starts = F.pad(ends[:, :-1], (1, 0))
         order = order[:, :-1].clamp(max=weights - 1)
@@ -131,15 +136,14 @@ class Model:
         d_d = _sums_to_end(lost.square(), vecdot(rest, rest)[:, None])
         v_d = _sums_to_end(lost_v, (rest[:, None] @ self.vectors.mT).mT)
         v_fixed = F.pad((lost_v * ends[:, :-1].where(met, 0)[:, None]).cumsum(-1), (1, 0))
-        solved = solve_ex(self.middle, v_d).result
+        solved = _solve_by_blocks(self.middle, v_d, diagonal_corner=True)
         curvature = self.theta * d_d - vecdot(solved, v_d, dim=1)
         curvature = curvature.maximum(torch.finfo(d_d.dtype).eps * self.theta * d_d)
         minima = ((d_d + vecdot(solved, v_fixed, dim=1)) / curvature).nan_to_num_(nan=0)
 
         time = minima.maximum(starts).where(minima < ends, torch.inf).amin(1, keepdim=True)
         if passed < weights and len(further := time[:, 0].isinf().nonzero()[:, 0]):
-            others = Model(*(part[further] for part in vars(self).values()))
-            time[further] = others._cauchy_time(breakpoints[further], 16 * passed)
+            time[further] = self.of(further)._cauchy_time(breakpoints[further], 8 * (passed + 1))
         return time
 
     def subspace_minimum(self, cauchy: Tensor, free: Tensor) -> Tensor:
@@ -148,9 +152,26 @@ class Model:
         step = (cauchy - self.x).mul_(1 - free).addcmul_(self.gradient, scaled, value=-1)
         free_vectors = self.vectors * scaled[:, None]
         reduced = self.middle.baddbmm(free_vectors, self.vectors.mT, alpha=-1)
-        solved = solve_ex(reduced, (step[:, None] @ self.vectors.mT).mT).result
+        solved = _solve_by_blocks(reduced, (step[:, None] @ self.vectors.mT).mT)
         step += (solved.mT @ free_vectors)[:, 0]
         return cauchy.lerp(self.x + step, free)
+
+
+def _solve_by_blocks(matrix: Tensor, right: Tensor, diagonal_corner: bool = False) -> Tensor:
+    """Solve [[−P, Qᵀ], [Q, R]] u = right, where P and R + Q P⁻¹ Qᵀ are positive definite.
+
+    LAPACK takes several times as long over the whole as over the two halves.
+    """
+    half = matrix.shape[1] // 2
+    corner, q, r = matrix[:, :half, :half], matrix[:, half:, :half], matrix[:, half:, half:]
+    top = torch.cat([q.mT, right[:, :half]], dim=2)
+    if diagonal_corner:
+        top /= corner.diagonal(dim1=1, dim2=2)[..., None]
+    else:
+        top = solve_ex(corner, top).result
+    bottom = torch.cat([r, right[:, half:]], dim=2).sub_(q @ top)
+    second = solve_ex(bottom[..., :half], bottom[..., half:]).result
+    return torch.cat([top[..., half:] - top[..., :half] @ second, second], dim=1)
 
 
 def _sums_to_end(terms: Tensor, last: Tensor) -> Tensor:

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 DECREASE, CURVATURE = 1e-3, 0.9  # as in the Fortran L-BFGS-B
-GROWTH = 4.0
+GROWTH = 5.0
 MOST_TRIALS = 20
 
 
@@ -57,4 +57,7 @@ def _cubic_minimum(short: Tensor, long: Tensor) -> Tensor:
     bend = short[2] + long[2] - 3 * rise / width
     root = (bend.square() - short[2] * long[2]).sqrt()
     share = 1 - (long[2] + root - bend) / (long[2] - short[2] + 2 * root)
+    # As Moré and Thuente do after a rise, lean towards a parabola's minimum if that is nearer.
+    parabola = short[2] / (2 * (short[2] - rise / width))
+    share = share.minimum((share + parabola) / 2).where(rise > 0, share)
     return short[0] + width * share.nan_to_num(nan=0.25).clamp(0.02, 0.9)

@@ -18,7 +18,7 @@ from deepshift.training.memory import keeping_freed_memory
 
 Optimiser = Literal["lbfgsb", "rprop", "lm"]
 CANDIDATES = (0.5, 1.0, 1.5, 2.0, 3.0, 5.0, 10.0)
-FLOATS_AT_ONCE = {"cpu": 2**21, "cuda": 2**26}  # a CPU is fastest while a batch fits its cache
+FLOATS_AT_ONCE = {"cpu": 2**22, "cuda": 2**26}  # a CPU is fastest while a batch fits its cache
 
 
 @dataclass(frozen=True)
@@ -75,7 +75,7 @@ class FullBatch:
             losses = self.losses(self.train(training), held_out)
             np.add.at(totals, owners, losses.view(len(owners), -1).numpy())
         middle = len(candidates) // 2  # for a job with too few rows to hold any out
-        return [candidates[row.argmin() if row.any() else middle] for row in totals]
+        return [candidates[int(row.argmin()) if row.any() else middle] for row in totals]
 
     def rows(self, jobs: Sequence[Job]) -> Rows:
         inputs = [job.inputs[job.chosen] for job in jobs]
@@ -108,7 +108,7 @@ class FullBatch:
         if self.optimiser == "rprop":  # it treats each weight alone, so members stay apart
             rprop = torch.optim.Rprop([weights], lr=0.07)  # MATLAB's first step
             for _ in range(self.iterations):
-                rprop.step(closure)  # type: ignore[arg-type]
+                rprop.step(closure)
         else:
             bounds = weights.new_tensor([job.bound for job in jobs])[:, None]
             LBFGSB([weights], -bounds, bounds, self.iterations).minimise(closure)

@@ -1,6 +1,5 @@
 """The LightningModule of the weight-constrained forecaster, which L-BFGS-B trains."""
 
-from dataclasses import replace
 from itertools import repeat
 from typing import Any
 
@@ -12,7 +11,6 @@ from torch import Tensor
 
 from deepshift.data.panel import Panel
 from deepshift.errors import UserError
-from deepshift.features.columns import LIMIT
 from deepshift.nn.wcnn import Rows
 from deepshift.nn.wcnn_windows import WCNN
 from deepshift.optim.lbfgsb import LBFGSB
@@ -69,9 +67,11 @@ class WCNNModule(NetworkModule):
     def configure_optimizers(self) -> LBFGSB:  # type: ignore[override]
         torch.set_float32_matmul_precision("highest")  # TF32 is too coarse for a line search
         rows, days = self._rows(self.data.batch())
-        fitting = FullBatch(self.network.perceptron, 0, self.device, error=self._pinball)
+        fitting = FullBatch(
+            self.network.perceptron, INNER_ITERATIONS, self.device, error=self._pinball
+        )
         if self.bound.isnan():
-            self.bound.fill_(self._choose_bound(rows, days))
+            self.bound.fill_(_choose_bound(fitting, rows, days, self.recipe.seeds[0]))
         self.closure = fitting.closure(self.network.weights, rows)
         return LBFGSB([self.network.weights], -self.bound, self.bound, iterations=torch.inf)
 
@@ -98,17 +98,9 @@ class WCNNModule(NetworkModule):
         loss = (losses * rows.shares[:, 0]).sum(dim=1)
         return loss.detach(), torch.autograd.grad(loss.sum(), outputs)[0]
 
-    def _choose_bound(self, rows: Rows, days: Tensor) -> float:
-        """By the error of a network for the median alone, on held-out blocks of training days."""
-        sizes = (*self.network.perceptron.sizes[:-1], 1)
-        median = replace(self.network.perceptron, sizes=sizes)
-        fitting = FullBatch(median, INNER_ITERATIONS, self.device, error=_absolute_error)
-        job = Job(rows.inputs[-1].T, rows.targets[0].T.clamp(-LIMIT, LIMIT), self.recipe.seeds[0])
-        distinct, ranks = np.unique(days.cpu().numpy(), return_inverse=True)
-        return fitting.choose_bounds([job], [ranks * INNER_FOLDS // len(distinct)], CANDIDATES)[0]
 
-
-def _absolute_error(outputs: Tensor, rows: Rows) -> tuple[Tensor, Tensor]:
-    errors = outputs - rows.targets
-    slope = errors.sign() * rows.shares
-    return (errors * slope).sum(dim=(1, 2)), slope
+def _choose_bound(fitting: FullBatch, rows: Rows, days: Tensor, seed: int) -> float:
+    """By the loss on held-out blocks of the training days, with the last member's inputs."""
+    job = Job(rows.inputs[-1].T, rows.targets[0].T, seed)
+    distinct, ranks = np.unique(days.cpu().numpy(), return_inverse=True)
+    return fitting.choose_bounds([job], [ranks * INNER_FOLDS // len(distinct)], CANDIDATES)[0]
