@@ -39,14 +39,25 @@ class NetworkForecaster:
     def predict(
         self, panel: Panel, origins: np.ndarray, levels: Sequence[float] = LEVELS
     ) -> Forecast:
+        return self.predict_apart(panel, origins, 1, levels)[0]
+
+    def predict_apart(
+        self, panel: Panel, origins: np.ndarray, teams: int, levels: Sequence[float] = LEVELS
+    ) -> list[Forecast]:
+        """A forecast from each of so many equal runs of members; NaN if all of one diverged."""
         module = self.trained.final
-        sound = module.best_epoch.cpu() > 0
-        parts = [part[sound].mean(dim=0) for part in self._quantiles(panel, origins)]
+        members = torch.arange(module.recipe.members).chunk(teams)
+        sound = [team[module.best_epoch.cpu()[team] > 0] for team in members]
+        batches = self._quantiles(panel, origins)
         shape = (panel.series, len(origins), module.layout.horizon, -1)
-        quantiles = torch.cat(parts).double().numpy().reshape(shape)
         closed = assumed_closed(panel, origins, shape[2]) if module.recipe.closures else None
-        chosen, mean = as_sales(quantiles, module.recipe.quantiles, levels)
-        return Forecast(origins, tuple(levels), chosen, mean, closed)
+
+        def forecast(team: torch.Tensor) -> Forecast:
+            quantiles = torch.cat([batch[team].mean(dim=0) for batch in batches]).double().numpy()
+            chosen, mean = as_sales(quantiles.reshape(shape), module.recipe.quantiles, levels)
+            return Forecast(origins, tuple(levels), chosen, mean, closed)
+
+        return [forecast(team) for team in sound]
 
     def errors_by_count(
         self, panel: Panel, horizon: int, ranking: list[str], cut: int
@@ -55,6 +66,8 @@ class NetworkForecaster:
         counts, recipe = list(range(1, len(ranking) + 1)), recipe_of(self.settings)
         same = {name: recipe.each(name)[0] for name in ("lr", "weight_decay")}
         same["seed"] = recipe.seeds[:1] * len(counts)
+        if isinstance(self.settings.get("dropout"), list):
+            same["dropout"] = self.settings["dropout"][0]
         masks = {"members": len(counts), "select": ranking, "top": counts, "refit": False}
         sweep = NetworkForecaster(**self.settings | same | masks | {"epochs": recipe.sweep_epochs})
         sweep.session = self.session

@@ -4,13 +4,13 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from deepshift.nn.layers import Dropout, LayerNorm, Linear, Seeds, per_group
+from deepshift.nn.layers import Dropout, LayerNorm, Linear, Rates, Seeds, per_group
 
 
 class Gate(nn.Module):
     """Dropout, then a gated linear unit."""
 
-    def __init__(self, seeds: Seeds, inputs: int, outputs: int, dropout: float, *groups: int):
+    def __init__(self, seeds: Seeds, inputs: int, outputs: int, dropout: Rates, *groups: int):
         super().__init__()
         self.dropout = Dropout(dropout)
         self.linear = Linear(seeds, inputs, 2 * outputs, *groups)
@@ -20,7 +20,7 @@ class Gate(nn.Module):
 
 
 class GateAddNorm(nn.Module):
-    def __init__(self, seeds: Seeds, inputs: int, outputs: int, dropout: float, *groups: int):
+    def __init__(self, seeds: Seeds, inputs: int, outputs: int, dropout: Rates, *groups: int):
         super().__init__()
         self.gate = Gate(seeds, inputs, outputs, dropout, *groups)
         self.norm = LayerNorm(seeds, outputs, *groups)
@@ -32,7 +32,7 @@ class GateAddNorm(nn.Module):
 class GatedResidual(nn.Module):
     """A gated residual network that keeps its input's width."""
 
-    def __init__(self, seeds: Seeds, size: int, dropout: float, *groups: int) -> None:
+    def __init__(self, seeds: Seeds, size: int, dropout: Rates, *groups: int) -> None:
         super().__init__()
         self.first = Linear(seeds, size, size, *groups)
         self.second = Linear(seeds, size, size, *groups)

@@ -9,6 +9,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+Rates = float | list[float]  # of dropout: one for all members, or each member's
+
 
 class Seeds:
     """Draws initial weights, each member's from its own seed and from nothing else."""
@@ -78,16 +80,22 @@ class Embedding(nn.Module):
 class Dropout(nn.Module):
     """Dropout that, on a CPU, cuts each 64 random bits into four draws: they are its main cost."""
 
-    def __init__(self, rate: float) -> None:
+    threshold: Tensor  # [member, 1], or [1, 1] for all: the lowest 16-bit draw that is kept
+    gain: Tensor
+
+    def __init__(self, rate: Rates) -> None:
         super().__init__()
         self.rate = rate
+        rates = torch.tensor(rate, dtype=torch.float64).view(-1, 1)
+        threshold = ((rates - 0.5) * 2**16).round().clamp(max=2**15 - 1).to(torch.int16)
+        self.register_buffer("threshold", threshold, persistent=False)
+        self.register_buffer("gain", (1 / (1 - rates)).float(), persistent=False)
 
     def forward(self, x: Tensor) -> Tensor:
         if not (self.training and self.rate):
             return x
-        if x.is_cuda:
+        if x.is_cuda and not isinstance(self.rate, list):
             return F.dropout(x, self.rate)
         bits = torch.randint(-(2**63), 2**63 - 1, ((x.numel() + 3) // 4,), device=x.device)
-        draws = bits.view(torch.int16)[: x.numel()].view(x.shape)
-        kept = draws.ge_(round((self.rate - 0.5) * 2**16))
-        return x * kept.to(x.dtype).mul_(1 / (1 - self.rate))
+        draws = bits.view(torch.int16)[: x.numel()].view(len(self.gain), -1)
+        return x * draws.ge_(self.threshold).to(x.dtype).mul_(self.gain).view(x.shape)

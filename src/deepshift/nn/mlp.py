@@ -6,10 +6,10 @@ import torch
 from torch import Tensor, nn
 
 from deepshift.nn.inputs import Inputs, Shape
-from deepshift.nn.layers import Dropout, Embedding, Linear, Seeds
+from deepshift.nn.layers import Dropout, Embedding, Linear, Rates, Seeds
 
 
-def perceptron(seeds: Seeds, sizes: list[int], dropout: float = 0.0) -> nn.Sequential:
+def perceptron(seeds: Seeds, sizes: list[int], dropout: Rates = 0.0) -> nn.Sequential:
     """Linear layers of the given sizes, input first, with ReLU and dropout between them."""
     first, *rest = (Linear(seeds, *pair) for pair in pairwise(sizes))
     return nn.Sequential(
@@ -34,7 +34,7 @@ class MLP(nn.Module):
         hidden: int = 64,
         layers: int = 1,
         embedding: int = 4,
-        dropout: float = 0.1,
+        dropout: Rates = 0.1,
     ) -> None:
         super().__init__()
         self.shape = shape

@@ -9,7 +9,7 @@ from torch.nn import functional as F
 
 from deepshift.nn import cells
 from deepshift.nn.inputs import Inputs, Shape
-from deepshift.nn.layers import Dropout, Embedding, Linear, Seeds
+from deepshift.nn.layers import Dropout, Embedding, Linear, Rates, Seeds
 
 Kind = Literal["rnn", "lstm", "gru"]
 State = tuple[Tensor, Tensor]  # hidden and cell, each [member, batch, hidden]; only LSTMs use both
@@ -59,7 +59,7 @@ class RecurrentLayer(nn.Module):
 class Recurrent(nn.Module):
     """Recurrent layers on top of each other, with dropout between them."""
 
-    def __init__(self, seeds: Seeds, kind: Kind, sizes: list[int], dropout: float) -> None:
+    def __init__(self, seeds: Seeds, kind: Kind, sizes: list[int], dropout: Rates) -> None:
         super().__init__()
         self.layers = nn.ModuleList(RecurrentLayer(seeds, kind, *pair) for pair in pairwise(sizes))
         self.dropout = Dropout(dropout)
@@ -108,7 +108,7 @@ class RecurrentNetwork(nn.Module):
         filters: int = 0,
         kernel: int = 5,
         embedding: int = 4,
-        dropout: float = 0.1,
+        dropout: Rates = 0.1,
     ) -> None:
         super().__init__()
         sizes = [hidden] * layers if isinstance(hidden, int) else hidden

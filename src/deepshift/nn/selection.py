@@ -12,7 +12,7 @@ from torch.nn import functional as F
 
 from deepshift.nn.gating import Gate, GateAddNorm, Resample, add_context
 from deepshift.nn.inputs import Counts
-from deepshift.nn.layers import LayerNorm, Linear, Seeds, per_group
+from deepshift.nn.layers import LayerNorm, Linear, Rates, Seeds, per_group
 
 EPSILON = 1e-5  # torch's, in layer norms
 
@@ -20,7 +20,7 @@ EPSILON = 1e-5  # torch's, in layer norms
 class Weigher(nn.Module):
     """The network that gives each variable its share, from all of them and the static context."""
 
-    def __init__(self, seeds: Seeds, variables: int, embedding: int, hidden: int, dropout: float):
+    def __init__(self, seeds: Seeds, variables: int, embedding: int, hidden: int, dropout: Rates):
         super().__init__()
         size = min(hidden, variables)
         self.first = Linear(seeds, variables * embedding, size)
@@ -46,7 +46,7 @@ class Weigher(nn.Module):
 class RealNetworks(nn.Module):
     """A gated residual network for each real variable, all but the last norm."""
 
-    def __init__(self, seeds: Seeds, reals: int, embedding: int, hidden: int, dropout: float):
+    def __init__(self, seeds: Seeds, reals: int, embedding: int, hidden: int, dropout: Rates):
         super().__init__()
         size = min(embedding, hidden)
         self.first = Linear(seeds, embedding, size, reals)
@@ -104,7 +104,7 @@ class NormAndSum(torch.autograd.Function):
 
 
 class VariableSelection(nn.Module):
-    def __init__(self, seeds: Seeds, counts: Counts, embedding: int, hidden: int, dropout: float):
+    def __init__(self, seeds: Seeds, counts: Counts, embedding: int, hidden: int, dropout: Rates):
         super().__init__()
         self.counts = counts
         variables = sum(counts)

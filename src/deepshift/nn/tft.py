@@ -8,7 +8,7 @@ from torch import Tensor, nn
 from deepshift.errors import UserError
 from deepshift.nn.gating import GateAddNorm, GatedResidual
 from deepshift.nn.inputs import Counts, Inputs, Shape, Variables
-from deepshift.nn.layers import Dropout, Embedding, Linear, Seeds
+from deepshift.nn.layers import Dropout, Embedding, Linear, Rates, Seeds
 from deepshift.nn.recurrent import Recurrent
 from deepshift.nn.selection import VariableSelection
 
@@ -25,7 +25,7 @@ class Interpretation(NamedTuple):
 class InterpretableAttention(nn.Module):
     """Heads with their own queries and keys but shared values, so their weights can be averaged."""
 
-    def __init__(self, seeds: Seeds, hidden: int, heads: int, dropout: float) -> None:
+    def __init__(self, seeds: Seeds, hidden: int, heads: int, dropout: Rates) -> None:
         super().__init__()
         self.heads, self.size = heads, hidden // heads
         self.query = Linear(seeds, hidden, heads * self.size)
@@ -71,7 +71,7 @@ class TFT(nn.Module):
         heads: int = 2,
         layers: int = 1,
         embedding: int = 8,
-        dropout: float = 0.1,
+        dropout: Rates = 0.1,
     ) -> None:
         super().__init__()
         if heads > hidden:

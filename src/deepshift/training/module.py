@@ -127,12 +127,15 @@ class NetworkModule(L.LightningModule):
     def on_validation_epoch_start(self) -> None:
         self.totals = self.rate.new_zeros(2, self.recipe.members)
 
-    def validation_step(self, batch: Batch) -> None:
+    def validation_step(self, batch: Batch) -> dict[str, Tensor]:
+        """For callbacks: the known `sales` [day], and `quantiles` [member, day, level]."""
         window, raw, total, count = self._errors(batch)
         self.totals += torch.stack([total, count])
         seen = ~window.sales[0].isnan()
-        quantiles = self._in_sales(window, raw).nanmean(dim=0).clamp(min=0)[seen]
-        self.scores.update(window.sales[0][seen], quantiles, quantiles.mean(dim=-1))
+        sales, each = window.sales[0][seen], self._in_sales(window, raw)[:, seen]
+        quantiles = each.nanmean(dim=0).clamp(min=0)
+        self.scores.update(sales, quantiles, quantiles.mean(dim=-1))
+        return {"sales": sales, "quantiles": each}
 
     def on_validation_epoch_end(self) -> None:
         self.validation_loss = self.totals[0] / self.totals[1]

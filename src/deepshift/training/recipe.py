@@ -16,7 +16,7 @@ from deepshift.nn.quantiles import Loss
 from deepshift.nn.recurrent import RecurrentNetwork
 from deepshift.nn.tft import TFT
 from deepshift.nn.wcnn_windows import WCNN
-from deepshift.settings import checked, defaults, require_positive, unknown
+from deepshift.settings import as_list, checked, defaults, require_positive, unknown
 
 NETWORKS: dict[str, Callable[..., nn.Module]] = {
     "mlp": MLP,
@@ -107,13 +107,16 @@ def complete(settings: Mapping[str, Any]) -> dict[str, Any]:
     for key in settings.keys() - own.keys() - shared.keys() - {"name"}:
         raise unknown(f"{name} setting", key, [*own, *shared])
     architecture = checked(ARCHITECTURES[name], _only(settings, own), name)
-    if not 0 <= architecture.get("dropout", 0) < 1:
+    dropout = architecture.get("dropout", 0)
+    if not all(0 <= rate < 1 for rate in as_list(dropout)):
         raise UserError('"dropout" must be at least 0 and below 1.')
     for key, value in architecture.items():
         if key != "dropout" and (key, value) not in (("filters", 0), ("bound", "auto")):
             require_positive(**{key: min(value, default=0) if isinstance(value, list) else value})
     full = {"name": name} | architecture | checked(Recipe, _only(settings, shared), name)
-    recipe_of(full)
+    members = recipe_of(full).members
+    if isinstance(dropout, list) and len(dropout) != members:
+        raise UserError(f'"dropout" lists {len(dropout)} values for {members} members.')
     return full
 
 
