@@ -20,6 +20,7 @@ from deepshift.settings import as_list
 LEVEL = "units expected"  # the offer's mean, drawn toward that of all offers while it has sold few
 SEASON = ["season, sine", "season, cosine"]
 USUAL_WEEKS = 26
+CUT = 0.1  # how far below the usual log price a cut starts
 Columns = dict[str, np.ndarray | pd.Categorical]
 
 
@@ -35,9 +36,10 @@ class Rows:
         self.week, self.offer = np.nonzero(market.live.T)
         self.units = self.at(market.units)
         self.contest = contests(market.group[self.offer], self.week)
+        self.level = _level(self)
         self.prices = Prices(self)
         columns = self.prices.features(np.arange(len(self.week)), self.prices.own)
-        for part in (_past_demand, _attributes, _popularity, _calendar):
+        for part in (_past_prices, _past_demand, _attributes, _popularity, _calendar):
             columns |= part(self)
         self.features = pd.DataFrame(columns)
 
@@ -49,11 +51,16 @@ class Rows:
     def usable(self, below: float | None = None) -> np.ndarray:
         """The rows to learn from and test on: with known units, and some history in the file."""
         wanted = self.units < (np.inf if below is None else below)
-        return np.flatnonzero(wanted & self.features[LEVEL].notna().to_numpy())
+        return np.flatnonzero(wanted & ~np.isnan(self.level))
 
     def at(self, values: np.ndarray) -> np.ndarray:
         """[offer, week] as [row]."""
         return values[self.offer, self.week]
+
+    def rivals_mean(self, values: np.ndarray) -> np.ndarray:
+        """The mean of each row's rivals, the best sellers counting most; 0 without rivals."""
+        weights = np.nan_to_num(self.level, nan=1.0)
+        return np.nan_to_num(others_mean(self.contest, values, weights)).round(9)
 
     def labels(self, rows: np.ndarray) -> pd.DataFrame:
         """The offer's columns and the date."""
@@ -84,7 +91,7 @@ class Prices:
         self.lowest = self.ladder.lowest_rival()
         self.mean = others_mean(rows.contest, self.own)
         change = (np.log(self.own) - self.usual).round(9)
-        self.rivals_change = np.nan_to_num(others_mean(rows.contest, change))
+        self.rivals_change = rows.rivals_mean(change)
         self.rivals_deepest = np.nan_to_num(Ladder(rows.contest, change).lowest_rival())
         self.line = _demand_line(rows, shown)
 
@@ -105,7 +112,6 @@ class Prices:
             "against mean rival": (log - np.log(mean)).round(9),
             "rivals against usual, mean": self.rivals_change[rows],
             "rivals against usual, lowest": self.rivals_deepest[rows],
-            "previous against usual": (self.previous[rows] - self.usual[rows]).round(9),
             "units at this price": np.expm1(intercept[rows] + slope[rows] * log).clip(min=0),
         }
 
@@ -120,15 +126,31 @@ def _demand_line(rows: Rows, log_price: np.ndarray) -> tuple[np.ndarray, np.ndar
     return mean_y - slope * mean_x, slope
 
 
-def _past_demand(rows: Rows) -> Columns:
-    market, units = rows.market, rows.market.units
-    while_live = np.where(market.live, units, np.nan)
+def _past_prices(rows: Rows) -> Columns:
+    """After a cut, buyers have stocked up."""
+    market, prices = rows.market, rows.prices
+    shown = np.log(market.spread(market.records["price"]))
+    cut = shown - mean_before(shown, USUAL_WEEKS) < -CUT
+    return {
+        "previous against usual": (prices.previous - prices.usual).round(9),
+        "last 4 against usual": (rows.at(mean_before(shown, 4)) - prices.usual).round(9),
+        "weeks since a price cut": np.fmin(rows.at(market.weeks_since(cut)), 13),
+    }
+
+
+def _level(rows: Rows) -> np.ndarray:
+    while_live = np.where(rows.market.live, rows.market.units, np.nan)
     weeks = rows.at(running_count(while_live)).clip(max=52)
     sold = np.nan_to_num(rows.at(mean_before(while_live, 52))) * weeks
     everyone = _group_mean(rows, np.zeros(len(rows.week), int), USUAL_WEEKS, start=1.0)
+    return (sold + 1) / (weeks + 1 / everyone)
+
+
+def _past_demand(rows: Rows) -> Columns:
+    market, units = rows.market, rows.market.units
     latest = before(units)
     columns: Columns = {
-        LEVEL: (sold + 1) / (weeks + 1 / everyone),
+        LEVEL: rows.level,
         "units last week": rows.at(latest),
         "units the week before": rows.at(before(latest)),
         "units, 4-week mean": rows.at(mean_before(units, 4)),
@@ -171,12 +193,14 @@ def _attributes(rows: Rows) -> Columns:
         columns[name] = _column(rows, name, lambda values: before(market.spread(values)))
     for name, values in list(columns.items()):
         if isinstance(values, pd.Categorical):
-            columns[f"units by {name}"] = _group_mean(rows, values.codes.astype(int), USUAL_WEEKS)
+            group = values.codes.astype(int)
+            columns[f"units by {name}"] = _group_mean(rows, group, USUAL_WEEKS)
+            columns[f"units last week by {name}"] = _group_mean(rows, group, 1)
         elif name.startswith("known:"):
             earlier = before(market.known(market.records[name]))
             columns[f"previous {name}"] = rows.at(earlier)
             if as_list(market.settings.market):
-                columns[f"rivals' {name}"] = np.nan_to_num(others_mean(rows.contest, values))
+                columns[f"rivals' {name}"] = rows.rivals_mean(values)
     return columns
 
 

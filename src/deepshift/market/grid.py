@@ -31,7 +31,7 @@ class Market:
         self.records = pd.concat([sales.weekly, sales.plan], ignore_index=True)
         keys = having(self.records, "offer")
         self.offers = _in_order(self.records[keys].drop_duplicates())
-        self.weeks = pd.date_range(self.records["date"].min(), sales.next_week, freq=WEEK)
+        self.weeks = pd.date_range(self.records["date"].min(), sales.next_week, freq=WEEK, unit="s")
         self.shape = len(self.offers), len(self.weeks)
         if self.shape[0] * self.shape[1] > MOST_CELLS:
             raise UserError(

@@ -87,17 +87,44 @@ def side_by_side(jobs: int | None) -> Iterator[None]:
 
 def fit_member(name: str, design: Design, units: np.ndarray, seed: int) -> Any:
     """Ours learn units as a multiple of the offer's level, so large and small offers pool."""
+    X, level = _view(name, design), design.level
     if name in STUDY:
-        return study_learner(name, units, seed).fit(_view(name, design), units)
-    learner, weight = _own_learner(name, units, seed), design.level / design.level.mean()
+        return study_learner(name, units, seed).fit(X, units)
+    learner = _own_learner(name, units, seed)
+    if name == "mlp":
+        return _fit_on_logarithms(learner, X, units, level)
+    weight = level / (1 + level)  # the multiple is noisy where the level is below one unit
     keyword = "poissonregressor__sample_weight" if name == "log-log" else "sample_weight"
-    return learner.fit(_view(name, design), units / design.level, **{keyword: weight})
+    return learner.fit(X, units / level, **{keyword: weight / weight.mean()})
 
 
 def predict_member(name: str, learner: Any, design: Design) -> np.ndarray:
-    scale = 1.0 if name in STUDY else design.level
+    X = _view(name, design)
+    if name == "mlp":
+        return learner["gain"] * _from_logarithms(learner["network"].predict(X), design.level)
     predictor = learner.booster_ if name == "lightgbm" else learner
-    return (predictor.predict(_view(name, design)) * scale).clip(min=0).astype(float)
+    scale = 1.0 if name in STUDY else design.level
+    return (predictor.predict(X) * scale).clip(min=0).astype(float)
+
+
+def _fit_on_logarithms(
+    network: MemberMLP, X: np.ndarray, units: np.ndarray, level: np.ndarray
+) -> dict[str, Any]:
+    """The way back from logarithms falls short of the mean, and `gain` makes that up."""
+    target = np.log((units + _cushion(level)) / (level + _cushion(level)))
+    network.fit(X, target, sample_weight=np.sqrt(units + level + 1))
+    fitted = _from_logarithms(network.predict(X), level).sum()
+    return {"network": network, "gain": float(units.sum() / fitted) if fitted else 1.0}
+
+
+def _from_logarithms(values: np.ndarray, level: np.ndarray) -> np.ndarray:
+    grown = np.exp(values.clip(max=5)) * (level + _cushion(level))
+    return (grown - _cushion(level)).clip(min=0)
+
+
+def _cushion(level: np.ndarray) -> np.ndarray:
+    """Units added before a logarithm, so that weeks without a sale are no outliers."""
+    return 1 + 0.2 * level
 
 
 def _leaf_rows(units: np.ndarray) -> int:
@@ -121,9 +148,9 @@ def _own_learner(name: str, units: np.ndarray, seed: int) -> Any:
             verbose=-1,
         )
     if name == "log-log":
-        poisson = PoissonRegressor(alpha=1e-3, solver="newton-cholesky", tol=1e-3)
+        poisson = PoissonRegressor(alpha=5e-4, solver="newton-cholesky", tol=1e-3)
         return make_pipeline(MinMaxScaler(clip=True), poisson)
-    return MemberMLP(members=4, hidden=48, epochs=6, weight_decay=0.3, seed=seed)
+    return MemberMLP(members=4, hidden=48, epochs=6, weight_decay=2.0, seed=seed)
 
 
 def _view(name: str, design: Design) -> np.ndarray:

@@ -4,9 +4,11 @@ import numpy as np
 import pandas as pd
 
 
-def others_mean(contest: np.ndarray, values: np.ndarray) -> np.ndarray:
+def others_mean(
+    contest: np.ndarray, values: np.ndarray, weights: np.ndarray | float = 1.0
+) -> np.ndarray:
     """For each row, the mean over the other rows of its contest; NaN if none has a value."""
-    known, filled = ~np.isnan(values), np.nan_to_num(values)
+    known, filled = ~np.isnan(values) * weights, np.nan_to_num(values) * weights
     count = np.bincount(contest, known)[contest] - known
     total = np.bincount(contest, filled)[contest] - filled
     return np.divide(total, count, out=np.full(len(values), np.nan), where=count > 0)

@@ -17,6 +17,7 @@ from deepshift.settings import require_positive
 WEEK = pd.Timedelta(days=7)
 LIVE_WEEKS = {"lines": 13, "totals": 4}
 CUT_SHORT = 0.1  # the last week is incomplete if its missing days usually hold this share of rows
+BEYOND_CHANCE = 5  # and at least this many rows
 
 
 @dataclass(frozen=True)
@@ -125,7 +126,9 @@ def _last_complete_week(
     last = pd.Series([dates.max()])
     week = week_of(last, settings.week_start).iloc[0]
     through = _day("end", settings.end) if settings.end else last.iloc[0]
-    if (into_week > (through - week).days).mean() <= CUT_SHORT:
+    share = (into_week > (through - week).days).mean()
+    rows_a_week = (dates >= week - 8 * WEEK).sum() / 8
+    if share <= CUT_SHORT or share * rows_a_week < BEYOND_CHANCE:
         return week, []
     note = f"Sales stop on {last.iloc[0]:%A %F}, so that week is left out as incomplete."
     return week - WEEK, [note + " If it is complete, give its last day as --data.end."]

@@ -1,0 +1,43 @@
+import numpy as np
+import pytest
+from markets import rows_of, week, weekly_rows
+
+from deepshift.errors import UserError
+from deepshift.market.learners import MEMBERS, STUDY
+from deepshift.market.stack import split_by_time, try_stack
+
+START = f"{week(30):%F}"
+
+
+def trial_of(table, members, level2="weights"):
+    rows = rows_of(table, known="promo")
+    return rows, try_stack(rows, split_by_time(rows, rows.usable(), START), members, level2, 0)
+
+
+def test_no_weight_depends_on_the_test_weeks():
+    table = weekly_rows(weeks=32)
+    changed = table.assign(units=table["units"].mask(table["date"] >= START, 5))
+    (rows, first), (_, second) = trial_of(table, MEMBERS), trial_of(changed, MEMBERS)
+    assert np.array_equal(first.tested.predict(rows.features), second.tested.predict(rows.features))
+    assert not np.allclose(first.final.predict(rows.features), second.final.predict(rows.features))
+
+
+def test_each_span_follows_the_one_before_in_time():
+    rows = rows_of(weekly_rows(weeks=40))
+    spans = split_by_time(rows, rows.usable(), START)
+    bounds = [(rows.week[span].min(), rows.week[span].max()) for span in spans]
+    assert bounds == [(1, 14), (15, 19), (20, 24), (25, 29), (30, 39)]
+
+
+@pytest.mark.parametrize("level2", ["weights", *STUDY])
+def test_any_level_2_explains_most_of_the_demand(level2):
+    rows, trial = trial_of(weekly_rows(weeks=40), ["elastic-net", "log-log"], level2)
+    actual = rows.units[trial.test]
+    assert np.mean((trial.predictions["stack"] - actual) ** 2) < 0.35 * actual.var()
+
+
+@pytest.mark.parametrize("start", ["2024-01-15", "2030-01-01", "soon"])
+def test_a_test_span_that_cannot_work_is_refused(start):
+    rows = rows_of(weekly_rows(weeks=20))
+    with pytest.raises(UserError, match="--test_start"):
+        split_by_time(rows, rows.usable(), start)
