@@ -8,6 +8,10 @@ from pathlib import Path
 from typing import Any
 
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+from pyarrow.csv import WriteOptions
+from pyarrow.csv import write_csv as write_arrow
 
 FORMULA = r"^([=+\-@\t\r])"  # how a cell starts if a spreadsheet would run it
 
@@ -35,13 +39,25 @@ def write_json(path: Path, content: Any) -> None:
 
 def write_csv(path: Path, table: pd.DataFrame) -> None:
     """Write tidy UTF-8 CSV. Text that a spreadsheet would run gets a leading apostrophe."""
-    safe = table.round(dict.fromkeys(table.select_dtypes("floating"), 4))
-    for name in safe.select_dtypes(["object", "string", "category"]):
-        codes, labels = pd.factorize(safe[name])
-        safe[name] = _as_text(labels).take(codes, fill_value=float("nan")) if len(labels) else ""
-    safe.columns = _as_text(safe.columns)
-    with atomic(path) as draft:
-        safe.to_csv(draft, index=False, lineterminator="\n")
+    columns = [_as_arrow(column) for _, column in table.infer_objects().items()]
+    texts = [column.dictionary for column in columns if pa.types.is_dictionary(column.type)]
+    # Arrow quotes all text or none, so a file has quotes only if some cell needs them.
+    quoted = any(pc.any(pc.match_substring_regex(text, '[",\r\n]')).as_py() for text in texts)
+    options = WriteOptions(include_header=False, quoting_style="needed" if quoted else "none")
+    with atomic(path) as draft, draft.open("wb") as file:
+        pd.DataFrame(columns=_as_text(table.columns)).to_csv(file, index=False, lineterminator="\n")
+        write_arrow(pa.table(columns, [str(name) for name in table.columns]), file, options)
+
+
+def _as_arrow(column: pd.Series) -> pa.Array:
+    if column.dtype.kind in "iu":
+        return pa.array(column)
+    if column.dtype.kind == "f":
+        return pa.array(column.astype(float).round(4) + 0.0)  # adding 0 turns -0 into 0
+    codes, labels = pd.factorize(column)
+    return pa.DictionaryArray.from_arrays(
+        pa.array(codes, mask=codes < 0), pa.array(list(_as_text(labels)), pa.string())
+    )
 
 
 def _as_text(labels: pd.Index) -> pd.Index:
