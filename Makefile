@@ -14,6 +14,8 @@ install: .venv/installed
 
 demo: install
 	$(BIN)/deepshift fit --config configs/gru.yaml --model.epochs 10 --out runs/demo-fit --overwrite
+	$(BIN)/deepshift forecast --data.shifts lunch=11:00,afternoon=14:00,dinner=18:00 \
+		--start 2026-02-09 --staff.target cook=200,server=140 --out runs/demo --overwrite
 
 test: install
 	OMP_NUM_THREADS=1 $(BIN)/pytest -q --numprocesses 2 --dist loadfile

@@ -7,11 +7,13 @@ __version__ = "0.1.0"
 
 _API = {  # imported on first use, as most of them load torch
     "UserError": "errors",
+    "forecast": "tasks.forecast",
     "prepare": "tasks.prepare",
     "compare": "tasks.compare",
     "fit": "tasks.fit",
     "assess": "tasks.checkpoints",
     "predict": "tasks.checkpoints",
+    "sweep": "tasks.sweep",
     "classify": "tasks.classify",
     "WCNNClassifier": "classification.estimators",
     "WCNNRegressor": "classification.estimators",

@@ -1,5 +1,6 @@
 """The `deepshift` command. It imports a command's module only when that command runs."""
 
+import io
 import sys
 from importlib import import_module
 
@@ -7,12 +8,14 @@ from deepshift import __version__
 from deepshift.errors import UserError
 
 COMMANDS = {  # name: (module, summary)
+    "forecast": ("forecast", "forecast the coming week's sales and staff, with a report"),
     "prepare": ("prepare", "read point-of-sale exports into sales by shift and day"),
     "compare": ("compare", "backtest models side by side"),
     "fit": ("networks", "train a network and forecast the coming days"),
     "validate": ("networks", "score a checkpoint on its validation days"),
     "test": ("networks", "score a checkpoint on the days after its training"),
     "predict": ("networks", "forecast the coming days from a checkpoint"),
+    "sweep": ("sweep", "search for the settings that forecast best"),
     "classify": ("classify", "predict a class, such as a store's sales under each promotion"),
     "demand": ("demand", "predict weekly demand for competing offers, and what price to ask"),
 }
@@ -23,6 +26,8 @@ def main(argv: list[str] | None = None) -> int:
     if command in ("-h", "--help", "--version"):
         print(f"deepshift {__version__}" if command == "--version" else _usage())
         return 0
+    if isinstance(sys.stdout, io.TextIOWrapper):  # not every terminal can show every store's name
+        sys.stdout.reconfigure(errors="replace")
     try:
         if command not in COMMANDS:
             raise UserError(f'There is no command "{command}".\n\n{_usage()}')

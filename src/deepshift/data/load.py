@@ -42,7 +42,8 @@ def load(settings: DataSettings, frame: pd.DataFrame | None = None) -> Reading:
     """Read the files that `settings` names, `frame` in their place, or else the sample."""
     simulated = frame is None and not settings.path
     if simulated:
-        frame = sample.daily_table()
+        daily = settings.shifts in (None, "none")
+        frame = sample.daily_table() if daily else sample.sales_lines()
         settings = replace(settings, country=settings.country or sample.COUNTRY)
     settings = _checked(settings if frame is None else replace(settings, path=None))
     tables = _open(settings) if frame is None else _in_memory(frame, simulated)

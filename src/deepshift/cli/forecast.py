@@ -1,0 +1,18 @@
+"""`deepshift forecast`."""
+
+from dataclasses import replace
+
+from deepshift.cli import terminal
+from deepshift.cli.parser import call
+from deepshift.report.forecast_grid import as_table
+from deepshift.tasks.forecast import forecast
+
+
+def run(command: str, args: list[str]) -> None:
+    result = call(forecast, command, args)
+    reading = result.plan.reading
+    print(replace(reading, notes=result.notes).summary())
+    title = "Forecast of simulated sales" if reading.panel.simulated else "Forecast"
+    table = as_table(result.plan)
+    terminal.table(table, f"{title}, with 80% ranges", most=32)
+    terminal.notes([*result.verdicts, f"\nOpen {result.folder / 'report.html'}"])

@@ -1,0 +1,32 @@
+"""Recent sales and the forecast, day by day."""
+
+import numpy as np
+import pandas as pd
+from markupsafe import Markup
+from matplotlib.dates import MO, DateFormatter, WeekdayLocator
+from matplotlib.ticker import FuncFormatter
+
+from deepshift.planning.plan import Plan
+from deepshift.report.charts import COLOURS, chart, to_svg
+from deepshift.report.forecast_grid import OVERALL, amount
+
+
+def history_and_forecast(plan: Plan, weeks: int, width: float) -> Markup:
+    """All series together, over the last `weeks`. width: in inches."""
+    panel, shown = plan.reading.panel, slice(-7 * weeks, None)
+    sold = pd.DataFrame(panel.sales[:, shown]).sum(min_count=1).set_axis(panel.dates()[shown])
+    days = plan.totals[(plan.totals["series"] == OVERALL) & (plan.totals["period"] == "day")]
+    days = days[days["q90"] > 0]
+    with chart(width, 2.6) as figure:
+        axes = figure.subplots()
+        axes.bar(sold.index, sold.fillna(0), color="#aab4bc", label="sold")
+        axes.bar(days["date"], days["forecast"], color=COLOURS[0], label="forecast")
+        axes.vlines(days["date"], days["q10"], days["q90"], color=COLOURS[1], label="likely range")
+        every = int(np.ceil((len(sold) + plan.window.reach) / 7 / (1.2 * width)))
+        axes.xaxis.set_major_locator(WeekdayLocator(MO, interval=every))
+        axes.xaxis.set_major_formatter(DateFormatter("%d %b"))
+        axes.yaxis.set_major_formatter(FuncFormatter(lambda value, _: amount(value)))
+        axes.grid(axis="x", visible=False)
+        axes.margins(x=0.01)
+        figure.legend(loc="outside lower center", ncols=3, columnspacing=1, handlelength=1)
+    return to_svg(figure)

@@ -1,0 +1,187 @@
+"""`deepshift forecast`: from an export to the coming week's sales and staff."""
+
+import shutil
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import asdict, dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from deepshift.data.reading import Reading
+from deepshift.errors import UserError
+from deepshift.evaluation.backtest import validation_start
+from deepshift.evaluation.forecaster import Forecaster, as_levels, check_horizon, facts_of
+from deepshift.models.registry import as_settings, build
+from deepshift.models.saved import MODEL_FILE, describe, save_model
+from deepshift.planning.adjustments import Adjustments
+from deepshift.planning.plan import Plan, make_plan
+from deepshift.planning.record import Record, recent_days
+from deepshift.planning.rows import named
+from deepshift.planning.staff import Staffing
+from deepshift.planning.staff_settings import StaffSettings
+from deepshift.planning.window import Window
+from deepshift.report.forecast import forecast_page
+from deepshift.report.forecast_record import verdicts
+from deepshift.runs.files import write_csv
+from deepshift.runs.folder import Run, new_run
+from deepshift.settings import as_list, checked
+from deepshift.tasks.earlier import BACKTEST_FILE, Earlier
+from deepshift.tasks.progress import progress_bars
+from deepshift.tasks.sources import Data, Source, read
+
+
+@dataclass(frozen=True)
+class Result:
+    """Each table is also a CSV file of that name in `folder`."""
+
+    folder: Path
+    plan: Plan
+    notes: list[str]
+    verdicts: list[str]  # how far to trust it, in words
+    forecast: pd.DataFrame
+    totals: pd.DataFrame
+    reasons: pd.DataFrame
+    backtest: pd.DataFrame
+    leaderboard: pd.DataFrame
+    staff: pd.DataFrame | None = None
+    earlier: pd.DataFrame | None = None
+
+
+def forecast(
+    source: Source = None,
+    *,
+    data: Data = None,
+    model: str | Mapping[str, Any] | None = None,
+    run: str | Path | None = None,
+    horizon: int | None = None,
+    start: str | None = None,
+    staff: dict[str, Any] | None = None,
+    adjustments: str | Path | None = None,
+    quantiles: list[float] | str | float | None = None,
+    out: str | Path | None = None,
+    overwrite: bool = False,
+    progress: bool = False,
+) -> Result:
+    """Forecast the coming days' sales and staff for each shift, and write a report.
+
+    Args:
+        source: A file or a DataFrame of sales. Without one, the simulated restaurant.
+        data: How to read it.
+        model: A model's name, or a mapping of `name` and settings. `auto` by default.
+        run: An earlier fit or forecast, whose model is used as it is and whose settings are kept.
+        horizon: Days to publish; 7 by default.
+        start: The first of them: YYYY-MM-DD, or a weekday. By default the day after the last sale.
+        staff: As --staff.SETTING VALUE: target (sales per labour hour, as 120 or
+            cook=200,server=150), minimum, maximum, service_level and hours.
+        adjustments: A file of date, percent or amount, and optionally store, shift and reason.
+        quantiles: Quantiles to forecast besides 0.1, 0.5 and 0.9.
+        out: The folder for the results. By default a new one under runs/.
+        overwrite: Replace a finished run in that folder.
+        progress: Show progress.
+    """
+    if run and model:
+        raise UserError("Give --model to train a model or --run to use a trained one, not both.")
+    earlier = Earlier.open(run) if run else None
+    kept = earlier.settings if earlier else {}
+    given = {"horizon": horizon, "start": start, "adjustments": adjustments, "quantiles": quantiles}
+    config = _settings(given, staff, kept)
+    crew = StaffSettings(**config["staff"])
+    levels = as_levels([*config["quantiles"], crew.service_level])
+    forecaster = earlier.saved.forecaster if earlier else build(as_settings(model, "auto"))
+
+    with new_run("forecast", out, overwrite) as folder, _steps(progress, 4) as step:
+        step("reading the sales")
+        reading = read(source, data, kept.get("data"))
+        panel = reading.panel
+        window = Window.of(panel, config["start"], config["horizon"])
+        panel.require_plan(window.reach)
+        staffing, changes = Staffing.of(crew, reading), config["adjustments"]
+        changes = changes and Adjustments.read(changes, reading, window)
+
+        name, notes = forecaster.settings["name"], list(reading.notes)
+        if earlier:
+            step(f"loading {name}")
+            notes += _reuse(earlier, folder, reading, window)
+        else:
+            step(f"training {name}")
+            forecaster.fit(panel, window.leads)
+            save_model(folder / MODEL_FILE, forecaster, describe(forecaster, reading, window.leads))
+        step("checking it on recent weeks")
+        held = (
+            earlier.unseen(panel, window)
+            if earlier
+            else _fit_without_recent(forecaster, folder, reading, window)
+        )
+        record = Record.empty(name)
+        if held:
+            record = Record.of(held[0], panel, held[1], window, levels, staffing)
+
+        step("writing the plan")
+        plan = make_plan(forecaster, reading, window, levels, record, staffing, changes)
+        outcome = earlier.outcome(panel) if earlier else None
+        tables = plan.tables() | (
+            {} if outcome is None else {"earlier": named(outcome, panel.keys)}
+        )
+        for stem, table in tables.items():
+            write_csv(folder / f"{stem}.csv", table)
+        notes += plan.notes
+        forecast_page(plan, outcome, notes).write(folder / "report.html")
+        origin = {"run": Path(run).resolve()} if run else {"model": forecaster.settings}
+        folder.write_config({"data": asdict(reading.settings)} | origin | config)
+        folder.facts = {"data_hash": panel.digest(), "simulated": panel.simulated}
+        folder.facts["model"] = facts_of(forecaster)
+    return Result(folder.folder, plan, notes, verdicts(record, outcome), **tables)
+
+
+def _settings(
+    given: dict[str, Any], staff: Mapping[str, Any] | None, kept: Mapping[str, Any]
+) -> dict[str, Any]:
+    """What is `given`, or else `kept` from an earlier run; `none` undoes a kept setting."""
+    config = {name: kept.get(name) if value is None else value for name, value in given.items()}
+    config = {name: None if value == "none" else value for name, value in config.items()}
+    horizon = 7 if config["horizon"] is None else config["horizon"]
+    check_horizon(horizon)
+    return {
+        "horizon": horizon,
+        "start": config["start"] and str(config["start"]),
+        "staff": checked(StaffSettings, {**kept.get("staff", {}), **(staff or {})}, "staff"),
+        "adjustments": config["adjustments"] and str(Path(config["adjustments"]).resolve()),
+        "quantiles": as_list(config["quantiles"]),
+    }
+
+
+def _reuse(earlier: Earlier, folder: Run, reading: Reading, window: Window) -> list[str]:
+    """Copy the earlier run's model, so that this run can stand in for it. Returns notes."""
+    earlier.require_reach(window)
+    for name, path in earlier.files.items():
+        shutil.copyfile(path, folder / name)
+    if reading.panel.day(earlier.saved.last_day) < reading.panel.days:
+        return []
+    return [f"The model was trained up to {earlier.saved.last_day:%F}, which is after these sales."]
+
+
+def _fit_without_recent(
+    like: Forecaster, folder: Run, reading: Reading, window: Window
+) -> tuple[Forecaster, int] | None:
+    """A fit without the recent weeks, and their first day; None if history is too short."""
+    first = validation_start(reading.panel, recent_days(window))
+    if first + window.skipped >= reading.panel.days:
+        return None
+    before, model = replace(reading, panel=reading.panel.until(first)), build(like.settings)
+    try:
+        model.fit(before.panel, window.leads)
+    except UserError:  # the same settings fitted the whole history, so this part is too short
+        return None
+    save_model(folder / BACKTEST_FILE, model, describe(model, before, window.leads))
+    return model, first
+
+
+@contextmanager
+def _steps(shown: bool, count: int) -> Iterator[Callable[[str], None]]:
+    """A progress bar, and the function that announces each of its steps."""
+    with progress_bars(shown) as bars:
+        bar = bars.add_task("", total=count + 1)
+        yield lambda doing: bars.update(bar, description=doing, advance=1, refresh=True)
+        bars.update(bar, description="forecast", advance=1)

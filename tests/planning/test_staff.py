@@ -1,0 +1,83 @@
+import numpy as np
+import pandas as pd
+import pytest
+from plans import SHIFTS, cafe, on, plan
+
+from deepshift.errors import UserError
+from deepshift.planning.staff import Staffing
+from deepshift.planning.staff_settings import StaffSettings
+from deepshift.tasks.sources import read
+
+FRIDAY, SATURDAY, MONDAY = "2025-04-04", "2025-04-05", "2025-04-07"
+
+
+def staffing(sales=None, data=None, **settings):
+    reading = read(cafe() if sales is None else sales, {"shifts": SHIFTS} | (data or {}))
+    return Staffing.of(StaffSettings(**settings), reading)
+
+
+def fridays(series, **figures):
+    rows = pd.DataFrame({"series": series, "date": pd.Timestamp(FRIDAY)} | figures)
+    return rows.assign(mean=rows["forecast"])
+
+
+def test_staff_meet_each_roles_target_over_the_hours_traded(tmp_path):
+    result = plan(tmp_path, staff={"target": "cook=200,server=90", "maximum": "server=5"})
+    staff = result.staff
+    assert list(staff) == ["store", "shift", "date", "role", "start", "end", "staff", "hours"]
+    assert on(staff, FRIDAY, "staff") == [1, 3, 2, 4]  # 600 in 3 hours, and 1,200 in 4
+    assert on(staff, FRIDAY, "hours") == [3, 9, 8, 16]
+    assert on(staff, FRIDAY, "start") == ["11:00", "11:00", "18:00", "18:00"]
+    assert on(staff, SATURDAY, "staff") == [2, 5, 3, 5]  # dinner calls for 7 servers
+    assert on(staff, MONDAY, "staff") == [0, 0, 0, 0]
+    assert any("maximum crew" in note for note in result.notes)
+
+
+def test_the_service_level_picks_the_quantile_and_the_minimum_holds():
+    rows = fridays([0, 1], forecast=[30.0, 1200.0], q90=[60.0, 2000.0])
+    assert list(staffing(target=100, minimum=2, service_level=0.9).plan(rows)["staff"]) == [2, 5]
+
+
+def test_a_usual_closing_day_declared_open_keeps_the_usual_hours(tmp_path):
+    (tmp_path / "events.csv").write_text(f"date,event\n{MONDAY},open\n{FRIDAY},closed\n")
+    result = plan(tmp_path, data={"events": str(tmp_path / "events.csv")}, staff={"target": 1e6})
+    assert on(result.staff, MONDAY, "hours") == [3, 4]
+    assert on(result.staff, FRIDAY, "hours") == [0, 0]
+
+
+def test_a_stores_own_targets_override_the_settings(tmp_path):
+    (tmp_path / "s.csv").write_text("store,Sales per labour hour,min crew\nA,50,\nB,,4\n")
+    rules = staffing(cafe("ABC"), {"stores": str(tmp_path / "s.csv")}, target=200)
+    assert list(rules.plan(fridays([0, 2, 4], forecast=600.0))["staff"]) == [4, 4, 1]
+
+
+def test_daily_totals_need_their_hours_stated():
+    daily = pd.DataFrame({"date": pd.date_range("2025-01-01", periods=60), "sales": 900.0})
+    with pytest.raises(UserError, match=r"--staff\.hours"):
+        staffing(daily, {"shifts": None}, target=100)
+    rules = staffing(daily, {"shifts": None}, target=100, hours="20:00-02:00")
+    row = rules.plan(fridays([0], forecast=900.0)).iloc[0]
+    assert (row["staff"], row["hours"], row["end"]) == (2, 12, 26 * 60)
+
+
+def test_hours_over_and_under_count_a_day_forecast_twice_once():
+    rows = fridays([0, 0, 1], forecast=[900.0, 1200.0, 400.0], actual=[600.0, 600.0, 1200.0])
+    misses = staffing(target=100).misses(rows)
+    assert misses == {"hours_over": np.mean([3, 6]), "hours_under": 8}
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        ({"minimum": 2}, "need a target"),
+        ({"target": 0}, "above 0"),
+        ({"target": "lots"}, "takes a number"),
+        ({"target": 90, "minimum": 3, "maximum": 2}, "above its maximum"),
+        ({"target": "cook=90", "minimum": "cok=1"}, 'Did you mean "cook"'),
+        ({"target": 90, "service_level": 80}, "between 0 and 1"),
+        ({"target": 90, "hours": "brunch=3"}, 'no shift "brunch"'),
+    ],
+)
+def test_a_wrong_setting_is_named(settings, message):
+    with pytest.raises(UserError, match=message):
+        staffing(**settings)

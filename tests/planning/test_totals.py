@@ -1,0 +1,50 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+from deepshift.planning.rows import FIGURES
+from deepshift.planning.totals import ASSUMED, add_up, correlations
+
+Z = 1.2816  # a normal's 90th percentile
+MONDAY = pd.Timestamp("2025-01-06")
+
+
+def normal_rows(series, weeks=1):
+    """Each day of each series is forecast as normal, with mean 100 and standard deviation 10."""
+    index = pd.MultiIndex.from_product([range(weeks), range(series), range(1, 8)])
+    rows = index.to_frame(index=False, name=["week", "series", "lead"])
+    rows["origin"] = MONDAY + pd.to_timedelta(7 * rows["week"], "D")
+    rows["date"] = rows["origin"] + pd.to_timedelta(rows["lead"] - 1, "D")
+    return rows.assign(forecast=100.0, mean=100.0, q10=100 - 10 * Z, q90=100 + 10 * Z)
+
+
+@pytest.mark.parametrize("correlation", [0, 0.4, 1])
+def test_a_weeks_range_is_that_of_a_sum_of_correlated_normals(correlation):
+    totals = add_up(normal_rows(1), np.zeros(1, int), dict.fromkeys(ASSUMED, correlation))
+    week = totals[totals["period"] == "week"].iloc[0]
+    deviation = 10 * np.sqrt(7 + 7 * 6 * correlation)
+    assert week[FIGURES].tolist() == pytest.approx(
+        [700, 700, 700 - Z * deviation, 700 + Z * deviation]
+    )
+
+
+def test_the_total_of_one_forecast_is_that_forecast():
+    rows = normal_rows(1).assign(forecast=90.0, q90=150.0)
+    totals = add_up(rows, np.zeros(1, int), ASSUMED)
+    np.testing.assert_allclose(totals.loc[totals["period"] == "day", FIGURES], rows[FIGURES])
+
+
+def test_each_kind_of_total_gets_the_correlation_of_its_own_errors():
+    """Two stores of two shifts. 60% of the variance is shared within a store's day, and no more."""
+    rng, rows, store = np.random.default_rng(0), normal_rows(4, 400), np.array([0, 0, 2, 2])
+    day = (rows["date"] - MONDAY).dt.days
+    shared = rng.normal(size=(4, 2800))[store[rows["series"]], day]
+    rows["actual"] = 100 + 10 * (0.6**0.5 * shared + 0.4**0.5 * rng.normal(size=len(rows)))
+    pairs = {
+        ("store", "day"): 1,
+        ("store", "week"): 1 / 13,
+        ("all", "day"): 1 / 3,
+        ("all", "week"): 1 / 27,
+    }
+    expected = {kind: 0.6 * share for kind, share in pairs.items()}
+    assert correlations(rows, store, 0) == pytest.approx(expected, abs=0.04)
