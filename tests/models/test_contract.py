@@ -33,6 +33,9 @@ CASES = {name: {"name": name} for name in MODELS} | {
     "gru-daily": {"name": "gru", "target": "daily-diff", "features": "study"},
     "mlp-weekly": {"name": "mlp", "target": "weekly-diff", "strategy": "recursive"},
     "pf-daily": {"name": "pf-decoder-mlp", "target": "daily-diff"},
+    "ridge-anchor": {"name": "ridge", "target": "anchor"},
+    "tft-anchor": {"name": "tft", "target": "anchor"},
+    "auto-pretrained": {"name": "auto", "learners": "mlp,chronos-2"},
     "ridge-selected": {"name": "ridge", "select": "auto"},
     "mlp-selected": {"name": "mlp", "select": "auto", "sweep_epochs": 1},
 }

@@ -4,8 +4,8 @@ Level, weekday profile, seasons and events are the parts in `kernels`, in the pr
 likeliest for the data set. Covariates known in advance have a linear effect.
 """
 
-from dataclasses import asdict, dataclass, replace
-from typing import Any, Self
+from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 import pandas as pd
@@ -41,6 +41,7 @@ class Anchor:
     own: list[float]  # and that each has by itself
     effects: list[float]  # of each known input, on log sales
     since: str  # earlier days are left out
+    lean: float = 0.0  # from the typical log to the median, as errors are skewed
 
     @classmethod
     def fit(cls, panel: Panel, known: list[np.ndarray]) -> Self:
@@ -105,10 +106,16 @@ class Anchor:
                     )
             ridge = np.eye(len(effects)) / EFFECT_SPREAD**2
             change = np.linalg.solve(normal[1:, 1:] + ridge, normal[1:, 0] - ridge @ effects)
+        errors = smoothed.residual[~np.isnan(smoothed.residual)]
+        lean = float(np.median(errors)) * 0.7 * errors.size / (errors.size + 100)
         own = weights[series > 1]
         shared = np.maximum(weights[0] - own / series, 0)
         return replace(
-            self, shared=shared.tolist(), own=own.tolist(), effects=(effects + change).tolist()
+            self,
+            shared=shared.tolist(),
+            own=own.tolist(),
+            effects=(effects + change).tolist(),
+            lean=lean,
         )
 
     def run(
@@ -129,7 +136,7 @@ class Anchor:
             part = self._smooth(covariance, logs[rows], horizon, origins[skipped:] - first)
             forecast[rows, skipped:], spread[rows, skipped:] = part.forecast, part.spread
             residual[rows, first:], believed[rows, first:] = part.residual, part.believed
-        forecast += take_days(explained, origins[:, None] + np.arange(horizon))
+        forecast += self.lean + take_days(explained, origins[:, None] + np.arange(horizon))
         return Smoothed(forecast, spread, residual, believed + explained[:, : panel.days])
 
     def _smooth(
@@ -144,9 +151,6 @@ class Anchor:
         shared = gains(np.array(self.shared) + np.array(self.own) / series)
         own = gains(np.array(self.own)) if series > 1 else shared
         return smooth(logs, shared, own, shared.variance + own.variance * (1 - 1 / series), origins)
-
-    def state(self) -> dict[str, Any]:
-        return asdict(self)
 
 
 def _mean_of_others(values: np.ndarray) -> np.ndarray:

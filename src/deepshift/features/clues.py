@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 import pandas as pd
@@ -25,6 +26,11 @@ class Clues:
     features: Features
     anchor: Smoothed
     origins: np.ndarray
+
+    @classmethod
+    def of(cls, panel: Panel, layout: Layout, origins: np.ndarray) -> Self:
+        features = layout.features(panel)
+        return cls(panel, layout, features, layout.anchored(panel, features, origins), origins)
 
     def matrix(self, rows: Rows) -> np.ndarray:
         """[row, clue], NaN where a clue is unknown."""

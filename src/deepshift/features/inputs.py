@@ -34,7 +34,7 @@ def make_features(
     countries, region = regions(panel.countries)
     outlooks = {name: Outlook(values, "sales") for name, values in panel.guides.items()}
     if feature_set == "study":
-        outlooks |= study_statistics(panel.sales.astype(np.float32), target != "actual")
+        outlooks |= study_statistics(panel.sales.astype(np.float32), target.endswith("-diff"))
     if feature_set == "recent":
         outlooks |= recent_statistics(panel.sales.astype(np.float32))
     tables = []

@@ -5,7 +5,7 @@ the same holiday. Its weight is a variance, learned from the data.
 """
 
 from collections.abc import Callable
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -16,7 +16,6 @@ Profile = Callable[[np.ndarray], np.ndarray]  # the correlation of two days, by 
 
 
 class Part(NamedTuple):
-    kind: Literal["noise", "level", "weekday", "season", "event"]
     prior: float  # its variance as a share of the noise's, until the data say otherwise
     profile: Profile
     among: str | None = None  # only between days that share a code in this column
@@ -43,37 +42,39 @@ def _cycle(period: float, profile: Profile, memory: float = 8 * YEAR) -> Profile
 
 ONCE, LASTING = _fading(1e-3), _fading(20 * YEAR)
 PARTS = {
-    "noise": Part("noise", 1.0, ONCE),
-    "spell": Part("level", 0.15, _fading(2)),
-    "week": Part("level", 0.1, _fading(8)),
-    "month": Part("level", 0.1, _fading(40)),
-    "swell": Part("level", 0.05, _smooth(15)),
-    "drift": Part("level", 0.5, _fading(600)),
-    "trend": Part("level", 0.3, _smooth(300)),
-    "weekday": Part("weekday", 1.5, _every(7, LASTING)),
-    "weekday drift": Part("weekday", 0.1, _every(7, _fading(300))),
-    "weekday spell": Part("weekday", 0.03, _every(7, _fading(30))),
-    "weekend drift": Part("weekday", 0.05, _fading(60), "weekend"),
-    "fortnight": Part("weekday", 0.005, _every(14, _fading(200))),
-    "season": Part("season", 0.2, _cycle(YEAR, _smooth(30))),
-    "time of year": Part("season", 0.05, _cycle(YEAR, _smooth(6))),
-    "week of year": Part("season", 0.05, _cycle(YEAR, _fading(3))),
-    "weekday by season": Part("season", 0.02, _every(7, _cycle(YEAR, _fading(30)))),
-    "weekend by season": Part("season", 0.02, _cycle(YEAR, _smooth(15)), "weekend"),
-    "time of month": Part("season", 0.005, _cycle(MONTH, _smooth(2))),
-    "day of month": Part("season", 0.003, LASTING, "day"),
-    "day off": Part("event", 1.0, LASTING, "off"),
-    "day off by weekday": Part("event", 0.5, _every(7, LASTING), "off"),
-    "beside a day off": Part("event", 0.3, LASTING, "beside"),
-    "beside a day off by weekday": Part("event", 0.1, _every(7, LASTING), "beside"),
-    "holiday": Part("event", 1.5, LASTING, "holiday"),
-    "near a holiday": Part("event", 0.1, LASTING, "near"),
-    "turn of the year": Part("event", 1.0, _cycle(YEAR, _fading(4)), "year_end"),
-    "holiday noise": Part("noise", 0.5, ONCE, "holiday"),
-    "year end noise": Part("noise", 0.3, _fading(2), "year_end"),
+    "noise": Part(1.0, ONCE),
+    "spell": Part(0.15, _fading(2)),
+    "week": Part(0.1, _fading(8)),
+    "month": Part(0.1, _fading(40)),
+    "swell": Part(0.05, _smooth(15)),
+    "drift": Part(0.5, _fading(600)),
+    "trend": Part(0.3, _smooth(300)),
+    "weekday": Part(1.5, _every(7, LASTING)),
+    "weekday drift": Part(0.1, _every(7, _fading(300))),
+    "weekday spell": Part(0.03, _every(7, _fading(30))),
+    "weekend drift": Part(0.05, _fading(60), "weekend"),
+    "fortnight": Part(0.005, _every(14, _fading(200))),
+    "season": Part(0.1, _cycle(YEAR, _smooth(30))),
+    "time of year": Part(0.025, _cycle(YEAR, _smooth(6))),
+    "week of year": Part(0.025, _cycle(YEAR, _fading(3))),
+    "weekday by season": Part(0.02, _every(7, _cycle(YEAR, _fading(30)))),
+    "weekend by season": Part(0.02, _cycle(YEAR, _smooth(15)), "weekend"),
+    "time of month": Part(0.005, _cycle(MONTH, _smooth(2))),
+    "day of month": Part(0.003, LASTING, "day"),
+    "day off": Part(1.0, LASTING, "off"),
+    "day off by weekday": Part(0.5, _every(7, LASTING), "off"),
+    "beside a day off": Part(0.3, LASTING, "beside"),
+    "beside a day off by weekday": Part(0.1, _every(7, LASTING), "beside"),
+    "holiday": Part(1.5, LASTING, "holiday"),
+    "near a holiday": Part(0.1, LASTING, "near"),
+    "turn of the year": Part(1.0, _cycle(YEAR, _fading(4)), "year_end"),
+    "early week noise": Part(0.15, ONCE, "early"),
+    "weekend noise": Part(0.1, ONCE, "weekend"),
+    "holiday noise": Part(0.5, ONCE, "holiday"),
+    "year end noise": Part(0.3, _fading(2), "year_end"),
 }
 PRIOR = np.array([part.prior for part in PARTS.values()])
-PRIOR_WEIGHT = 1.0  # in degrees of freedom
+PRIOR_WEIGHT = 2.0  # in degrees of freedom
 NEAR = 3  # days
 
 
@@ -89,6 +90,7 @@ def day_codes(days: pd.DataFrame) -> dict[str, np.ndarray]:
     before, after = np.pad(off[1:], (0, 1)), np.pad(off[:-1], (1, 0))
     year_end = ((dates.month == 12) & (dates.day >= 18)) | ((dates.month == 1) & (dates.day <= 6))
     return {
+        "early": np.where(dates.weekday < 4, 0, -1),
         "weekend": np.where(weekend, 0, -1),
         "day": np.where(dates.is_month_end, 31, dates.day),
         "off": np.where(off, weekend, -1),

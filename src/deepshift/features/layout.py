@@ -8,8 +8,11 @@ import numpy as np
 
 from deepshift.data.panel import Covariate, Panel
 from deepshift.errors import UserError
+from deepshift.features import history
+from deepshift.features.anchor import Anchor
 from deepshift.features.columns import Columns
 from deepshift.features.inputs import Features, FeatureSet, make_features
+from deepshift.features.smoother import Smoothed
 from deepshift.features.targets import Target, TargetName, make_target, typical_level
 from deepshift.settings import unknown
 
@@ -29,6 +32,7 @@ class Layout:
     typical: float = 1.0  # the size of a day's sales, for a series that has had none yet
     names: dict[str, list[str]] = field(default_factory=dict)  # of the columns in each group
     columns: Columns = field(default_factory=Columns)  # under "group.name"
+    anchor: Anchor | None = None  # if that is the target
 
     def fit(self, panel: Panel, features: Features | None = None) -> Self:
         """Learn from the days of `panel` alone. A fitted layout only gains new categories."""
@@ -43,13 +47,24 @@ class Layout:
             for key, column in layout._covariates(features, group).items():
                 days = column.values if group == "static" else column.values[:, : panel.days]
                 layout.columns.learn(key, replace(column, values=days))
+        if self.target == "anchor" and not self.anchor:
+            layout = replace(layout, anchor=Anchor.fit(panel, layout.encode(features, "known")[0]))
         return layout
 
     def features(self, panel: Panel) -> Features:
         return make_features(panel, self.horizon, self.feature_set, self.target)
 
     def aim(self, panel: Panel, level: np.ndarray) -> Target:
-        return make_target(self.target, panel.sales.astype(np.float32), level)
+        sales = panel.sales.astype(np.float32)
+        if self.target != "anchor":
+            return make_target(self.target, sales, level)
+        logs = self.anchored(panel, self.features(panel), np.arange(panel.days + 1)).forecast
+        reference = history.first_of(np.exp(logs), level[..., None]).astype(np.float32)
+        return Target(sales - reference[:, :-1, 0], reference)
+
+    def anchored(self, panel: Panel, features: Features, origins: np.ndarray) -> Smoothed:
+        assert self.anchor
+        return self.anchor.run(panel, self.encode(features, "known")[0], origins, self.horizon)
 
     def chosen(self, name: str) -> bool:
         return self.select is None or name in self.select
@@ -113,7 +128,8 @@ class Layout:
 
     @classmethod
     def restore(cls, state: dict[str, Any]) -> Self:
-        return cls(**state | {"columns": Columns(**state["columns"])})
+        anchor = state["anchor"] and Anchor(**state["anchor"])
+        return cls(**state | {"columns": Columns(**state["columns"]), "anchor": anchor})
 
 
 def lag_names(lags: int) -> list[str]:

@@ -11,8 +11,11 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.linalg import cholesky
 
-CLIP = 2.0  # standard deviations of a surprise that are believed
-SHIFT_DAYS = 4  # clipped the same way in a row, they are a new level
+FALL, RISE = (
+    1.8,
+    2.2,
+)  # standard deviations of a surprise that are believed; odd days are mostly low
+SHIFT_DAYS = 6  # clipped the same way in a row, they are a new level
 ABSENCE = 21  # days without sales, after which the level is learned afresh
 BLOCK = 32
 UNSEEN = 1e4  # the noise of a day on which no series traded
@@ -113,7 +116,7 @@ def smooth(
         seen, started = ~np.isnan(error), young.days > 0
         residual[day] = np.where(started, error, np.nan)
         error[~seen] = 0
-        surprise = error.clip(-CLIP * deviation[0], CLIP * deviation[0])
+        surprise = error.clip(-FALL * deviation[0], RISE * deviation[0])
         believed[day] = np.where(started | seen, expected[0] + surprise, np.nan)
 
         excesses[:, seen] = np.vstack([excesses[1:, seen], (error - surprise)[seen]])

@@ -1,4 +1,4 @@
-"""The study's three datasets: what a model learns in place of sales, and the way back.
+"""The study's three datasets, and the anchor as a fourth: what a model learns in place of sales, and the way back.
 
 A model predicts sales minus a reference that was known at the origin, so adding the reference
 maps any quantile back. The daily difference at lead 3 is thus the sum of three days' differences.
@@ -11,7 +11,7 @@ import numpy as np
 
 from deepshift.features import history
 
-TargetName = Literal["actual", "daily-diff", "weekly-diff"]
+TargetName = Literal["actual", "daily-diff", "weekly-diff", "anchor"]
 LEVEL_DAYS = 28
 
 

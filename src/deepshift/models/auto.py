@@ -1,4 +1,4 @@
-"""`auto`: the anchor, corrected by learners as far as they earned it on days they had not seen.
+"""`auto`, the default: the anchor, a stack of learners on its misses, and calibrated intervals.
 
 `anchor` is the same model with no learners.
 """
@@ -10,155 +10,154 @@ from typing import Any, Self
 import numpy as np
 from scipy.special import expit
 
+from deepshift.comparator.chronos import Chronos
 from deepshift.data.panel import Panel, take_days
 from deepshift.evaluation.calibration import error_quantiles, with_log_intervals
 from deepshift.evaluation.forecaster import LEVELS, Configured, Forecast
 from deepshift.evaluation.stacking import stack_weights
-from deepshift.features.anchor import Anchor, log_sales, spaced
+from deepshift.features.anchor import log_sales, spaced
 from deepshift.features.closures import assumed_closed
 from deepshift.features.clues import Clues, Rows
 from deepshift.features.layout import Layout
 from deepshift.features.zeros import zero_evidence, zero_weights
-from deepshift.models.learners import LEARNERS, Learner
-from deepshift.settings import require_positive, unknown
+from deepshift.models.learners import LEARNERS
+from deepshift.models.stack import Misses, Stack
+from deepshift.settings import as_list, require_positive, unknown
 
 MOST_SERIES = 300  # learned from, times the effort; all are forecast
 MOST_ROWS = 120_000  # that a learner is fitted on, times the effort
-FEWEST_DAYS = 150  # series-days that a learner needs
-FOLDS, FOLD_DAYS = 2, 182
-SHRINKAGE = 6.0  # toward the anchor, divided by the days of evidence
-LARGEST_MISS = 1.5  # in logs
-UNKNOWN_SPREAD = 1.0  # in logs, for a series that has never traded
+LEARNING_DAYS = 1500
+ASSUMED_ERROR = 1.3  # in the anchor's own standard deviations, until errors have been seen
+WIDEST = 1.0  # standard deviation in logs, and that of a series that has never traded
 CHUNK = 500_000  # rows predicted at a time
+PRETRAINED = "chronos-2"
+PRETRAINED_FORECASTS = 300  # on which its weight is set
 
 
 class Auto(Configured):
     @dataclass(frozen=True)
     class Options:
         effort: float = 1.0
-        learners: tuple[str, ...] = ("lightgbm", "mlp")
+        learners: list[str] | str = "lightgbm,mlp"
         closures: bool = True
         seed: int = 0
 
     def __init__(self, name: str, **settings: Any) -> None:
         super().__init__(name, **({"learners": []} if name == "anchor" else {}) | settings)
         require_positive(effort=self.options.effort)
-        for learner in set(self.options.learners) - set(LEARNERS):
-            raise unknown("learner", learner, LEARNERS)
+        names = as_list(self.options.learners)
+        for learner in set(names) - {*LEARNERS, PRETRAINED}:
+            raise unknown("learner", learner, [*LEARNERS, PRETRAINED])
+        self.names = [learner for learner in LEARNERS if learner in names]
+        self.pretrained = Chronos(PRETRAINED) if PRETRAINED in names else None
 
     def fit(self, panel: Panel, horizon: int) -> Self:
-        self.layout = Layout(horizon, "none", "actual", flags=True).fit(panel)
-        panel = panel.select(spaced(panel.series, round(MOST_SERIES * self.options.effort) or 1))
-        known = self.layout.encode(self.layout.features(panel), "known")[0]
-        self.anchor = Anchor.fit(panel, known)
-        origins = np.arange(1, panel.days)[-1500:]
-        clues = self._clues(panel, origins)
+        effort, seed = self.options.effort, self.options.seed
+        self.layout = Layout(horizon, "none", "anchor", flags=True).fit(panel)
+        panel = panel.select(spaced(panel.series, max(round(MOST_SERIES * effort), 1)))
+        origins = np.arange(panel.days)[-LEARNING_DAYS:]
         sales = take_days(panel.sales, origins[:, None] + np.arange(horizon))
-        miss = log_sales(sales) - clues.anchor.forecast  # [series, origin, lead]
-
         recent = slice(-730, None, 1 + panel.series * horizon // 400)
         self.zero_weights = zero_weights(
             zero_evidence(panel, origins[recent], horizon), sales[:, recent]
         )
 
+        clues = Clues.of(panel, self.layout, origins)
+        miss = log_sales(sales) - clues.anchor.forecast  # [series, origin, lead]
         usable = np.flatnonzero(~np.isnan(miss))
-        most = round(MOST_ROWS * self.options.effort)
-        drawn = np.random.default_rng(self.options.seed).choice(
-            usable, min(most, len(usable)), replace=False
+        drawn = np.random.default_rng(seed).choice(
+            usable, min(round(MOST_ROWS * effort), len(usable)), False
         )
         rows: Rows = np.unravel_index(np.sort(drawn), miss.shape)
-        left = self._stack(clues, rows, miss[rows])
+        origin, expected = origins[rows[1]], np.exp(clues.anchor.forecast[rows])
+        past = Misses(rows[0], origin, origin + rows[2], expected, miss[rows])
+        cuts = past.cuts(panel.days)
+        self.stack, correction = Stack(), np.zeros(len(origin))
+        if self.names and len(origin):
+            self.stack, correction = Stack.fit(
+                self.names, clues.matrix(rows), past, cuts, effort, seed
+            )
+        held = origin >= cuts[0]
+        self.borrowed = self._weigh_pretrained(panel, past, correction, held)
+
         errors = np.full(miss.shape, np.nan, np.float32)
-        errors[rows] = left / clues.anchor.spread[rows]
-        self.spread = error_quantiles(errors, assumed=1.3)
+        errors[rows] = np.where(held, past.miss - correction, np.nan) / clues.anchor.spread[rows]
+        self.spread = error_quantiles(errors, ASSUMED_ERROR)
         return self
 
-    def _stack(self, clues: Clues, rows: Rows, miss: np.ndarray) -> np.ndarray:
-        """Weigh the learners on the latest folds, and fit them. Returns each row's miss there."""
-        origin, days = clues.origins[rows[1]], clues.panel.days
-        day, span = origin + rows[2], min(FOLD_DAYS, days // (2 * FOLDS))
-        cuts = [days - span * fold for fold in range(FOLDS, -1, -1)]
-        held = origin >= cuts[0]
-        self.weights, self.learners = {"anchor": 1.0}, {}
-        cell = rows[0] * days + day
-        names = list(self.options.learners)
-        if not names or not held.any() or len(np.unique(cell[day < cuts[0]])) < FEWEST_DAYS:
-            return np.where(held, miss, np.nan)
-
-        matrix, expected = clues.matrix(rows), np.exp(clues.anchor.forecast[rows])
-        weight = np.sqrt(expected) / np.sqrt(expected).mean()
-
-        def fitted(name: str, cut: int) -> Learner:
-            seen = day < cut
-            learner = LEARNERS[name](
-                len(np.unique(cell[seen])), self.options.effort, self.options.seed
-            )
-            return learner.fit(
-                matrix[seen], miss[seen].clip(-LARGEST_MISS, LARGEST_MISS), weight[seen]
-            )
-
-        corrections = np.zeros((len(miss), 1 + len(names)))
-        for cut, end in zip(cuts, cuts[1:]):
-            if (fold := (origin >= cut) & (origin < end)).any():
-                for column, name in enumerate(names, 1):
-                    corrections[fold, column] = fitted(name, cut).predict(matrix[fold])
-        evidence = len(np.unique(day[held])) * np.sqrt(len(np.unique(rows[0][held])))
-        each, actual = (
-            expected[held, None] * np.exp(corrections[held]),
-            (expected * np.exp(miss))[held],
+    def _weigh_pretrained(
+        self, panel: Panel, past: Misses, correction: np.ndarray, held: np.ndarray
+    ) -> float:
+        """Chronos-2's share beside the stack, from a sample of the folds: it is slow."""
+        if not self.pretrained:
+            return 0.0
+        self.pretrained.fit(panel, self.layout.horizon)
+        if not held.any():
+            return 0.0
+        series, origins = spaced(panel.series, 12), np.unique(past.origin[held])
+        origins = origins[spaced(len(origins), PRETRAINED_FORECASTS // len(series))]
+        medians = self.pretrained.predict(panel.select(series), origins).median
+        rows = np.isin(past.series, series) & np.isin(past.origin, origins)
+        places = (
+            np.searchsorted(series, past.series[rows]),
+            np.searchsorted(origins, past.origin[rows]),
         )
-        weights = stack_weights(
-            each, actual, prior=np.eye(1 + len(names))[0], shrinkage=SHRINKAGE / evidence
+        both = [
+            (past.expected * np.exp(correction))[rows],
+            medians[*places, (past.day - past.origin)[rows]],
+        ]
+        actual = (past.expected * np.exp(past.miss))[rows]
+        return round(
+            float(
+                stack_weights(
+                    np.stack(both, 1), actual, prior=np.array([0.75, 0.25]), shrinkage=0.03
+                )[1]
+            ),
+            3,
         )
-        self.weights = dict(zip(["anchor", *names], weights.round(3).tolist(), strict=True))
-        self.learners = {name: fitted(name, days) for name in names if self.weights[name] > 0}
-        return np.where(held, miss - corrections @ weights, np.nan)
-
-    def _clues(self, panel: Panel, origins: np.ndarray) -> Clues:
-        features = self.layout.features(panel)
-        known = self.layout.encode(features, "known")[0]
-        smoothed = self.anchor.run(panel, known, origins, self.layout.horizon)
-        return Clues(panel, self.layout, features, smoothed, origins)
 
     def predict(
         self, panel: Panel, origins: np.ndarray, levels: Sequence[float] = LEVELS
     ) -> Forecast:
-        horizon, clues = self.layout.horizon, self._clues(panel, origins)
-        logs, spread = clues.anchor.forecast.astype(np.float64), clues.anchor.spread
+        horizon, clues = self.layout.horizon, Clues.of(panel, self.layout, origins)
+        logs = clues.anchor.forecast.astype(np.float64)
         traded = np.flatnonzero(~np.isnan(logs))
-        for first in range(0, len(traded) * bool(self.learners), CHUNK):
-            rows: Rows = np.unravel_index(traded[first : first + CHUNK], logs.shape)
-            matrix = clues.matrix(rows)
-            for name, learner in self.learners.items():
-                logs[rows] += self.weights[name] * learner.predict(matrix).clip(
-                    -LARGEST_MISS, LARGEST_MISS
-                )
-        spread = np.where(np.isnan(logs), UNKNOWN_SPREAD, np.minimum(spread, UNKNOWN_SPREAD))
+        if self.stack.learners:
+            for first in range(0, len(traded), CHUNK):
+                rows: Rows = np.unravel_index(traded[first : first + CHUNK], logs.shape)
+                logs[rows] += self.stack.correction(clues.matrix(rows))
+        if self.pretrained and self.borrowed:
+            theirs = self.pretrained.predict(panel, origins).median
+            logs = np.log((1 - self.borrowed) * np.exp(logs) + self.borrowed * theirs + 1e-9)
+        spread = np.where(np.isnan(logs), WIDEST, np.minimum(clues.anchor.spread, WIDEST))
         logs = np.nan_to_num(logs, nan=np.log(self.layout.typical))
         zero = expit(zero_evidence(panel, origins, horizon) @ self.zero_weights)
-        quantiles, mean = with_log_intervals(logs, spread, zero, self.spread, levels)
         closed = assumed_closed(panel, origins, horizon) if self.options.closures else None
+        if closed is not None:  # the status says it; the forecast beside it is for an open day
+            zero = np.where(closed & ~np.isnan(clues.anchor.forecast), 0, zero)
+        quantiles, mean = with_log_intervals(logs, spread, zero, self.spread, levels)
         return Forecast(origins, tuple(levels), quantiles, mean, closed)
 
     def details(self) -> dict[str, Any]:
-        return {"weights": self.weights}
+        weights = {
+            name: round(w * (1 - self.borrowed), 3) for name, w in self.stack.weights.items()
+        }
+        return {"weights": weights | ({PRETRAINED: self.borrowed} if self.pretrained else {})}
 
     def state(self) -> dict[str, Any]:
         return {
             "layout": self.layout.state(),
-            "anchor": self.anchor.state(),
-            "learners": {name: learner.state() for name, learner in self.learners.items()},
-            "weights": self.weights,
+            "stack": self.stack.state(),
             "zero_weights": self.zero_weights,
             "spread": self.spread,
+            "borrowed": self.borrowed,
+            "pretrained": self.pretrained and self.pretrained.state(),
         }
 
     def restore(self, state: dict[str, Any]) -> Self:
-        self.layout, self.anchor = Layout.restore(state["layout"]), Anchor(**state["anchor"])
-        self.learners = {
-            n: LEARNERS[n](1, 1, 0).restore(own) for n, own in state["learners"].items()
-        }
-        self.weights, self.zero_weights, self.spread = (
-            state[n] for n in ("weights", "zero_weights", "spread")
-        )
+        self.layout, self.stack = Layout.restore(state["layout"]), Stack.restore(state["stack"])
+        self.zero_weights, self.spread = state["zero_weights"], state["spread"]
+        self.borrowed = state["borrowed"]
+        if self.pretrained:
+            self.pretrained.restore(state["pretrained"])
         return self

@@ -16,7 +16,7 @@ class Learner(Protocol):
 class Trees:
     """LightGBM, sized by the distinct days that it has to learn from."""
 
-    def __init__(self, days: int, effort: float, seed: int) -> None:
+    def __init__(self, days: int = 1, effort: float = 1.0, seed: int = 0) -> None:
         self.days, self.effort, self.seed = days, effort, seed
 
     def fit(self, clues: np.ndarray, miss: np.ndarray, weight: np.ndarray) -> Self:
@@ -25,10 +25,11 @@ class Trees:
         trees = int(np.clip(self.days**0.5 * 1.5, 50, 250) * self.effort**0.5)
         parameters = {
             "objective": "huber",
-            "alpha": float(np.median(np.abs(miss))) * 1.0 + 1e-6,
+            "alpha": float(np.median(np.abs(miss))) + 1e-6,
             "learning_rate": np.clip(self.days**0.5 / 100, 0.3, 2) * 12 / trees,
             "num_leaves": int(np.clip(self.days**0.5 / 4, 6, 63)),
             "min_data_in_leaf": max(round(8 * len(miss) / self.days), 20),
+            "extra_trees": True,  # random splits: the days are few, however many the rows
             "feature_fraction": 0.4,
             "lambda_l2": 10.0,
             "max_bin": 63,
@@ -58,7 +59,7 @@ class Trees:
 class Networks:
     """Perceptrons as members. With few days, a short training is what keeps them from memorising."""
 
-    def __init__(self, days: int, effort: float, seed: int) -> None:
+    def __init__(self, days: int = 1, effort: float = 1.0, seed: int = 0) -> None:
         from deepshift.training.regressor import MemberMLP
 
         steps = int(np.clip(days / 25, 40, 1200))
@@ -89,4 +90,4 @@ class Networks:
         return self
 
 
-LEARNERS: dict[str, Callable[[int, float, int], Learner]] = {"lightgbm": Trees, "mlp": Networks}
+LEARNERS: dict[str, Callable[..., Learner]] = {"lightgbm": Trees, "mlp": Networks}

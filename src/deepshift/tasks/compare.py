@@ -20,14 +20,16 @@ from deepshift.models.saved import Saved
 from deepshift.report.compare import comparison_page
 from deepshift.runs.files import write_csv, write_json
 from deepshift.runs.folder import new_run
+from deepshift.runs.tracking import Tracking, Wandb, tracked
 from deepshift.settings import as_list, require_positive
 from deepshift.tasks.contest import Contest, Course, Entrant
 from deepshift.tasks.entrants import enter
 from deepshift.tasks.progress import progress_bars
 from deepshift.tasks.sources import Data, Source, read
 from deepshift.tasks.study import Study
+from deepshift.tasks.tracking import track_results
 
-USUAL_MODELS = ("last-week", "weekday-mean", "ridge", "lightgbm")
+USUAL_MODELS = ("last-week", "weekday-mean", "ridge", "lightgbm", "auto")
 TEST_DAYS = 56
 DAILY_ORIGINS_UP_TO = 100  # series
 
@@ -56,6 +58,7 @@ def compare(
     quantiles: list[float] | str | float | None = None,
     workers: int = 1,
     study: dict[str, Any] | None = None,
+    wandb: Wandb = None,
     out: str | Path | None = None,
     overwrite: bool = False,
     progress: bool = False,
@@ -75,6 +78,7 @@ def compare(
         quantiles: Quantiles to forecast besides 0.1, 0.5 and 0.9.
         workers: Models to run at a time; -1 for one a core.
         study: The restaurant study's protocol and published results, as in configs/studies.
+        wandb: Log to Weights & Biases: true, a project, or project, entity, group, mode and sales.
         out: The folder for the results. By default a new one under runs/.
         overwrite: Replace a finished run in that folder. Unchanged models are not run again.
         progress: Show progress.
@@ -87,7 +91,7 @@ def compare(
     if "name" in shared:
         listed, shared = [*listed, shared], {}
     entrants, runs = enter(listed or USUAL_MODELS, shared, as_list(targets))
-    protocol = Study.of(study) if study else None
+    protocol, tracking = Study.of(study) if study else None, Tracking.of(wandb)
 
     with new_run("compare", out, overwrite) as run, progress_bars(progress) as bars:
         reading = read(source, data)
@@ -125,7 +129,11 @@ def compare(
             "horizon": horizon,
         }
         config |= {"test_start": f"{panel.date(first):%F}", "step": step, "refit": refit}
-        run.write_config(config | {"quantiles": levels, "workers": workers, "study": study})
+        config |= {"quantiles": levels, "workers": workers, "study": study}
+        run.write_config(config | {"wandb": wandb})
+        with tracked(tracking, run.folder, "compare", config) as tracker:
+            if tracker:
+                track_results(tracker, panel, board, rows[rows["model"] == board["model"].iloc[0]])
         run.facts = {"data_hash": panel.digest(), "finished": not contest.failures}
     return Comparison(run.folder, reading, rows, board, notes, tables)
 

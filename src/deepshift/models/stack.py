@@ -1,0 +1,103 @@
+"""Learners on top of the anchor, each trusted as far as it earned on days that it had not seen."""
+
+from dataclasses import dataclass, field
+from itertools import pairwise
+from typing import Any, Self
+
+import numpy as np
+
+from deepshift.evaluation.stacking import stack_weights
+from deepshift.models.learners import LEARNERS, Learner
+
+FEWEST_DAYS = 150  # series-days that a learner needs
+FOLD_DAYS = 182
+FEW_ROWS = 40_000  # with no more, a third fold is cheap
+EVEN_DAYS = 2000  # series-days at which the learners start from half their full share
+FULL_SHARE = 0.8
+SHRINKAGE = 8.0  # toward the starting weights, divided by the days of evidence
+LARGEST_MISS = 1.5  # in logs
+
+
+@dataclass(frozen=True)
+class Misses:
+    """A row for each of the anchor's past forecasts."""
+
+    series: np.ndarray
+    origin: np.ndarray
+    day: np.ndarray
+    expected: np.ndarray  # the anchor's forecast, in sales
+    miss: np.ndarray  # log sales less the log of that
+
+    def days_among(self, rows: np.ndarray) -> int:
+        """Distinct series-days. Each comes up once a lead, so rows overstate the evidence."""
+        return len(np.unique(self.series[rows] * (self.day.max() + 1) + self.day[rows]))
+
+    def cuts(self, days: int) -> list[int]:
+        """The folds' first days, and the day after the last. They cover the later half at most."""
+        folds = 3 if len(self.miss) <= FEW_ROWS else 2
+        span = min(FOLD_DAYS, days // (2 * folds))
+        return [days - span * fold for fold in range(folds, -1, -1)]
+
+
+@dataclass(frozen=True)
+class Stack:
+    weights: dict[str, float] = field(default_factory=lambda: {"anchor": 1.0})
+    learners: dict[str, Learner] = field(default_factory=dict)
+
+    @classmethod
+    def fit(
+        cls,
+        names: list[str],
+        clues: np.ndarray,
+        past: Misses,
+        cuts: list[int],
+        effort: float,
+        seed: int,
+    ) -> tuple[Self, np.ndarray]:
+        """The stack, and its correction of each row in the folds, made without seeing that fold."""
+        held = past.origin >= cuts[0]
+        if not held.any() or past.days_among(past.day < cuts[0]) < FEWEST_DAYS:
+            return cls(), np.zeros(len(held))
+        miss, weight = past.miss.clip(-LARGEST_MISS, LARGEST_MISS), np.sqrt(past.expected)
+        weight /= weight.mean()
+
+        def fitted(name: str, cut: int) -> Learner:
+            seen = past.day < cut
+            learner = LEARNERS[name](past.days_among(seen), effort, seed)
+            return learner.fit(clues[seen], miss[seen], weight[seen])
+
+        corrections = np.zeros((len(miss), 1 + len(names)))  # the anchor's own is 0
+        for cut, end in pairwise(cuts):
+            if (fold := (past.origin >= cut) & (past.origin < end)).any():
+                for column, name in enumerate(names, 1):
+                    corrections[fold, column] = fitted(name, cut).predict(clues[fold])
+        corrections = corrections.clip(-LARGEST_MISS, LARGEST_MISS)
+
+        days = past.days_among(past.day < cuts[-1])
+        share = FULL_SHARE * days / (days + EVEN_DAYS)
+        start = np.array([1 - share, *[share / len(names)] * len(names)])
+        # Stores share their surprises, so many of them are worth fewer independent ones.
+        evidence = len(np.unique(past.day[held])) * np.sqrt(len(np.unique(past.series[held])))
+        each = past.expected[held, None] * np.exp(corrections[held])
+        actual = (past.expected * np.exp(past.miss))[held]
+        found = stack_weights(each, actual, prior=start, shrinkage=SHRINKAGE / evidence).round(3)
+        weights = dict(zip(["anchor", *names], found.tolist(), strict=True))
+        learners = {name: fitted(name, cuts[-1]) for name in names if weights[name] > 0}
+        return cls(weights, learners), corrections @ found
+
+    def correction(self, clues: np.ndarray) -> np.ndarray:
+        total = np.zeros(len(clues))
+        for name, learner in self.learners.items():
+            total += self.weights[name] * learner.predict(clues).clip(-LARGEST_MISS, LARGEST_MISS)
+        return total
+
+    def state(self) -> dict[str, Any]:
+        return {
+            "weights": self.weights,
+            "learners": {n: own.state() for n, own in self.learners.items()},
+        }
+
+    @classmethod
+    def restore(cls, state: dict[str, Any]) -> Self:
+        learners = {name: LEARNERS[name]().restore(own) for name, own in state["learners"].items()}
+        return cls(state["weights"], learners)
