@@ -101,3 +101,10 @@ def test_an_empty_number_is_the_median_and_an_unseen_category_the_commonest():
     new = as_inputs(pd.DataFrame({"n": [np.nan, 4.0], "c": ["z", "A"]}), ["c"])
     np.testing.assert_allclose(encoder.transform(new), [[-(0.5**0.5), 1, 0], [2**0.5, 0, 1]], 1e-6)
     assert encoder.unseen(new) == {"c": ["z"]}
+
+
+def test_a_slip_in_one_stores_rows_is_named_rather_than_costing_the_column():
+    table = trial()
+    table.loc[4, "Size"] = "Lrage"
+    with pytest.raises(UserError, match=r'"Size", row 3 and 2 more'):
+        examples(table, **SUMMED)

@@ -160,3 +160,12 @@ def test_goes_on_from_a_state_dict_with_several_parameters():
 def test_refuses_bounds_that_cross():
     with pytest.raises(ValueError, match="lower bound"):
         LBFGSB([torch.zeros(1, 2)], 1, -1)
+
+
+def test_a_step_on_a_gpu_reads_no_value_back(monkeypatch):
+    optimiser = LBFGSB([torch.zeros(3, 8)], -1, 1)
+    for name in ("lower", "upper", "boxed"):  # meta tensors have no values, so reading one fails
+        setattr(optimiser, name, getattr(optimiser, name).to("meta"))
+    x = optimiser.parameters[0] = torch.zeros(3, 8, device="meta", requires_grad=True)
+    monkeypatch.setattr(torch.Tensor, "is_cuda", True)
+    assert [optimiser.step(closure_of(rosenbrock, x)).shape for _ in range(2)] == [(3,)] * 2

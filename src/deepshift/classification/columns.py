@@ -5,6 +5,7 @@ import re
 import numpy as np
 import pandas as pd
 
+from deepshift.classification.encoding import MOST_CATEGORIES
 from deepshift.data.cells import labels
 from deepshift.data.names import MONEY_RANKS, STORE_RANKS, best_named, named, words
 from deepshift.data.numbers import numeric_share
@@ -30,6 +31,11 @@ def is_number(column: pd.Series) -> bool:
     return column.dtype.kind in "iuf"
 
 
+def codes_of(column: pd.Series) -> np.ndarray:
+    """Equal for cells that mean the same."""
+    return pd.factorize(column)[0] if is_number(column) else labels(column).codes
+
+
 def is_categorical(column: pd.Series, guess_codes: bool) -> bool:
     """Text is, and whole numbers may be. Text that is nearly all numbers has a cell to correct."""
     coded = bool(named([str(column.name)], "|".join([CODE, *PROMOTION])))
@@ -45,8 +51,9 @@ def objection(column: pd.Series, target: pd.Series, classes: np.ndarray) -> str 
     if column.nunique(dropna=False) < 2:
         return "never varies"
     naming = is_categorical(column, True) or named([name], "|".join(STORE_RANKS))
-    if naming and distinct > max(len(column) / 2, FEW_VALUES):
-        return "tells rows apart rather than describing them"
+    scattered = column.value_counts().head(MOST_CATEGORIES).sum() < column.count() / 4
+    if naming and (scattered or distinct > max(len(column) / 2, FEW_VALUES)):
+        return "has so many labels that it tells rows apart rather than describing them"
     after_target = re.search(rf"\b{re.escape(words(str(target.name)))}\b", words(name))
     if named([name], SALES) or (after_target and is_number(target) and is_number(column)):
         return "is named like a figure of sales or of the target"
@@ -64,7 +71,7 @@ def _mirrors(column: pd.Series, target: pd.Series, classes: np.ndarray) -> bool:
     """Whether it is the target under other names, in other units, or cut into bands."""
     filled = column.notna().to_numpy()
     column, target, classes = column[filled], target[filled], classes[filled]
-    codes = labels(column).codes
+    codes = codes_of(column)
     if len(set(classes)) < 2 or len(set(codes)) < 2:
         return False
     if len(set(codes)) == len(set(classes)) == len(set(zip(codes, classes, strict=True))):

@@ -15,6 +15,7 @@ from deepshift.data.numbers import numeric_share, parse_numbers
 from deepshift.errors import UserError
 
 MOST_ROWS = 100_000
+SLIPS = 0.1  # a column that varies within a smaller share of the groups was meant not to
 MOST_NUMBERED_CLASSES = 10  # a number with more values than this is an amount
 
 
@@ -147,14 +148,15 @@ def _summed(
     keys, target = labels(table[group]).codes, question.target
     steady = []
     for name in inputs:
-        values = pd.Series(labels(table[name]).codes).where(table[name].notna().to_numpy())
+        values = pd.Series(columns.codes_of(table[name])).where(table[name].notna().to_numpy())
         varied = values.groupby(keys).transform("nunique").to_numpy() > 1
         if not varied.any():
             steady.append(name)
             continue
         complaint = f'differs between rows of one "{group}"'
-        if question.inputs is not None:
-            refuse_cells(table[name], varied, f"{complaint}. Correct it, or use --summed false.")
+        if question.inputs is not None or varied.mean() < SLIPS:
+            remedy = "Correct it, --ignore the column, or use --summed false."
+            refuse_cells(table[name], varied, f"{complaint}. {remedy}")
         notes.append(f'"{name}" is no input: it {complaint} (see row {table.index[varied][0]}).')
     groups = table.groupby(keys)
     sizes = groups.size()

@@ -17,7 +17,8 @@ def run(command: str, args: list[str]) -> None:
         terminal.table(board.dropna(axis="columns").round(3), "Scores on held-out rows")
     for contest in result.contests:
         title = f"Share of wins, ties counting for all: {contest.title}"
-        terminal.table(contest.percentages(), title)
+        if len(contest.wins) > 1:
+            terminal.table(contest.percentages(), title)
     if result.predictions is not None:
         terminal.table(result.predictions.round(2), "Predictions")
     if result.options is not None:

@@ -94,6 +94,8 @@ def _options(page: Page, model: Classifier, options: pd.DataFrame | None) -> Non
         "Mean probabilities if every row had that value. They show cause only if the values were "
         "given out at random. Row by row, as in options.csv:"
     )
+    if model.question.group in options:  # which says enough about the row
+        options = options.drop(columns=[n for n in model.question.inputs if n != model.vary])
     if "best" in options:
         options = options.assign(best=np.where(options["best"], "best", ""))
     page.table(options, _formats(options, model), SHOWN // 2)
