@@ -81,3 +81,19 @@ def test_the_papers_cut_keeps_only_demand_below_it():
     rows, later = rows_of(table), table.loc[table["date"] > week(0), "units"]
     assert list(rows.units[rows.usable()]) == list(later)
     assert list(rows.units[rows.usable(20)]) == list(later[later < 20])
+
+
+@pytest.mark.parametrize(("mark", "none"), [("x", 0), (1, 0), ("leaflet", "none")])
+def test_a_blank_promotion_is_none_and_not_last_weeks(mark, none):
+    table = weekly_rows(weeks=8)
+    rows = rows_of(table.assign(promo=table["promo"].map({1: mark})), known="promo")
+    assert list(rows.features["known:promo"][: len(table)] == none) == list(table["promo"] == 0)
+
+
+def test_a_mostly_empty_column_is_not_filled_from_earlier_weeks():
+    table = weekly_rows(weeks=20)
+    rows = rows_of(table.assign(stock=table["price"].where(table["date"] < week(3))), past="stock")
+    assert (
+        Inputs.fit(rows.features).repairs().set_index("feature")["action"]["past:stock"]
+        == "dropped"
+    )

@@ -80,6 +80,7 @@ def test_a_european_export_reads_like_a_clean_one(tmp_path):
     ("change", "settings", "message"),
     [
         (lambda t: t.drop(columns="price"), {}, "--data.price"),
+        (lambda t: t.rename(columns={"units": "sales"}), {}, "--data.value"),
         (lambda t: t.drop(columns=["store", "brand"]), {}, "--data.series"),
         (lambda t: t, {"series": "store"}, "row 1 repeats store 1 on 2024-01-01"),
         (lambda t: t, {"known": "promoo"}, 'Did you mean "promo"'),

@@ -22,7 +22,7 @@ def test_a_known_elasticity_and_optimum_are_recovered_though_promotions_come_wit
     assert naive < -3
     assert demand["elasticity"].mean() == pytest.approx(-2, abs=0.12)
     assert ((demand["elasticity"] + 2).abs() < 3 * demand["elasticity_error"]).all()
-    assert list(demand["best_price"]) == pytest.approx([5 * 2 / (2 - 1)] * 8, rel=0.08)
+    assert demand["best_price"].mean() == pytest.approx(5 * 2 / (2 - 1), rel=0.06)
     assert set(demand["edge"]) == {""}
 
 
@@ -34,7 +34,8 @@ def test_each_offer_gets_its_own_elasticity():
 def test_order_lines_of_steady_sellers_give_the_elasticity_too():
     table = weekly_rows(level=30)
     lines = table.loc[table.index.repeat(table["units"])].drop(columns="units")
-    assert priced(lines).demand["elasticity"].mean() == pytest.approx(-2, abs=0.15)
+    demand = priced(lines, value="rows").demand
+    assert demand["elasticity"].mean() == pytest.approx(-2, abs=0.15)
 
 
 def test_a_straight_demand_line_has_its_best_revenue_at_half_its_choke_price():

@@ -86,11 +86,13 @@ def _regressors(rows: Rows) -> tuple[pd.DataFrame, pd.DataFrame]:
     # Where sales are rare, a new price comes to light only by a sale, and would seem to cause it.
     same_week = market.listed | (weeks_sold >= STEADY * weeks_live)[:, None]
 
-    def in_force(values: pd.Series) -> np.ndarray:
-        return rows.at(np.where(same_week, market.current(values), before(market.spread(values))))
-
-    price = in_force(market.records["price"])
-    promotions = [in_force(column) for _, column in _promotions(market.records).items()]
+    shown = market.records["price"]
+    price = rows.at(np.where(same_week, market.current(shown), before(market.spread(shown))))
+    promotions = [
+        column
+        for name in having(market.records, "known")
+        for column in _as_numbers(pd.Series(rows.covariate(name, same_week)))
+    ]
     own = pd.DataFrame(
         {"price": np.log(price), "trend": rows.week / 52} | dict(enumerate(promotions))
     )
@@ -100,17 +102,12 @@ def _regressors(rows: Rows) -> tuple[pd.DataFrame, pd.DataFrame]:
     return own, pd.DataFrame(np.column_stack([*rivals, calendar]))
 
 
-def _promotions(records: pd.DataFrame) -> pd.DataFrame:
-    """The known columns as numbers of about one size."""
-    columns = {}
-    for name in having(records, "known"):
-        values = records[name]
-        if values.dtype.kind == "f":
-            columns[name] = values / (2 * values.std() or 1)
-        else:
-            for level in values.value_counts().index[:MOST_LEVELS]:
-                columns[f"{name} {level}"] = (values == level).astype(float)
-    return pd.DataFrame(columns)
+def _as_numbers(values: pd.Series) -> list[np.ndarray]:
+    """A known column as one or more columns of numbers, all of about one size."""
+    if values.dtype.kind == "f":
+        return [(values / (2 * values.std() or 1)).to_numpy()]
+    others = values.value_counts().index[1:MOST_LEVELS]
+    return [(values == level).to_numpy(float) for level in others]
 
 
 def _centred(table: pd.DataFrame, offer: np.ndarray) -> np.ndarray:

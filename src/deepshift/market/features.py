@@ -4,8 +4,6 @@ A feature whose name starts with `units`, `views` or `price` is in that unit. Co
 are differences of logarithms, rounded so that a scaler cannot blow up their rounding errors.
 """
 
-from collections.abc import Callable
-
 import numpy as np
 import pandas as pd
 
@@ -39,7 +37,7 @@ class Rows:
         self.level = _level(self)
         self.prices = Prices(self)
         columns = self.prices.features(np.arange(len(self.week)), self.prices.own)
-        for part in (_past_prices, _past_demand, _attributes, _popularity, _calendar):
+        for part in (_past_prices, _past_demand, _swings, _attributes, _popularity, _calendar):
             columns |= part(self)
         self.features = pd.DataFrame(columns)
 
@@ -56,6 +54,14 @@ class Rows:
     def at(self, values: np.ndarray) -> np.ndarray:
         """[offer, week] as [row]."""
         return values[self.offer, self.week]
+
+    def covariate(self, name: str, same_week: bool | np.ndarray) -> np.ndarray | pd.Categorical:
+        """One of the user's columns by row: from the row's own week, or else from earlier ones."""
+        values = self.market.records[name]
+        record = self.at(self.market.record_in_force(name, same_week))
+        if values.dtype.kind == "f":
+            return np.append(values, np.nan)[record]
+        return pd.Categorical(values).take(record, allow_fill=True)
 
     def rivals_mean(self, values: np.ndarray) -> np.ndarray:
         """The mean of each row's rivals, the best sellers counting most; 0 without rivals."""
@@ -142,7 +148,7 @@ def _level(rows: Rows) -> np.ndarray:
     while_live = np.where(rows.market.live, rows.market.units, np.nan)
     weeks = rows.at(running_count(while_live)).clip(max=52)
     sold = np.nan_to_num(rows.at(mean_before(while_live, 52))) * weeks
-    everyone = _group_mean(rows, np.zeros(len(rows.week), int), USUAL_WEEKS, start=1.0)
+    everyone = _group_mean(rows, rows.units, np.zeros(len(rows.week), int), USUAL_WEEKS, start=1.0)
     return (sold + 1) / (weeks + 1 / everyone)
 
 
@@ -165,18 +171,37 @@ def _past_demand(rows: Rows) -> Columns:
     return columns
 
 
-def _group_mean(rows: Rows, group: np.ndarray, weeks: int, start: float = 0.0) -> np.ndarray:
-    """The mean units of a group's rows over its latest earlier weeks, with `start` units added."""
-    counted = ~np.isnan(rows.units) & (group >= 0)
+def _swings(rows: Rows) -> Columns:
+    """How much more than its peers, the same product in other stores, an offer's sales swing."""
+    market = rows.market
+    rivalry = [f"offer:{name}" for name in as_list(market.settings.market)]
+    if not (market.listed and rivalry):
+        return {}
+    logs = np.log1p(market.units)
+    lift = rows.at(logs - mean_before(logs, 52))
+    peers = market.codes([key for key in market.offers if key not in rivalry])[rows.offer]
+    common = pd.Series(lift).groupby([peers, rows.week]).transform("mean").to_numpy()
+    columns: Columns = {}
+    for name, group in {"offer": rows.offer, "market": market.group[rows.offer]}.items():
+        along, size = (_group_mean(rows, common * v, group, 52) for v in (lift, common))
+        columns[f"swing of the {name}"] = ((along - size) / (size + 1e-3)).clip(-1, 1).round(9)
+    return columns
+
+
+def _group_mean(
+    rows: Rows, values: np.ndarray, group: np.ndarray, weeks: int, start: float = 0.0
+) -> np.ndarray:
+    """The mean of a group's rows over its latest earlier weeks, with `start` added to their sum."""
+    counted = ~np.isnan(values) & (group >= 0)
     shape = group.max() + 2, rows.market.shape[1]  # group -1 reads the last row, which is empty
     cell = np.ravel_multi_index((group[counted], rows.week[counted]), shape)
     number, total = (
         np.bincount(cell, weights, shape[0] * shape[1]).reshape(shape)
-        for weights in (None, rows.units[counted])
+        for weights in (None, values[counted])
     )
     total, number = (
-        mean_before(np.where(number > 0, values, np.nan), weeks)[group, rows.week]
-        for values in (total, number)
+        mean_before(np.where(number > 0, sums, np.nan), weeks)[group, rows.week]
+        for sums in (total, number)
     )
     return (total + start / weeks) / number
 
@@ -187,32 +212,19 @@ def _attributes(rows: Rows) -> Columns:
     columns: Columns = {}
     for key in market.offers if market.offers.shape[1] > 1 else []:
         columns[key] = pd.Categorical(market.offers[key])[rows.offer]
-    for name in having(market.records, "known", "static"):
-        columns[name] = _column(rows, name, market.known)
-    for name in having(market.records, "past"):
-        columns[name] = _column(rows, name, lambda values: before(market.spread(values)))
+    for name in having(market.records, "known", "static", "past"):
+        columns[name] = rows.covariate(name, market.listed and not name.startswith("past:"))
     for name, values in list(columns.items()):
         if isinstance(values, pd.Categorical):
             group = values.codes.astype(int)
-            columns[f"units by {name}"] = _group_mean(rows, group, USUAL_WEEKS)
-            columns[f"units last week by {name}"] = _group_mean(rows, group, 1)
+            columns[f"units by {name}"] = _group_mean(rows, rows.units, group, USUAL_WEEKS)
+            columns[f"units last week by {name}"] = _group_mean(rows, rows.units, group, 1)
         elif name.startswith("known:"):
-            earlier = before(market.known(market.records[name]))
-            columns[f"previous {name}"] = rows.at(earlier)
+            if market.listed:
+                columns[f"previous {name}"] = rows.covariate(name, same_week=False)
             if as_list(market.settings.market):
                 columns[f"rivals' {name}"] = rows.rivals_mean(values)
     return columns
-
-
-def _column(
-    rows: Rows, name: str, as_of: Callable[[np.ndarray], np.ndarray]
-) -> np.ndarray | pd.Categorical:
-    values = rows.market.records[name]
-    if values.dtype.kind == "f":
-        return rows.at(as_of(values.to_numpy()))
-    codes, levels = pd.factorize(values, sort=True)
-    chosen = rows.at(as_of(np.where(codes < 0, np.nan, codes)))
-    return pd.Categorical.from_codes(np.nan_to_num(chosen, nan=-1).astype(int), levels)
 
 
 def _popularity(rows: Rows) -> Columns:

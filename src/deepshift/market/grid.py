@@ -69,6 +69,20 @@ class Market:
         dense = self.spread(values)
         return first_of(dense, before(dense))
 
+    def record_in_force(self, name: str, same_week: bool | np.ndarray) -> np.ndarray:
+        """[offer, week]: the latest record that speaks for this column, or -1 if none does.
+
+        A blank attribute says nothing, nor does a plan without the column. Any other blank stands.
+        """
+        speaks = np.ones(len(self.records), bool)
+        if name.startswith("static:"):
+            speaks = self.records[name].notna().to_numpy()
+        elif self.sales.plan is not None and name not in self.sales.plan:
+            speaks[len(self.sales.weekly) :] = False
+        numbers = np.where(speaks, np.arange(len(speaks)), np.nan)
+        latest = np.where(same_week, self.current(numbers), before(self.spread(numbers)))
+        return np.nan_to_num(latest, nan=-1).astype(int)
+
     def weeks_since(self, happened: np.ndarray) -> np.ndarray:
         week = np.arange(self.shape[1], dtype=float)
         return week - before(np.where(happened, week, np.nan))

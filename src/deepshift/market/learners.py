@@ -162,7 +162,9 @@ def _view(name: str, design: Design) -> np.ndarray:
     values[:, units] = np.log(values[:, units] / level + 0.1)
     values[:, logged] = np.log(values[:, logged] + design.starting("views", "weeks")[logged])
     columns = [values, np.log(level)]
-    if name == "log-log":  # each brand or category answers to price and promotion in its own way
-        for driver in design.values[:, design.starting("against usual", "known:")].T:
-            columns.append(design.values[:, design.starting("is ")] * driver[:, None])
+    # Each store and brand answers to price and promotion in its own way. Networks find that alone
+    # for a brand, and a linear model needs it spelled out.
+    traits = design.starting("swing", "is ") if name == "log-log" else design.starting("swing")
+    for driver in design.values[:, design.starting("against usual", "known:")].T:
+        columns.append(design.values[:, traits] * driver[:, None])
     return np.hstack(columns)

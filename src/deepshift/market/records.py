@@ -65,7 +65,8 @@ def to_records(table: pd.DataFrame, settings: MarketSettings) -> pd.DataFrame:
     for role in ROLES:
         for name in as_list(getattr(settings, role)):
             if name in table:
-                records[f"{role}:{name}"] = _covariate(table[name], name in codes, settings.decimal)
+                column = _covariate(table[name], name in codes, settings.decimal)
+                records[f"{role}:{name}"] = _blank_as_none(column) if role == "known" else column
     return records
 
 
@@ -117,3 +118,10 @@ def _covariate(column: pd.Series, coded: bool, decimal: str | None) -> pd.Series
             return pd.Series(np.where(blank, np.nan, matching(column, one_of(YES))), column.index)
     named = pd.Series(labels(column), column.index).astype(object)
     return named.mask(named == "")
+
+
+def _blank_as_none(column: pd.Series) -> pd.Series:
+    """People mark or name the weeks with a promotion, and leave the others blank."""
+    if column.dtype.kind != "f":
+        return column.fillna("none")
+    return column.fillna(0) if set(column.dropna()) == {1} else column

@@ -35,8 +35,13 @@ class Sales:
 
 
 def read_sales(table: pd.DataFrame, settings: MarketSettings) -> Sales:
-    settings = settle_columns(settings, table)
+    named, settings = settings.value, settle_columns(settings, table)
     records = _within_span(to_records(table, settings), settings)
+    if not named and settings.value == ROWS and _is_weekly(records["date"]):
+        raise UserError(
+            "name the units sold with --data.value, or say --data.value rows if each row is one "
+            f"unit. The columns are: {', '.join(table)}."
+        )
     settings = _settle_weeks(settings, records)
     sold = records["units"].notna()
     last_week, notes = _last_complete_week(records.loc[sold, "date"], settings)
@@ -96,21 +101,26 @@ def _day(setting: str, value: str) -> pd.Timestamp:
 
 
 def _settle_weeks(settings: MarketSettings, records: pd.DataFrame) -> MarketSettings:
-    weekdays = records["date"].dt.weekday.value_counts(normalize=True)
-    weekly = weekdays.iloc[0] > 0.9 and not has_times(records["date"].to_numpy("M8[m]"))
+    weekly = _is_weekly(records["date"])
     listed = weekly and settings.value != ROWS and not _omits_zeros(records)
     kind = settings.kind or ("totals" if listed else "lines")
     if kind == "totals" and settings.value == ROWS:
         raise UserError("totals need a column of units. Name it with --data.value.")
     live_weeks = LIVE_WEEKS[kind] if settings.live_weeks is None else settings.live_weeks
+    first_day = records["date"].dt.weekday.mode()[0] if weekly else 0
     require_positive(live_weeks=live_weeks)
     return replace(
         settings,
         kind=kind,
-        week_start=settings.week_start or WEEKDAYS[weekdays.index[0] if weekly else 0],
+        week_start=settings.week_start or WEEKDAYS[first_day],
         live_weeks=live_weeks,
         country=settings.country and check_country(settings.country),
     )
+
+
+def _is_weekly(dates: pd.Series) -> bool:
+    commonest = dates.dt.weekday.value_counts(normalize=True).iloc[0]
+    return commonest > 0.9 and not has_times(dates.to_numpy("M8[m]"))
 
 
 def _omits_zeros(records: pd.DataFrame) -> bool:

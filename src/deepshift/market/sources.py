@@ -35,22 +35,22 @@ def add_plan(sales: Sales, source: Source) -> Sales:
 
 
 def add_later(sales: Sales, source: Source) -> Sales:
-    """Add a plan, or newer sales, whose weeks replace those already known."""
+    """Add a plan, or sales, of which the weeks after those already known count."""
     with _opened(source, sales.settings) as table:
         table = _renamed(table, sales.settings)
         if _is_plan(table, sales.settings):
             return _planned(sales, table)
         newer = read_sales(table, sales.settings)
     first = newer.weekly["date"].min()
-    if first > sales.last_week + WEEK:
+    if first > sales.last_week + WEEK or newer.last_week < sales.last_week:
         raise UserError(
-            f"The run's sales end in the week of {sales.last_week:%F} and these start on "
-            f"{first:%F}. Include the weeks between."
+            f"The run's sales end in the week of {sales.last_week:%F}, and these run from "
+            f"{first:%F} to the week of {newer.last_week:%F}. Give the weeks that follow the run's."
         )
-    earlier = sales.weekly[sales.weekly["date"] < first]
+    added = spelled_like(newer.weekly[newer.weekly["date"] > sales.last_week], sales.weekly)
     return replace(
         newer,
-        weekly=pd.concat([earlier, spelled_like(newer.weekly, sales.weekly)], ignore_index=True),
+        weekly=pd.concat([sales.weekly, added], ignore_index=True),
         plan=None if newer.plan is None else spelled_like(newer.plan, sales.weekly),
         views=sales.views,
     )

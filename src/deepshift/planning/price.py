@@ -9,6 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from deepshift.errors import UserError
 from deepshift.features.history import first_of
 from deepshift.market.elasticity import Response
 from deepshift.market.features import Rows
@@ -123,6 +124,8 @@ def _costs(rows: Rows) -> np.ndarray:
     if isinstance(market.settings.cost, int | float):
         return np.full(market.shape[0], float(market.settings.cost))
     if "cost" not in market.records:
+        if column := market.settings.cost or market.settings.margin:
+            raise UserError(f'Neither the sales nor the plan have the column "{column}".')
         return np.full(market.shape[0], np.nan)
     return market.current(market.records["cost"])[:, -1]
 
