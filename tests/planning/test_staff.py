@@ -51,6 +51,16 @@ def test_a_stores_own_targets_override_the_settings(tmp_path):
     assert list(rules.plan(fridays([0, 2, 4], forecast=600.0))["staff"]) == [4, 4, 1]
 
 
+def test_the_stores_file_alone_can_set_roles_and_single_shifts(tmp_path):
+    (tmp_path / "s.csv").write_text(
+        "store,shift,target cook,target_server,hours\nA,,200,100,\nA,dinner,50,100,6\nB,,100,,\n"
+    )
+    rules = staffing(cafe("AB"), {"stores": str(tmp_path / "s.csv")})
+    staff = rules.plan(fridays([0, 1, 2], forecast=1200.0))
+    assert list(staff["role"]) == ["cook", "server", "cook", "server", "cook"]
+    assert list(staff["staff"]) == [2, 4, 4, 2, 4]
+
+
 def test_daily_totals_need_their_hours_stated():
     daily = pd.DataFrame({"date": pd.date_range("2025-01-01", periods=60), "sales": 900.0})
     with pytest.raises(UserError, match=r"--staff\.hours"):

@@ -47,7 +47,7 @@ def test_a_browser_shows_the_week_within_a_phones_width(folder, tmp_path):
     assert seen["title"] == "Sales and staff"
     assert "[script]document.title='ran'[/script]" in seen["headings"]
     assert seen["spill"] == [0, 0]
-    assert re.match(r"Sat 5 Apr 1,200 \S+ 4 staff 11:00–14:00 2,400 \S+ 6 staff", seen["saturday"])
+    assert re.match(r"Sat 5 Apr 1,200 \S+ 4 staff 11–14 h 2,400 \S+ 6 staff", seen["saturday"])
     assert seen["charts"] == 1
 
 

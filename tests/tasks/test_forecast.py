@@ -84,6 +84,12 @@ def test_a_run_forecasts_fresh_sales_and_new_stores_without_training(tmp_path, m
     pd.testing.assert_frame_equal(again.forecast, second.forecast)
 
 
+def test_a_run_of_one_unnamed_store_tells_a_second_one_apart(tmp_path):
+    first = plan(tmp_path, cafe().drop(columns="store"), {"series": None})
+    second = deepshift.forecast(cafe("AB"), run=first.folder, out=tmp_path / "second")
+    assert on(second.forecast, "2025-04-04", "store") == ["A", "A", "B", "B"]
+
+
 def test_a_fit_serves_as_a_run_as_far_as_its_horizon_reaches(tmp_path):
     model = {"name": "mlp", "epochs": 1, "members": 1}
     fitted = deepshift.fit(cafe(), data={"shifts": SHIFTS}, model=model, out=tmp_path / "fit")

@@ -131,7 +131,7 @@ def _resolved(settings: DataSettings, lines: Lines, grid: Grid) -> DataSettings:
     return replace(
         settings,
         time=agreed(export.layout.time for export in exports) or settings.time,
-        series=settings.series if series is None else series,
+        series=settings.series if series is None or settings.series == "none" else series,
         shifts=shifts or settings.shifts,
         date_format=agreed(export.date_format for export in exports),
         decimal=agreed(export.decimal for export in exports),

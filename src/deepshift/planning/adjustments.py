@@ -40,7 +40,9 @@ class Adjustments:
             for row in file.cells.index[due & ~changes.index.isin(pairs["row"])]:
                 raise UserError(f"row {row} names a store or shift that is not in the sales.")
         pairs["store"] = reading.series["store"].to_numpy()[pairs["series"]]
-        others = f"{file.name}: {(~due).sum():,} of its rows are for days outside this plan."
+        others = (
+            f"{file.name} has rows for days outside this plan ({(~due).sum():,} of {len(due):,})."
+        )
         return cls(pairs.join(changes[due], "row", "inner"), [] if due.all() else [others])
 
     def apply(self, rows: pd.DataFrame, figures: list[str]) -> tuple[pd.DataFrame, list[str]]:

@@ -12,7 +12,7 @@ from deepshift.features.calendar import calendar, regions
 
 WEEKS = 8  # that the level and the weekdays are taken from
 PARTS = ["level", "weekday", "event", "other", "adjustment"]
-ODD = 4.0  # an odd day is this many times as far from the usual as the median day is
+ODD = 6.0  # an odd day is this many times as far from the usual as the median day is
 ODD_AT_LEAST = 0.25  # and differs by at least this share
 ODD_WEEKS = 26
 

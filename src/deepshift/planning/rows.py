@@ -6,6 +6,16 @@ import pandas as pd
 from deepshift.errors import UserError
 
 FIGURES = ["forecast", "mean", "q10", "q90"]
+_RESERVED = {  # columns of the published tables
+    *FIGURES, "date", "status", "if_open", "flag", "unadjusted", "reason", "data", "scope",
+    "period", "start", "end", "role", "staff", "hours", "model", "origin", "lead", "actual",
+    "level", "weekday", "event", "other", "adjustment", "occasion",
+}  # fmt: skip
+
+
+def require_free_names(keys: pd.DataFrame) -> None:
+    for name in _RESERVED.intersection(keys):
+        raise UserError(f'The results have a column "{name}" of their own. Rename it in the sales.')
 
 
 def numbered(table: pd.DataFrame, keys: pd.DataFrame) -> pd.DataFrame:
@@ -19,8 +29,6 @@ def numbered(table: pd.DataFrame, keys: pd.DataFrame) -> pd.DataFrame:
 
 def named(table: pd.DataFrame, keys: pd.DataFrame) -> pd.DataFrame:
     """`table` with keys in place of `series`; they are empty where that is -1."""
-    for name in set(keys) & set(table) - {"series"}:
-        raise UserError(f'The results have a column "{name}" of their own. Rename it in the sales.')
     parts = [keys.reindex(table["series"]), table.drop(columns="series")]
     return pd.concat([part.reset_index(drop=True) for part in parts], axis="columns")
 

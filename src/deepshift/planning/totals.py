@@ -7,6 +7,7 @@ correlation for each kind of total, which is measured on forecasts of days the m
 
 import numpy as np
 import pandas as pd
+from scipy.special import stdtrit
 
 from deepshift.planning.rows import FIGURES
 
@@ -17,6 +18,7 @@ ASSUMED: dict[Kind, float] = {  # correlations, until there are errors to measur
     ("all", "day"): 0.3,
     ("all", "week"): 0.15,
 }
+LASTING = 0.5  # of the error that all series share on a day, the part assumed to last a week
 ASSUMED_TOTALS = 6  # observed totals that count as much as the assumption
 WIDTH = 2.563  # of a normal's 80% range, in standard deviations
 LARGEST_ERROR = 3.0  # in standard deviations, so that one freak day does not widen every range
@@ -48,8 +50,11 @@ def correlations(errors: pd.DataFrame, store: np.ndarray, skipped: int) -> dict[
             # Stores share weather and holidays, so they count for less than their number.
             stores = len(np.unique(store)) ** 0.5 if kind[0] == "store" else 1
             totals = stores * days / (7 if kind[1] == "week" else 1)
-            blend = totals * np.clip(excess / room, 0, 1) + ASSUMED_TOTALS * ASSUMED[kind]
-            found[kind] = float(blend / (totals + ASSUMED_TOTALS))
+            assumed = LASTING * found["all", "day"] if kind == ("all", "week") else ASSUMED[kind]
+            count = totals + ASSUMED_TOTALS
+            blend = (totals * np.clip(excess / room, 0, 1) + ASSUMED_TOTALS * assumed) / count
+            # A variance estimated from few totals calls for Student's range, not the normal's.
+            found[kind] = min(float(blend * (2 * stdtrit(count, 0.9) / WIDTH) ** 2), 1)
     return found
 
 

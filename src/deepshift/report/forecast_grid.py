@@ -54,7 +54,9 @@ def grids(plan: Plan, store: int) -> list[list[list[Cell]]]:
     keys, rows = plan.reading.panel.keys, own_rows(plan, plan.rows, store)
     staff = None if plan.staff is None else own_rows(plan, plan.staff, store)
     single = store != OVERALL or not plan.reading.series["store"].any()
-    shifts = rows["series"].unique() if single and "shift" in keys else []
+    members = list(rows["series"].unique()) if single else []
+    shifts = members if "shift" in keys else []
+    trading = set(rows.loc[rows["status"] == "open", "date"])
     totals = plan.totals[plan.totals["series"] == store]
     occasion = plan.reasons[plan.reasons["series"] == store].set_index("date")["occasion"]
     cells = _shift_cells(rows, staff) if single else {}
@@ -64,10 +66,11 @@ def grids(plan: Plan, store: int) -> list[list[list[Cell]]]:
         grid = [[Cell(head, kind="head") for head in heads]]
         days = totals[(totals["period"] == "day") & totals["date"].between(week.date, week.end)]
         for day in days.itertuples():
-            line = [cells[series, day.date] for series in rows["series"].unique()] if single else []
-            shut = line and all(cell.kind == "shut" for cell in line)
-            if len(shifts) or not single:
-                line.append(Cell(kind="shut") if shut else _total(day, staff))
+            line = [cells[series, day.date] for series in members]
+            if shifts or not single:  # else the day's one figure is its total
+                line.append(
+                    _total(day, staff) if day.date in trading else Cell("closed", kind="shut")
+                )
             grid.append([Cell(day_text(day.date), occasion[day.date], kind="head"), *line])
         label = Cell("Week" if len(days) == 7 else "These days", kind="head")
         weeks.append([*grid, [label, *[Cell()] * len(shifts), _total(week, staff)]])
@@ -97,7 +100,8 @@ def _shift_cells(
         words = f"{crew.staff} staff" if crew.role == EVERYONE else f"{crew.role} {crew.staff}"
         people.setdefault((crew.series, crew.date), []).append(words)
         if pd.notna(crew.start):
-            hours[crew.series, crew.date] = f"{clock_text(crew.start)}–{clock_text(crew.end)}"
+            times = (clock_text(time).removesuffix(":00") for time in (crew.start, crew.end))
+            hours[crew.series, crew.date] = "–".join(times) + " h"
     cells, top = {}, rows["forecast"].max() or 1
     for row in rows.itertuples():
         at = (row.series, row.date)

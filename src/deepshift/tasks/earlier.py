@@ -30,7 +30,7 @@ class Earlier:
     def open(cls, run: str | Path) -> Self:
         saved = load_model(run)
         folder = saved.path.parent
-        settings = {"data": saved.data, "horizon": saved.horizon}
+        settings: dict[str, Any] = {"data": saved.data, "horizon": saved.horizon}
         if (folder / MANIFEST).exists() and read_manifest(folder).get("command") == "forecast":
             try:
                 settings |= yaml.safe_load((folder / "config.yaml").read_text(encoding="utf-8"))
@@ -38,6 +38,8 @@ class Earlier:
                 raise UserError(f"{folder / 'config.yaml'} is damaged.") from error
         if weekday_of(settings.get("start")) is None:  # a date was for that plan alone
             settings["start"] = None
+        # Sales that named no store then may name several now.
+        settings["data"] = settings["data"] | {"series": settings["data"].get("series") or None}
         return cls(saved, settings)
 
     @property

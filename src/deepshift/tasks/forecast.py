@@ -18,7 +18,7 @@ from deepshift.models.saved import MODEL_FILE, describe, save_model
 from deepshift.planning.adjustments import Adjustments
 from deepshift.planning.plan import Plan, make_plan
 from deepshift.planning.record import Record, recent_days
-from deepshift.planning.rows import named
+from deepshift.planning.rows import named, require_free_names
 from deepshift.planning.staff import Staffing
 from deepshift.planning.staff_settings import StaffSettings
 from deepshift.planning.window import Window
@@ -95,6 +95,7 @@ def forecast(
         step("reading the sales")
         reading = read(source, data, kept.get("data"))
         panel = reading.panel
+        require_free_names(panel.keys)
         window = Window.of(panel, config["start"], config["horizon"])
         panel.require_plan(window.reach)
         staffing, changes = Staffing.of(crew, reading), config["adjustments"]
