@@ -64,7 +64,7 @@ class NetworkForecaster:
     ) -> list[float]:
         """Validation MAE with the first 1, 2, … features, from one fit with a member for each."""
         counts, recipe = list(range(1, len(ranking) + 1)), recipe_of(self.settings)
-        same = {name: recipe.each(name)[0] for name in ("lr", "weight_decay")}
+        same: dict[str, Any] = {name: recipe.each(name)[0] for name in ("lr", "weight_decay")}
         same["seed"] = recipe.seeds[:1] * len(counts)
         if isinstance(self.settings.get("dropout"), list):
             same["dropout"] = self.settings["dropout"][0]

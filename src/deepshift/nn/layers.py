@@ -87,7 +87,7 @@ class Dropout(nn.Module):
         super().__init__()
         self.rate = rate
         rates = torch.tensor(rate, dtype=torch.float64).view(-1, 1)
-        threshold = ((rates - 0.5) * 2**16).round().clamp(max=2**15 - 1).to(torch.int16)
+        threshold = ((rates - 0.5) * 2**16).round().clamp(max=2**15 - 1).int()  # DDP has no int16
         self.register_buffer("threshold", threshold, persistent=False)
         self.register_buffer("gain", (1 / (1 - rates)).float(), persistent=False)
 
@@ -98,4 +98,4 @@ class Dropout(nn.Module):
             return F.dropout(x, self.rate)
         bits = torch.randint(-(2**63), 2**63 - 1, ((x.numel() + 3) // 4,), device=x.device)
         draws = bits.view(torch.int16)[: x.numel()].view(len(self.gain), -1)
-        return x * draws.ge_(self.threshold).to(x.dtype).mul_(self.gain).view(x.shape)
+        return x * draws.ge_(self.threshold.short()).to(x.dtype).mul_(self.gain).view(x.shape)

@@ -2,7 +2,6 @@
 
 import json
 import shutil
-import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
@@ -11,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 import yaml
+from filelock import FileLock, Timeout
 
 from deepshift import __version__
 from deepshift.errors import UserError
@@ -18,6 +18,7 @@ from deepshift.runs.files import atomic, write_json, write_text
 
 FORMAT = 1  # of run folders and checkpoints; raise it only together with a migration
 MANIFEST = "run.json"
+RESUME_FILE = "last.ckpt"
 RUNS = Path("runs")
 
 
@@ -33,30 +34,75 @@ class Run:
         return self.draft / name
 
     def write_config(self, config: dict[str, Any]) -> None:
-        plain = json.loads(json.dumps(config, default=str))
-        write_text(self / "config.yaml", yaml.safe_dump(plain, sort_keys=False, allow_unicode=True))
+        write_text(self / "config.yaml", as_yaml(config))
+
+
+def plain(value: Any) -> Any:
+    """As JSON would give it back: lists for tuples, and text for paths and the like."""
+    return json.loads(json.dumps(value, default=str))
+
+
+def as_yaml(config: dict[str, Any]) -> str:
+    return yaml.safe_dump(plain(config), sort_keys=False, allow_unicode=True)
 
 
 @contextmanager
-def new_run(command: str, out: str | Path | None, overwrite: bool = False) -> Iterator[Run]:
-    """Open a run folder. If the body fails, what the folder held before is left as it was."""
-    folder = Path(out) if out else _fresh_folder(command)
-    earlier = read_manifest(folder) if (folder / MANIFEST).exists() else {}
-    if earlier.get("finished") and not overwrite:
-        raise UserError(f"{folder} holds a finished run. Add --overwrite or choose another --out.")
+def new_run(
+    command: str, out: str | Path | None, overwrite: bool = False, wait: bool = False
+) -> Iterator[Run]:
+    """Open a run folder. If the body fails, what the folder held before is left as it was.
+
+    A folder that another command is writing is refused, unless we are to `wait` for it.
+    """
+    folder = Path(out) if out else fresh_folder(command)
     created = not out or not folder.exists()
     folder.mkdir(parents=True, exist_ok=True)
-    run = Run(folder, Path(tempfile.mkdtemp(prefix=".draft-", dir=folder)))
     try:
-        yield run
-        _publish(run, command, {Path(name).name for name in earlier.get("files", [])})
+        with _alone_in(folder, wait) as draft:
+            earlier = require_room(folder, overwrite)
+            run = Run(folder, draft)
+            yield run
+            _publish(run, command, {Path(name).name for name in earlier.get("files", [])})
     finally:
-        shutil.rmtree(run.draft, ignore_errors=True)
         if created and not any(folder.iterdir()):
             folder.rmdir()
     if not out:
-        with suppress(OSError), atomic(RUNS / "latest") as link:  # not every disk has links
-            link.symlink_to(folder.name, target_is_directory=True)
+        mark_latest(folder)
+
+
+def require_room(folder: Path, overwrite: bool) -> dict[str, Any]:
+    """The manifest of what the folder holds, which must not be a finished run that is to stay."""
+    earlier = read_manifest(folder) if (folder / MANIFEST).exists() else {}
+    if earlier.get("finished") and not overwrite:
+        raise UserError(f"{folder} holds a finished run. Add --overwrite or choose another --out.")
+    return earlier
+
+
+def mark_latest(folder: Path) -> None:
+    with suppress(OSError), atomic(RUNS / "latest") as link:  # not every disk has links
+        link.symlink_to(folder.name, target_is_directory=True)
+
+
+@contextmanager
+def _alone_in(folder: Path, wait: bool) -> Iterator[Path]:
+    """Lock the folder, clear what a killed command left half-written, and yield an empty draft."""
+    lock, draft = FileLock(folder / ".lock"), folder / ".draft"
+    try:
+        lock.acquire(blocking=wait)
+    except Timeout as error:
+        raise UserError(f"Another command is writing to {folder}. Choose another --out.") from error
+    try:
+        for name in (MANIFEST, RESUME_FILE):
+            for leftover in folder.glob(f".[0-9]*.{name}"):
+                leftover.unlink()
+        shutil.rmtree(draft, ignore_errors=True)
+        draft.mkdir()
+        yield draft
+    finally:
+        shutil.rmtree(draft, ignore_errors=True)
+        with suppress(OSError):  # Windows keeps a file that is open
+            Path(lock.lock_file).unlink()
+        lock.release()
 
 
 def read_manifest(folder: Path) -> dict[str, Any]:
@@ -79,7 +125,7 @@ def check_format(version: Any, path: Path) -> None:
         )
 
 
-def _fresh_folder(command: str) -> Path:
+def fresh_folder(command: str) -> Path:
     RUNS.mkdir(exist_ok=True)
     stem = f"{datetime.now():%Y%m%d-%H%M%S}-{command}"
     attempt = 1
@@ -94,13 +140,15 @@ def _fresh_folder(command: str) -> Path:
 def _publish(run: Run, command: str, earlier: set[str]) -> None:
     """Move the results into place. A file that no run wrote is set aside, never replaced."""
     names = sorted(path.name for path in run.draft.iterdir())
-    for name in names:
-        target = run.folder / name
-        if target.exists() and name not in earlier:
+    for name in set(names) - earlier:
+        if (target := run.folder / name).exists():
             target.rename(target.with_stem(f"{target.stem}-until-{datetime.now():%Y%m%d-%H%M%S}"))
-        (run / name).replace(target)
+    manifest = {"format": FORMAT, "version": __version__, "command": command, "finished": False}
+    # Whoever comes after a kill then knows these files for ours, and the run for unfinished.
+    write_json(run.folder / MANIFEST, manifest | {"files": sorted({*names, *earlier})})
+    for name in names:
+        (run / name).replace(run.folder / name)
     for name in earlier.difference(names):
         if (run.folder / name).is_file():
             (run.folder / name).unlink()
-    manifest = {"format": FORMAT, "version": __version__, "command": command, "finished": True}
-    write_json(run.folder / MANIFEST, manifest | run.facts | {"files": names})
+    write_json(run.folder / MANIFEST, manifest | {"finished": True} | run.facts | {"files": names})

@@ -1,4 +1,4 @@
-"""`deepshift fit`: train a network and forecast the coming days."""
+"""`deepshift fit`: train a model and forecast the coming days."""
 
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass
@@ -8,41 +8,31 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from deepshift.data.load import Reading
+from deepshift.data.reading import Reading
 from deepshift.errors import UserError
 from deepshift.evaluation.forecaster import LEVELS, check_horizon
 from deepshift.evaluation.tables import forecast_table, score
 from deepshift.models.network import NetworkForecaster
-from deepshift.models.registry import as_settings
-from deepshift.models.saved import MODEL_FILE, Saved, describe, load_model, save_model
+from deepshift.models.registry import as_settings, build
+from deepshift.models.saved import MODEL_FILE, Saved, describe, save_model
 from deepshift.runs.files import write_csv
-from deepshift.runs.folder import new_run
-from deepshift.settings import defaults
+from deepshift.runs.folder import RESUME_FILE, Run, new_run
+from deepshift.runs.tracking import Tracking, Wandb, tracked
+from deepshift.tasks import resuming
 from deepshift.tasks.checkpoints import validation_rows
 from deepshift.tasks.progress import progress_bars
 from deepshift.tasks.sources import Data, Source, read
-from deepshift.training.recipe import ARCHITECTURES
+from deepshift.training.ranks import is_first_rank, leave_ranks
 from deepshift.training.stages import Session
-
-RESUME_FILE = "last.ckpt"
-BUILT_IN = (
-    "name",
-    "members",
-    "target",
-    "features",
-    "select",
-    "context",
-    "quantiles",
-)  # into the weights
 
 
 @dataclass(frozen=True)
 class Fit:
     folder: Path
-    model: NetworkForecaster
+    model: Any  # a Forecaster
     reading: Reading
     forecast: pd.DataFrame
-    scores: pd.DataFrame | None  # on the validation days; None if history is too short for any
+    scores: pd.DataFrame | None  # a network's, on the validation days if history has room for any
 
 
 def fit(
@@ -56,101 +46,142 @@ def fit(
     overwrite: bool = False,
     init_from: str | Path | None = None,
     ckpt_path: str | Path | None = None,
+    wandb: Wandb = None,
     progress: bool = False,
 ) -> Fit:
-    """Train a network and forecast the coming days.
+    """Train a model and forecast the coming days.
 
     Args:
         source: A file or a DataFrame of sales. Without one, the simulated restaurant.
         data: How to read it.
-        model: A network's name, or a mapping of `name` and settings. The TFT by default.
+        model: A model's name, or a mapping of `name` and settings. The TFT by default.
         trainer: Settings for lightning.Trainer.
         horizon: Days to forecast; 7 by default.
-        out: The folder for the results. By default a new one under runs/.
-        overwrite: Replace a finished run in that folder.
+        out: The folder for the results. By default a new one under runs/. A fit that was
+            interrupted there goes on.
+        overwrite: Replace a finished run in that folder, or an interrupted one that differs.
         init_from: An earlier run whose weights to start from, and whose settings are the defaults.
-        ckpt_path: The last.ckpt of an interrupted fit, to go on from.
+        ckpt_path: The last.ckpt of an interrupted fit, to go on from with its settings.
+        wandb: Log to Weights & Biases: true, a project, or project, entity, group, mode and sales.
         progress: Show a progress bar.
     """
-    if init_from and ckpt_path:
-        raise UserError("Give --ckpt_path to resume or --init_from to retrain, not both.")
-    earlier = _earlier_network(init_from or ckpt_path)
-    resuming = earlier if earlier and ckpt_path and not earlier.finished else None
-    if horizon is None:
-        horizon = earlier.horizon if earlier else 7
-    check_horizon(horizon)
-    inherited = earlier.forecaster.settings if earlier else {"name": "tft"}
-    settings = as_settings(model, inherited["name"])
-    network = NetworkForecaster(
-        **(inherited if settings["name"] == inherited["name"] else {}) | settings
-    )
-    if earlier:
-        _require_same(earlier, network.settings, horizon, everything=bool(resuming))
-    if resuming:
-        out = out or resuming.path.parent
+    tracking = Tracking.of(wandb)
+    job = _Job.of(model, trainer, horizon, init_from, ckpt_path)
+    out = out or (job.interrupted and job.interrupted.parent)
+    if not is_first_rank(job.trainer):  # under DDP each rank runs this function; only one writes
+        reading = job.read(source, data)
+        session = job.session(reading, Path(out or "") / RESUME_FILE, bool(out), overwrite)
+        job.train(reading, session)
+        raise SystemExit(0)
 
     with new_run("fit", out, overwrite) as run, progress_bars(progress) as bars:
-        reading = read(source, data, earlier and earlier.data)
-        panel, facts = reading.panel, describe(network, reading, horizon)
-        panel.require_plan(horizon)
-        if resuming and resuming.data_hash != facts["data_hash"]:
-            raise UserError(f"The sales have changed since {resuming.path}. Use --init_from.")
-        facts["init_from"] = str(earlier.path.resolve()) if earlier and not resuming else None
-        if resuming:
-            facts["init_from"] = resuming.init_from
-        start = _earlier_network(facts["init_from"]) if resuming else earlier
-        network.session = Session(
-            dict(trainer or {}),
-            bars,
-            start and start.forecaster.trained,
-            resuming and resuming.path,
-            run.folder / RESUME_FILE,
-            facts,
-        )
-        network.fit(panel, horizon)
-        facts["last_day"] = network.trained.final.last_day
-        origin = np.array([panel.days])
-        forecast = forecast_table(panel, network.predict(panel, origin))
-        rows = validation_rows(network, panel)
-        scores = None if rows is None else score(rows, LEVELS)
+        reading = job.read(source, data)
+        session = job.session(reading, run.folder / RESUME_FILE, True, overwrite)
+        config = {"data": asdict(reading.settings), "model": job.model.settings}
+        config |= {"horizon": job.horizon, "trainer": job.trainer, "init_from": job.init_from}
+        run.write_config(config | {"wandb": wandb})
+        with tracked(tracking, run.folder, "fit", config) as tracker:
+            session.progress, session.watch = bars, tracker.epoch if tracker else None
+            job.train(reading, session)
+            result = _write_results(run, job.model, reading, session.facts)
+            if tracker:
+                from deepshift.tasks.tracking import track_results  # matplotlib is slow to import
 
-        save_model(run / MODEL_FILE, network, facts)
-        write_csv(run / "forecast.csv", forecast)
-        write_csv(run / "metrics.csv", pd.DataFrame(network.trained.history))
-        if scores is not None:
-            write_csv(run / "scores.csv", scores)
-        if network.settings["name"] == "tft":
-            variables, attention = network.interpret(panel, origin)
-            write_csv(run / "variables.csv", variables)
-            write_csv(run / "attention.csv", attention)
-        config = {"data": asdict(reading.settings), "model": network.settings, "horizon": horizon}
-        run.write_config(config | {"trainer": dict(trainer or {}), "init_from": facts["init_from"]})
-        run.facts = {name: facts[name] for name in ("data_hash", "last_day")}
-        run.facts["simulated"] = panel.simulated
+                track_results(tracker, reading.panel, result.scores, result.forecast)
     (run.folder / RESUME_FILE).unlink(missing_ok=True)
-    network.session = Session(dict(trainer or {}))
-    return Fit(run.folder, network, reading, forecast, scores)
+    return result
 
 
-def _earlier_network(source: str | Path | None) -> Saved[NetworkForecaster] | None:
-    if not source:
-        return None
-    saved = load_model(source)
-    if not isinstance(saved.forecaster, NetworkForecaster):
-        raise UserError(f"{source} holds {saved.forecaster.settings['name']}, which is no network.")
-    return saved
+@dataclass(frozen=True)
+class _Job:
+    """A fit's settings, with what they leave out taken from the checkpoint that they name."""
+
+    model: Any
+    horizon: int
+    trainer: dict[str, Any]
+    data: dict[str, Any] | None  # how that checkpoint's sales were read
+    start: Saved[NetworkForecaster] | None  # whose weights to start from
+    interrupted: Path | None
+
+    @classmethod
+    def of(
+        cls,
+        model: str | Mapping[str, Any] | None,
+        trainer: Mapping[str, Any] | None,
+        horizon: int | None,
+        init_from: str | Path | None,
+        ckpt_path: str | Path | None,
+    ) -> "_Job":
+        earlier = resuming.earlier_network(ckpt_path or init_from)
+        interrupted = earlier.path if earlier and ckpt_path and not earlier.finished else None
+        if init_from and ckpt_path and not interrupted:
+            raise UserError("Give --ckpt_path to resume or --init_from to retrain, not both.")
+        if horizon is None:
+            horizon = earlier.horizon if earlier else 7
+        check_horizon(horizon)
+        inherited = earlier.forecaster.settings if earlier else {"name": "tft"}
+        settings = as_settings(model, inherited["name"])
+        built = build((inherited if settings["name"] == inherited["name"] else {}) | settings)
+        start, options = earlier, dict(trainer or {})
+        if earlier and interrupted:
+            start = resuming.earlier_network(init_from or earlier.init_from)
+            options = resuming.stored_trainer(interrupted) | options
+        elif earlier:
+            resuming.require_same_shape(earlier, built.settings, horizon)
+        if not isinstance(built, NetworkForecaster) and (earlier or resuming.decisive(options)):
+            raise UserError(
+                "--init_from, --ckpt_path and the trainer settings are for a network with "
+                f"`strategy: direct` and no `select: auto`, not for this {settings['name']}."
+            )
+        return cls(built, horizon, options, earlier.data if earlier else None, start, interrupted)
+
+    @property
+    def init_from(self) -> str | None:
+        return str(self.start.path.resolve()) if self.start else None
+
+    def read(self, source: Source, data: Data) -> Reading:
+        reading = read(source, data, self.data)
+        reading.panel.require_plan(self.horizon)
+        return reading
+
+    def session(self, reading: Reading, checkpoint: Path, named: bool, overwrite: bool) -> Session:
+        """A folder that was not `named` is new, and so holds nothing to resume."""
+        facts = describe(self.model, reading, self.horizon) | {"init_from": self.init_from}
+        identity = resuming.identity(facts, self.trainer, reading.panel)
+        last = self.interrupted or (checkpoint if named else None)
+        afresh = overwrite and not self.interrupted
+        return Session(
+            self.trainer,
+            earlier=self.start.forecaster.trained if self.start else None,
+            resume_from=last and resuming.resume_point(last, identity, afresh),
+            checkpoint=checkpoint,
+            facts=facts | {"identity": identity},
+        )
+
+    def train(self, reading: Reading, session: Session) -> None:
+        if not isinstance(self.model, NetworkForecaster):
+            self.model.fit(reading.panel, self.horizon)
+            return
+        self.model.session = session
+        self.model.fit(reading.panel, self.horizon)
+        self.model.session = Session(self.trainer)
+        leave_ranks()
 
 
-def _require_same(earlier: Saved, settings: dict[str, Any], horizon: int, everything: bool) -> None:
-    """Earlier weights need the network they were made for; resuming needs the very same fit."""
-    was = earlier.forecaster.settings | {"horizon": earlier.horizon}
-    now = settings | {"horizon": horizon}
-    shaping = {"horizon", *BUILT_IN, *defaults(ARCHITECTURES[was["name"]])} - {"dropout", "bound"}
-    names = [name for name in was if everything or name in shaping]
-    changes = [
-        f"{name} was {was[name]} and is {now.get(name)}"
-        for name in names
-        if was[name] != now.get(name)
-    ]
-    if changes:
-        raise UserError(f"The settings differ from those of {earlier.path}: {'; '.join(changes)}.")
+def _write_results(run: Run, model: Any, reading: Reading, facts: dict[str, Any]) -> Fit:
+    panel, origin = reading.panel, np.array([reading.panel.days])
+    tables = {"forecast": forecast_table(panel, model.predict(panel, origin))}
+    facts = {name: value for name, value in facts.items() if name != "identity"}
+    if isinstance(model, NetworkForecaster):
+        facts["last_day"] = model.trained.final.last_day
+        tables["metrics"] = pd.DataFrame(model.trained.history)
+        if (rows := validation_rows(model, panel)) is not None:
+            tables["scores"] = score(rows, LEVELS)
+        if model.settings["name"] == "tft":
+            tables["variables"], tables["attention"] = model.interpret(panel, origin)
+    save_model(run / MODEL_FILE, model, facts)
+    for name, table in tables.items():
+        write_csv(run / f"{name}.csv", table)
+    run.facts = {name: facts[name] for name in ("data_hash", "last_day")}
+    run.facts["simulated"] = panel.simulated
+    return Fit(run.folder, model, reading, tables["forecast"], tables.get("scores"))

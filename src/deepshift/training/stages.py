@@ -1,5 +1,6 @@
 """A whole fit: validation sets each member's epochs, then the members learn all of history."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Self
@@ -14,7 +15,7 @@ from deepshift.data.panel import Panel
 from deepshift.evaluation.backtest import validation_start
 from deepshift.training.module import NetworkModule
 from deepshift.training.recipe import recipe_of
-from deepshift.training.records import Bar, History, ResumePoint
+from deepshift.training.records import Bar, History, ResumePoint, Row
 from deepshift.training.stopping import MemberStopping
 from deepshift.training.trainer import make_trainer, training_state
 from deepshift.training.wcnn import WCNNModule
@@ -62,6 +63,8 @@ class Session:
     resume_from: Path | None = None
     checkpoint: Path | None = None  # where to keep a point to resume from
     facts: dict[str, Any] = field(default_factory=dict)  # stored in that checkpoint
+    watch: Callable[[list[Row]], None] | None = None  # sees the history after each epoch
+    referees: list[L.Callback] = field(default_factory=list)  # may stop members in validation
 
 
 def train(panel: Panel, horizon: int, settings: dict[str, Any], session: Session) -> Trained:
@@ -72,14 +75,14 @@ def train(panel: Panel, horizon: int, settings: dict[str, Any], session: Session
         stored = Trained.restore(torch.load(resume, map_location="cpu", weights_only=True))
         validated, history = stored.validated, stored.history
     fit = _Fit(panel, horizon, settings, session, history)
-    most = session.trainer.get("max_epochs") or recipe.epochs
+    most = torch.full([recipe.members], session.trainer.get("max_epochs") or recipe.epochs)
     if cut < panel.days and validated is None:
-        start = session.earlier and session.earlier.unaware_of(panel.date(cut))
+        start = session.earlier.unaware_of(panel.date(cut)) if session.earlier else None
         validated, resume = fit.stage("validation", cut, most, start, resume), None
         if not recipe.refit:
             return Trained(validated, validated, history)
-    epochs = validated.best_epoch.clamp(min=1) if validated else torch.full([recipe.members], most)
-    start = session.earlier and session.earlier.final
+    epochs = validated.best_epoch.clamp(min=1) if validated else most
+    start = session.earlier.final if session.earlier else None
     final = fit.stage("all history", panel.days, epochs, start, resume, validated)
     return Trained(final, validated, history)
 
@@ -96,12 +99,12 @@ class _Fit:
         self,
         name: str,
         cut: int,
-        epochs: int | Tensor,
+        epochs: Tensor,
         start: NetworkModule | None,
         resume: Path | None,
         validated: NetworkModule | None = None,
     ) -> NetworkModule:
-        """Train on the days before `cut`: at most `epochs`, or for each member exactly its own."""
+        """Train on the days before `cut`: each member for at most its `epochs`."""
         recipe, session = recipe_of(self.settings), self.session
         layout = (start.layout if start else recipe.layout(self.horizon)).fit(self.panel.until(cut))
         last_day = f"{self.panel.date(cut - 1):%Y-%m-%d}"
@@ -110,16 +113,18 @@ class _Fit:
         if start:
             module.start_from(start)
 
-        fixed = epochs if isinstance(epochs, Tensor) else None
-        callbacks: list[L.Callback] = [MemberStopping(fixed), History(name, self.history)]
+        validating, longest = cut < self.panel.days, int(epochs.max())
+        callbacks = [MemberStopping(epochs, validating), History(name, self.history, session.watch)]
+        callbacks += session.referees if validating else []
         if session.progress:
-            callbacks.append(Bar(f"{self.settings['name']}, {name}", session.progress))
+            callbacks.append(Bar(f"{self.settings['name']}, {name}", longest, session.progress))
         if session.checkpoint:
             extra = session.facts | _beside(validated, self.history)
             callbacks.append(ResumePoint(session.checkpoint, extra))
-        options = session.trainer | {"max_epochs": int(torch.as_tensor(epochs).max())}
-        options |= {"enable_checkpointing": bool(session.checkpoint), "enable_progress_bar": False}
-        if fixed is not None:
+        # One to spare: resumed at its last epoch, Lightning would skip the hooks that end a fit.
+        options = session.trainer | {"max_epochs": longest + bool(resume)}
+        options["enable_progress_bar"] = False
+        if not validating:
             options["limit_val_batches"] = 0
         trainer = make_trainer(options, callbacks)
         data = module.feed(trainer, self.panel, cut)

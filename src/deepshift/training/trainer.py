@@ -1,6 +1,8 @@
 """A Lightning Trainer set up for members, and without the chatter."""
 
 import logging
+import signal
+import threading
 import warnings
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -9,7 +11,9 @@ from typing import Any
 import lightning as L
 import torch
 from lightning.fabric.utilities.exceptions import MisconfigurationException
+from lightning.pytorch.callbacks import Checkpoint
 from lightning.pytorch.cli import instantiate_class
+from lightning.pytorch.plugins.environments import LightningEnvironment, SLURMEnvironment
 
 from deepshift.errors import UserError
 from deepshift.training.memory import keeping_freed_memory
@@ -23,6 +27,7 @@ DEFAULTS = {
     "enable_model_summary": False,
     "num_sanity_val_steps": 0,
     "use_distributed_sampler": False,
+    "default_root_dir": "runs",  # under SLURM, Lightning resumes any hpc_ckpt_* that it finds here
 }
 REFUSED = {  # setting: (the values that work, what to do)
     "gradient_clip_val": ((None,), "It would couple the members; use --model.clip."),
@@ -45,16 +50,53 @@ def make_trainer(settings: Mapping[str, Any], callbacks: list[L.Callback]) -> L.
             raise UserError(f"trainer.{name} cannot be {settings[name]}. {remedy}")
     settings = {name: _instantiated(value) for name, value in settings.items()}
     own = settings.get("callbacks") or []
-    callbacks = [*callbacks, *(own if isinstance(own, list) else [own])]
-    if (
-        settings.get("accelerator", "auto") == "auto"
-    ):  # Apple's GPUs lack the float64 of the metrics
-        settings = {**settings, "accelerator": "cuda" if torch.cuda.is_available() else "cpu"}
+    callbacks = [_PromptExit(), *callbacks, *(own if isinstance(own, list) else [own])]
+    settings = {**DEFAULTS, **settings, "callbacks": callbacks}
+    settings["enable_checkpointing"] = any(isinstance(each, Checkpoint) for each in callbacks)
+    if settings.get("accelerator", "auto") == "auto":  # Apple's GPUs lack the metrics' float64
+        settings["accelerator"] = "cuda" if torch.cuda.is_available() else "cpu"
     try:
         with quietly():
-            return L.Trainer(**{**DEFAULTS, **settings, "callbacks": callbacks})
-    except (MisconfigurationException, TypeError, ValueError) as error:
+            if SLURMEnvironment.detect() and not settings.get("plugins"):
+                settings["plugins"] = [_slurm_environment(settings)]
+            return L.Trainer(**settings)
+    except (MisconfigurationException, RuntimeError, TypeError, ValueError) as error:
         raise UserError(f"In the trainer settings: {error}") from error
+
+
+def _slurm_environment(settings: Mapping[str, Any]) -> Any:
+    """The batch script owns requeueing. A task that trains alone is no rank of the job's others."""
+    devices, nodes = settings["devices"], settings.get("num_nodes", 1)
+    if str(devices) == "1" and nodes == 1:
+        return LightningEnvironment()
+    environment = SLURMEnvironment(auto_requeue=False)
+    if environment.world_size() == 1:  # one task with several GPUs starts the other ranks itself
+        return LightningEnvironment()
+    if str(devices).isdigit():
+        environment.validate_settings(int(devices), nodes)
+    return environment
+
+
+class _PromptExit(L.Callback):
+    """Lets SIGTERM end the process as it would outside a fit; the last epoch is saved already.
+
+    Lightning would exit with status 0, and under DDP its handler can wait for other ranks for ever.
+    """
+
+    def __init__(self) -> None:
+        self.usual = signal.getsignal(signal.SIGTERM)
+
+    def on_train_start(self, trainer: L.Trainer, module: Any) -> None:
+        def leave(*_: Any) -> None:
+            if trainer.strategy.launcher:
+                trainer.strategy.launcher.kill(signal.SIGTERM)
+            signal.signal(signal.SIGTERM, self.usual)
+            signal.raise_signal(signal.SIGTERM)
+
+        if threading.current_thread() is threading.main_thread():
+            signal.signal(signal.SIGTERM, leave)
+            if trainer.received_sigterm:
+                leave()
 
 
 def _instantiated(value: Any) -> Any:
@@ -92,5 +134,9 @@ def training_state(device: torch.device) -> Iterator[None]:
             torch.set_float32_matmul_precision("high")
         with torch.random.fork_rng(cuda), keeping_freed_memory(), quietly():
             yield
+    except SystemExit as error:  # Lightning's answer to Ctrl-C, which would end a notebook too
+        if isinstance(error.__context__, KeyboardInterrupt):
+            raise KeyboardInterrupt from None
+        raise
     finally:
         torch.set_float32_matmul_precision(precision)
