@@ -2,8 +2,10 @@
 
 import numpy as np
 
+from deepshift.market.columns import ROLES
 from deepshift.market.features import Rows
 from deepshift.market.inputs import Inputs
+from deepshift.market.records import user_name
 from deepshift.settings import as_list
 
 
@@ -18,7 +20,7 @@ def facts(rows: Rows) -> dict[str, str]:
             if market.listed
             else "order lines: prices, rivals and liveness come from earlier weeks"
         ),
-        "Columns": f"time {settings.time}, units {settings.value}, price {settings.price}",
+        "Columns": f'time "{settings.time}", units "{settings.value}", price "{settings.price}"',
         "Offers": f"{market.shape[0]:,}, by {' and '.join(as_list(settings.series))}",
         "Rivals": f"offers of the same {rivalry}" if rivalry else "none; see --data.market",
         "Weeks": f"{market.weeks[0]:%A %F} to the week of {market.sales.last_week:%F}",
@@ -39,8 +41,12 @@ def preparation(rows: Rows, inputs: Inputs, below: float | None) -> list[str]:
     repairs = inputs.repairs()
     actions = {"filled": "Filled with the training median", "dropped": "Dropped as mostly empty"}
     for action, words in actions.items():
-        if names := list(repairs.loc[repairs["action"] == action, "feature"]):
-            found.append(f"{words}: {'; '.join(names)}.")
+        features = list(repairs.loc[repairs["action"] == action, "feature"])
+        names = [user_name(name) for name in features if name.partition(":")[0] in ROLES]
+        if derived := len(features) - len(names):
+            names.append(f"{derived} derived features")
+        if names:
+            found.append(f"{words}: {', '.join(names)}. See missing.csv.")
     return found
 
 

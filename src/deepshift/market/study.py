@@ -116,9 +116,11 @@ def replicate(
     tables, best = _tables(runs, STUDY[level2])
     notes = [
         CAVEAT,
+        "LR is the elastic net, DT the tree, RF the forest and GBT the boosted trees. All subsets "
+        "share one test set, so the p-values speak of that set alone.",
         f"Rows were split at random: {len(train.y):,} to train, {len(validation.y):,} for level 2 "
-        f"and {len(test.y):,} to test. Later weeks then inform earlier ones, which flatters the "
-        "errors; the default protocol splits by time.",
+        f"and {len(test.y):,} to test. Later weeks then inform earlier ones, so these are no "
+        "forecasts; the default protocol splits by time.",
         f"Tables 2 to 4 have {STUDY[level2]} at level 2. The best stack, SG, is of {best}; the "
         "paper's was of LR+RF+GBT.",
     ]

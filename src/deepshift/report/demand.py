@@ -13,7 +13,7 @@ from deepshift.report.charts import COLOURS, chart, to_svg
 from deepshift.report.page import Page
 
 CURVES = 12  # offers drawn; prices.csv has them all
-LISTED = 30
+LISTED = 15
 
 
 def demand_page(pricing: Pricing, notes: list[str]) -> Page:
