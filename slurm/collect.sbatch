@@ -1,0 +1,17 @@
+#!/bin/bash
+# Writes a sweep's trials.csv, best.yaml and report, after running any trials that its array left.
+# sweep.sbatch shows how to submit it.
+#SBATCH --job-name=deepshift-collect
+#SBATCH --ntasks=1
+#SBATCH --cpus-per-task=4
+#SBATCH --time=01:00:00
+#SBATCH --requeue
+#SBATCH --signal=B:USR1@120
+#SBATCH --open-mode=append
+
+[[ " $*" == *" --out"* ]] || { echo "error: give the sweep's --out." >&2; exit 2; }
+export OMP_NUM_THREADS=$SLURM_CPUS_PER_TASK SRUN_CPUS_PER_TASK=$SLURM_CPUS_PER_TASK
+
+trap 'scontrol requeue "$SLURM_JOB_ID"' USR1
+srun deepshift sweep "$@" &
+wait $!

@@ -1,0 +1,18 @@
+#!/bin/bash
+# One fit. Give the cluster's options before this file's name, and deepshift's after it:
+#   sbatch --partition gpu --account ACCOUNT --gpus 1 --time 2:00:00 slurm/fit.sbatch \
+#       sales.csv --config configs/tft.yaml --out runs/tft
+#SBATCH --job-name=deepshift-fit
+#SBATCH --ntasks=1
+#SBATCH --cpus-per-task=4
+#SBATCH --time=04:00:00
+#SBATCH --requeue
+#SBATCH --signal=B:USR1@120
+#SBATCH --open-mode=append
+
+export OMP_NUM_THREADS=$SLURM_CPUS_PER_TASK SRUN_CPUS_PER_TASK=$SLURM_CPUS_PER_TASK
+
+# Every epoch is saved, and the same command goes on from there. Bash runs traps only in `wait`.
+trap 'scontrol requeue "$SLURM_JOB_ID"' USR1
+srun deepshift fit --out "runs/job-$SLURM_JOB_ID" "$@" &
+wait $!
