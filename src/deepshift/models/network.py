@@ -16,6 +16,7 @@ from deepshift.evaluation.levels import as_sales
 from deepshift.features.closures import assumed_closed
 from deepshift.nn.tft import TFT
 from deepshift.training.datamodule import Batch, in_order
+from deepshift.training.memory import keeping_freed_memory
 from deepshift.training.recipe import complete, recipe_of
 from deepshift.training.stages import Session, Trained, train
 from deepshift.training.trainer import make_trainer, quietly
@@ -118,7 +119,7 @@ class NetworkForecaster:
 
     def _quantiles(self, panel: Panel, origins: np.ndarray) -> list[torch.Tensor]:
         """Batches of [member, window, lead, level], by series and then origin."""
-        with torch.inference_mode(), quietly():
+        with torch.inference_mode(), keeping_freed_memory(), quietly():
             return [self.trained.final.predict_step(b).cpu() for b in self._batches(panel, origins)]
 
     def _batches(self, panel: Panel, origins: np.ndarray) -> Iterator[Batch]:
