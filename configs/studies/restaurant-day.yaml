@@ -47,6 +47,11 @@ models:  # the slowest first, so that the workers finish together
   - {name: ridge, select: auto}
   - {name: sgd, select: auto}
   - {name: linear, select: auto}
+  # Not in the study: our own features, which compete with its for each family's best.
+  - {label: gru-calendar, name: gru, target: actual, features: calendar}
+  - {label: mlp-recent, name: mlp, target: actual, features: recent}
+  - {label: lasso-recent, name: lasso, target: actual, features: recent, relative: true}
+  # Baselines
   - yesterday
   - last-week
   - last-week-enhanced

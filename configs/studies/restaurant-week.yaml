@@ -47,6 +47,9 @@ models:  # the slowest first, so that the workers finish together
   - {name: ridge, select: auto}
   - {name: sgd, select: auto}
   - {name: linear, select: auto}
+  # Not in the study: our own features, which compete with its for the best TFT.
+  - {label: tft-calendar, name: tft, target: actual, features: calendar, hidden: 16}
+  # Baselines
   - yesterday
   - last-week
   - last-week-enhanced

@@ -77,7 +77,7 @@ class Twins:
 
     def linear(self, theirs, ours, group=..., columns=slice(None)):
         self.add(theirs.weight, ours.weight, lambda w: w[group][:, columns].T)
-        if ours.bias is not None:
+        if ours.biased:
             self.add(theirs.bias, ours.bias, lambda w: w[group][0, columns])
 
     def norm(self, theirs, ours, group=...):

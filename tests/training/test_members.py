@@ -46,7 +46,7 @@ def test_a_diverging_member_is_left_out_and_harms_no_other():
 
 
 def test_it_is_an_error_if_all_members_diverge():
-    with pytest.raises(UserError, match="lower --model.lr"):
+    with pytest.raises(UserError, match=r"lower --model\.lr"):
         fitted(lr=1e30)
 
 

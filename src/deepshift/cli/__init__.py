@@ -49,7 +49,8 @@ def _usage() -> str:
 
 def _as_flags(args: list[str]) -> list[str]:
     """Spell out the shorthands, and put `--config` first so that every flag overrides it."""
-    configs, files, flags = [], [], []
+    configs: list[str] = []
+    files, flags = [], []
     queue = list(args)
     while queue:
         arg = queue.pop(0)

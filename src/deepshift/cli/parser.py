@@ -62,11 +62,11 @@ def add_task(parser: ArgumentParser, task: Callable[..., Any]) -> None:
     if "model" in parameters:
         text = "The model: --model NAME, and any of its settings as --model.SETTING VALUE."
         parser.add_argument("--model", type=dict[str, Any] | None, help=text)
-    parser.add_function_arguments(task, skip=SPECIAL & set(parameters))
+    parser.add_function_arguments(task, skip={name for name in parameters if name in SPECIAL})
 
 
 def arguments(task: Callable[..., Any], parsed: Namespace) -> dict[str, Any]:
-    given = parsed.as_dict() | {"progress": True}
+    given: dict[str, Any] = parsed.as_dict() | {"progress": True}
     if "data" in given:
         given["data"] = _data_section(task)(**given["data"])
     return {name: given[name] for name in inspect.signature(task).parameters if name in given}

@@ -4,7 +4,7 @@ import numpy as np
 
 from deepshift.errors import UserError
 from deepshift.features import history
-from deepshift.features.targets import Target, TargetName
+from deepshift.features.targets import STEPS, Target, TargetName
 
 
 def sales_quantiles(
@@ -18,7 +18,7 @@ def sales_quantiles(
     horizon, middle = quantiles.shape[2], quantiles.shape[3] // 2
     median = quantiles[..., middle, None].copy()
     offsets = quantiles - median
-    step = {"daily-diff": 1, "weekly-diff": 7}.get(name, horizon)
+    step = STEPS.get(name, horizon)
     for lead in range(step, horizon):
         median[:, :, lead] += median[:, :, lead - step]
         wider = np.hypot(offsets[:, :, lead], offsets[:, :, lead - step])

@@ -133,7 +133,7 @@ MOST_ROWS = {  # of the regressors whose cost grows with the square of the rows,
 
 def make_regressor(name: str, parameters: dict[str, Any], seed: int) -> Any:
     try:
-        maker = REGRESSORS[name] if name in REGRESSORS else resolve_name(name)
+        maker: Any = REGRESSORS[name] if name in REGRESSORS else resolve_name(name)
         if name not in REGRESSORS and not issubclass(maker, BaseEstimator):
             raise TypeError("it is no scikit-learn estimator")
         regressor = maker()

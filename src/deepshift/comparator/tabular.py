@@ -18,7 +18,7 @@ from deepshift.features.columns import LIMIT
 from deepshift.features.design import Cells, Design
 from deepshift.features.inputs import FeatureSet
 from deepshift.features.layout import Layout
-from deepshift.features.targets import TargetName
+from deepshift.features.targets import STEPS, TargetName
 from deepshift.runs.estimators import dump_estimator, load_estimator
 from deepshift.settings import defaults, require_positive
 
@@ -177,14 +177,14 @@ class Tabular(Configured):
         """[series, origin, lead]."""
         count = len(design.sales)
         cells = np.repeat(np.arange(count), len(origins)), np.tile(origins, count)
-        step = {"daily-diff": 1, "weekly-diff": 7}.get(self.options.target)
+        step = STEPS.get(self.options.target, design.layout.horizon)
         recursive = self.options.strategy == "recursive"
         sales: list[np.ndarray] = []
         newer: list[np.ndarray] = []
         for lead in range(design.layout.horizon):
             model = models[0 if recursive else lead]
-            rolled = recursive and step and lead >= step
-            reference = sales[lead - (step or 0)] if rolled else design.reference(cells, lead)
+            rolled = recursive and lead >= step
+            reference = sales[lead - step] if rolled else design.reference(cells, lead)
             matrix = design.matrix(cells, lead, newer, reference)
             sales.append(np.maximum(reference + design.unit(cells) * model.predict(matrix), 0))
             if recursive:

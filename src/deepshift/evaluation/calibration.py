@@ -10,7 +10,7 @@ from deepshift.evaluation.levels import GRID, as_sales, normal_scores
 
 KNOTS = (0.01, 0.025, 0.05, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 0.975, 0.99)
 BORROWED = 60  # errors of one lead that count as much as those of all leads together
-ASSUMED = 8  # errors that count as much as the assumed spread
+ASSUMED = 8  # origins whose errors count as much as the assumed spread
 
 
 def error_quantiles(errors: np.ndarray, assumed: float = 0.5) -> np.ndarray:
@@ -25,7 +25,7 @@ def error_quantiles(errors: np.ndarray, assumed: float = 0.5) -> np.ndarray:
         own = np.quantile(values, KNOTS, method="weibull") if values.size else prior
         return (values.size * own + weight * prior) / (values.size + weight)
 
-    pooled = blended(errors, assumed * normal_scores(KNOTS), ASSUMED)
+    pooled = blended(errors, assumed * normal_scores(KNOTS), ASSUMED * errors.shape[-1])
     table = np.array([blended(lead, pooled, BORROWED) for lead in np.moveaxis(errors, -1, 0)])
     side = np.sign(np.array(KNOTS) - 0.5)
     return side * np.maximum(side * table, 0)

@@ -11,7 +11,7 @@ def diebold_mariano(differences: np.ndarray, lags: int) -> float:
     """The two-sided p-value that a series of loss differences has mean 0.
 
     Its variance is Newey and West's over `lags` days; the small-sample correction is that of
-    Harvey, Leybourne and Newbold.
+    Harvey, Leybourne and Newbold, with the degrees of freedom that such a variance has.
     """
     count, centred = len(differences), differences - differences.mean()
     if count < 4 or not differences.any():
@@ -23,7 +23,7 @@ def diebold_mariano(differences: np.ndarray, lags: int) -> float:
         return 0.0
     correction = (count - 1 - 2 * lags + lags * (lags + 1) / count) / count
     statistic = differences.mean() * np.sqrt(correction * count / variance)
-    return float(2 * stats.t.sf(abs(statistic), count - 1))
+    return float(2 * stats.t.sf(abs(statistic), min(count - 1, 1.5 * count / (lags + 1))))
 
 
 def against_best(rows: pd.DataFrame, best: str) -> pd.DataFrame:
@@ -33,7 +33,7 @@ def against_best(rows: pd.DataFrame, best: str) -> pd.DataFrame:
     """
     errors = (rows["actual"] - rows["forecast"]).abs()
     daily = errors.groupby([rows["date"], rows["model"]], observed=True).sum().unstack()
-    lags = max(int(rows["lead"].max()), 7)
+    lags = max(7 + int(rows["lead"].max()), round(1.3 * len(daily) ** 0.5))
     others = daily.drop(columns=best).sub(daily[best], axis=0)
     raw = pd.Series(
         {m: diebold_mariano(d.to_numpy(), lags) for m, d in others.items()}, dtype=float

@@ -7,8 +7,20 @@ import pandas as pd
 import torch
 
 from deepshift.data.panel import Panel, Status, take_days
+from deepshift.errors import UserError
 from deepshift.evaluation.forecaster import Forecast
 from deepshift.evaluation.metrics import Scores
+
+RESERVED = {  # columns of the published tables
+    "forecast", "mean", "q10", "q90", "date", "status", "if_open", "flag", "unadjusted", "reason",
+    "data", "scope", "period", "start", "end", "role", "staff", "hours", "model", "origin", "lead",
+    "actual", "level", "weekday", "event", "other", "adjustment", "occasion",
+}  # fmt: skip
+
+
+def require_free_names(keys: pd.DataFrame) -> None:
+    for name in RESERVED.intersection(keys):
+        raise UserError(f'The results have a column "{name}" of their own. Rename it in the sales.')
 
 
 def level_column(level: float) -> str:
@@ -46,6 +58,7 @@ def _status(panel: Panel, forecast: Forecast) -> np.ndarray:
 def _rows(
     panel: Panel, forecast: Forecast, cells: tuple[np.ndarray, ...], closed: np.ndarray
 ) -> pd.DataFrame:
+    require_free_names(panel.keys)
     series, origin, lead = cells
     dates = panel.dates(forecast.mean.shape[-1])
     quantiles = np.where(closed[:, None], 0.0, forecast.quantiles[cells])

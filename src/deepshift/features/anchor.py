@@ -150,7 +150,7 @@ class Anchor:
 
         shared = gains(np.array(self.shared) + np.array(self.own) / series)
         own = gains(np.array(self.own)) if series > 1 else shared
-        return smooth(logs, shared, own, shared.variance + own.variance * (1 - 1 / series), origins)
+        return smooth(logs, shared, own, covariance.codes["holiday"], origins)
 
 
 def _mean_of_others(values: np.ndarray) -> np.ndarray:

@@ -15,7 +15,7 @@ from deepshift.features.inputs import Features
 from deepshift.features.layout import Layout
 from deepshift.features.smoother import Smoothed
 
-Rows = tuple[np.ndarray, np.ndarray, np.ndarray]  # series, position among the origins, lead from 0
+Rows = tuple[np.ndarray, ...]  # series, position among the origins, lead from 0
 RESPONSIVE = 4  # known inputs for which each series' own response is tracked
 
 

@@ -93,7 +93,7 @@ class Design:
         }
         for group, values in self.values.items():
             row, day = places[group]
-            place = row * values[0][0].size + day if values else None
+            place = row * values[0][0].size + day if values else row
             for column in values:
                 column.take(place, out=next(columns), mode="clip")
         for name in self.layout.inputs("outlooks")[0]:

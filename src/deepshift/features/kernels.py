@@ -112,7 +112,8 @@ class Covariance:
         among = np.array([part.among or "" for part in PARTS.values()])
         self.everywhere = among == ""
         self.groups = []  # which parts; their pairs' positions in the matrix, and days apart
-        for column, codes in day_codes(days).items():
+        self.codes = day_codes(days)
+        for column, codes in self.codes.items():
             inside = np.flatnonzero(codes >= 0)
             first, second = (
                 inside[side] for side in np.nonzero(codes[inside, None] == codes[inside])

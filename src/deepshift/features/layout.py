@@ -129,7 +129,7 @@ class Layout:
     @classmethod
     def restore(cls, state: dict[str, Any]) -> Self:
         anchor = state["anchor"] and Anchor(**state["anchor"])
-        return cls(**state | {"columns": Columns(**state["columns"]), "anchor": anchor})
+        return replace(cls(**state), columns=Columns(**state["columns"]), anchor=anchor)
 
 
 def lag_names(lags: int) -> list[str]:

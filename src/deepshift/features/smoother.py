@@ -15,8 +15,9 @@ FALL, RISE = (
     1.8,
     2.2,
 )  # standard deviations of a surprise that are believed; odd days are mostly low
-SHIFT_DAYS = 6  # clipped the same way in a row, they are a new level
+SHIFT_DAYS, SHIFT_SIZE = 8, 1.2  # so many errors in a row, of so many deviations, are a new level
 ABSENCE = 21  # days without sales, after which the level is learned afresh
+ADAPTATION, WEEKLY_ADAPTATION = 0.06, 0.05  # how fast the expected size of errors follows them
 BLOCK = 32
 UNSEEN = 1e4  # the noise of a day on which no series traded
 
@@ -51,21 +52,21 @@ class Smoothed:
 
 
 class _Newcomers:
-    """The shared gains suit a series with a long past. A young one takes more of each surprise."""
+    """The shared gains suit a series with a long, steady past.
+
+    One that is young, or back after an absence, or has shifted, takes more of each surprise.
+    """
 
     def __init__(self, series: int) -> None:
         self.offset = np.zeros((7, series), np.float32)  # by weekday
         self.days, self.weeks = np.zeros(series), np.zeros((7, series))
         self.last_seen = np.full(series, -10 * ABSENCE)
+        self.latest = np.zeros((SHIFT_DAYS, series), np.float32)  # errors that were not small
 
-    def doubt(self, weekday: int | np.ndarray) -> np.ndarray:
+    def doubt(self, weekday: np.ndarray) -> np.ndarray:
         """How many times the usual variance its forecasts have."""
-        return (
-            1
-            + 3 / (1 + self.days) ** 2
-            + 2 / (1 + self.weeks[weekday]) ** 2
-            + 1e6 * (self.days == 0)
-        )
+        unsettled = 3 / (1 + self.days) ** 2 + 2 / (1 + self.weeks[weekday]) ** 2
+        return 1 + unsettled + 1e6 * (self.days == 0)
 
     def absorb(self, day: int, seen: np.ndarray, surprise: np.ndarray) -> np.ndarray:
         """What is left of the surprise."""
@@ -80,59 +81,82 @@ class _Newcomers:
         np.minimum(self.days, 2, out=self.days, where=day - self.last_seen == ABSENCE)
         return surprise - level - weekday
 
+    def follow_shifts(self, seen: np.ndarray, error: np.ndarray, deviation: np.ndarray) -> None:
+        large = error * (np.abs(error) > SHIFT_SIZE * deviation)
+        self.latest[:, seen] = np.vstack([self.latest[1:, seen], large[seen]])
+        shift = self.latest.min(axis=0).clip(min=0) + self.latest.max(axis=0).clip(max=0)
+        if (shifted := shift != 0).any():
+            self.offset += shift / 2
+            self.latest[:, shifted] = 0
+            self.days[shifted] = np.minimum(self.days[shifted], 3)
+
+
+class _ErrorSize:
+    """How large a series' errors have lately been, against those that the model expects."""
+
+    def __init__(self, series: int) -> None:
+        self.overall, self.by_weekday = np.ones(series), np.ones((7, series))
+        self.count = np.zeros(series)
+
+    def on(self, weekdays: np.ndarray) -> np.ndarray:
+        return (self.overall + self.by_weekday[weekdays]) / 2
+
+    def update(self, weekday: int, measured: np.ndarray, error: np.ndarray) -> None:
+        ratio = np.abs(error) * np.sqrt(np.pi / 2)
+        self.count += measured
+        self.overall += (
+            measured * np.maximum(ADAPTATION, 1 / (self.count + 5)) * (ratio - self.overall)
+        )
+        own = self.by_weekday[weekday]
+        own += measured * np.maximum(WEEKLY_ADAPTATION, 7 / (self.count + 21)) * (ratio - own)
+        np.maximum(self.overall, 0.05, out=self.overall)
+
 
 def smooth(
-    logs: np.ndarray, shared: Gains, own: Gains, variance: np.ndarray, origins: np.ndarray
+    logs: np.ndarray, shared: Gains, own: Gains, holidays: np.ndarray, origins: np.ndarray
 ) -> Smoothed:
-    """logs: [series, day], NaN where it did not trade; variance: [origin, lead] of one series."""
-    (series, days), horizon = logs.shape, variance.shape[1]
+    """logs: [series, day], NaN where it did not trade; holidays: a code a day, or -1."""
+    (series, days), horizon = logs.shape, shared.variance.shape[1]
+    variance = shared.variance + own.variance * (1 - 1 / series)
     logs, leads = np.ascontiguousarray(logs.T, np.float32), np.arange(horizon)
     forecast, spread = np.empty((2, len(origins), horizon, series), np.float32)
     residual, believed = np.empty((2, days, series), np.float32)
     apart, together = np.zeros((days, series), np.float32), np.zeros(days, np.float32)  # surprises
-    carried = np.zeros((days + horizon + BLOCK, series), np.float32)  # from finished blocks
-    young, slots = _Newcomers(series), {int(origin): slot for slot, origin in enumerate(origins)}
-    size, size_by_weekday = np.ones(series), np.ones((7, series))  # of errors, against the expected
-    excesses = np.zeros((SHIFT_DAYS, series), np.float32)
+    carried = np.zeros((days + horizon, series), np.float32)  # of those in finished blocks
+    outsized = np.zeros((holidays.max() + 2, series), np.float32)  # the last row stays 0
+    young, size = _Newcomers(series), _ErrorSize(series)
+    slots = {int(origin): slot for slot, origin in enumerate(origins)}
 
     for day in range(days + 1):
         first = day - day % BLOCK
         if day == first and day:
-            block = slice(day - BLOCK, day)
-            carried[day : days + horizon] += own.matrix[day:, block] @ apart[block]
+            carried[day:] += own.matrix[day:, day - BLOCK : day] @ apart[day - BLOCK : day]
         ahead = leads if day in slots else leads[:1]
         rows, weekdays = slice(day, day + len(ahead)), (day + ahead) % 7
         expected = carried[rows] + own.matrix[rows, first:day] @ apart[first:day]
-        expected += (shared.matrix[rows, :day] @ together[:day])[:, None] + young.offset[weekdays]
+        expected += (shared.matrix[rows, :day] @ together[:day])[:, None]
+        expected += young.offset[weekdays] + outsized[holidays[rows]]
         usual = np.sqrt(variance[day, ahead, None] * young.doubt(weekdays))
-        deviation = usual * (size + size_by_weekday[weekdays]) / 2
+        deviations = usual * size.on(weekdays)
         if day in slots:
             forecast[slots[day]] = np.where(young.days > 0, expected, np.nan)
-            spread[slots[day]] = deviation
+            spread[slots[day]] = deviations
         if day == days:
             break
 
-        error = logs[day] - expected[0]
+        error, deviation = logs[day] - expected[0], deviations[0]
         seen, started = ~np.isnan(error), young.days > 0
         residual[day] = np.where(started, error, np.nan)
         error[~seen] = 0
-        surprise = error.clip(-FALL * deviation[0], RISE * deviation[0])
+        surprise = error.clip(-FALL * deviation, RISE * deviation)
         believed[day] = np.where(started | seen, expected[0] + surprise, np.nan)
-
-        excesses[:, seen] = np.vstack([excesses[1:, seen], (error - surprise)[seen]])
-        shift = excesses.min(axis=0).clip(min=0) + excesses.max(axis=0).clip(max=0)
-        young.offset += shift
-        excesses -= shift
-        measured = seen & started
-        ratio = np.minimum(np.abs(error), 3 * deviation[0]) / usual[0] * np.sqrt(np.pi / 2)
-        size += measured * np.maximum(0.03, 1 / (young.days + 5)) * (ratio - size)
-        by_weekday = size_by_weekday[day % 7]
-        by_weekday += (
-            measured * np.maximum(0.05, 1 / (young.weeks[day % 7] + 3)) * (ratio - by_weekday)
-        )
-        np.maximum(size, 0.05, out=size)
-
+        if holidays[day] >= 0:  # what was too large for the level is the holiday's own doing
+            excess = error - surprise
+            outsized[holidays[day]] += (excess / 2 + excess.sum()) / (seen.sum() + 4)
+        calm = usual[0] * size.by_weekday[day % 7]  # which a run of large errors has not yet raised
+        size.update(day % 7, seen & started, error.clip(-3 * deviation, 3 * deviation) / usual[0])
         left = young.absorb(day, seen, surprise)
+        young.follow_shifts(seen, error, np.minimum(deviation, calm))
         together[day] = left.sum() / max((day - young.last_seen < 7).sum(), 1)
         apart[day] = left - together[day]
     return Smoothed(forecast.transpose(2, 0, 1), spread.transpose(2, 0, 1), residual.T, believed.T)

@@ -30,7 +30,10 @@ def recent_statistics(sales: np.ndarray) -> dict[str, Outlook]:
 
 def study_statistics(sales: np.ndarray, with_changes: bool) -> dict[str, Outlook]:
     """The restaurant study's, over all days so far."""
-    mean, weekday_mean, low, high = _summaries(sales)
+    mean = history.outlook(history.running_mean(sales), 1)
+    weekday_mean = history.outlook(history.running_mean(sales, 7), 7)
+    low = history.outlook(history.running_min(np.where(sales > 0, sales, np.nan)), 1)
+    high = history.outlook(history.running_max(sales), 1)
     span = np.where(high > low, high - low, np.nan)
     statistics = {
         "daily_mean": Outlook(mean, "sales"),
@@ -41,16 +44,12 @@ def study_statistics(sales: np.ndarray, with_changes: bool) -> dict[str, Outlook
         "weekday_busyness": Outlook((weekday_mean - low) / span, "share"),
     }
     if with_changes:
-        names = ("daily_mean_change", "weekday_mean_change", "minimum_change", "maximum_change")
-        changes = _summaries(sales - history.last(sales)[:, :-1])
-        statistics |= {n: Outlook(v, "change") for n, v in zip(names, changes, strict=True)}
+        daily, weekly = (sales - history.last(sales, step)[:, :-step] for step in (1, 7))
+        changes = {
+            "daily_mean_change": history.outlook(history.running_mean(daily), 1),
+            "weekday_mean_change": history.outlook(history.running_mean(weekly, 7), 7),
+            "minimum_change": history.outlook(history.running_min(daily), 1),
+            "maximum_change": history.outlook(history.running_max(daily), 1),
+        }
+        statistics |= {name: Outlook(values, "change") for name, values in changes.items()}
     return statistics
-
-
-def _summaries(values: np.ndarray) -> tuple[np.ndarray, ...]:
-    return (
-        history.outlook(history.running_mean(values), 1),
-        history.outlook(history.running_mean(values, 7), 7),
-        history.outlook(history.running_min(values), 1),
-        history.outlook(history.running_max(values), 1),
-    )

@@ -12,6 +12,7 @@ import numpy as np
 from deepshift.features import history
 
 TargetName = Literal["actual", "daily-diff", "weekly-diff", "anchor"]
+STEPS: dict[str, int] = {"daily-diff": 1, "weekly-diff": 7}  # days that a difference spans
 LEVEL_DAYS = 28
 
 
@@ -25,7 +26,7 @@ def make_target(name: TargetName, sales: np.ndarray, level: np.ndarray) -> Targe
     """Across a gap, the difference is from the last day (or same weekday) that was observed."""
     if name == "actual":
         return Target(sales, np.zeros((*level.shape, 1), dtype=sales.dtype))
-    step = 1 if name == "daily-diff" else 7
+    step = STEPS[name]
     before = history.last(sales, step)
     reference = history.first_of(history.outlook(before, step), level[..., None])
     return Target(sales - before[:, :-step], reference)

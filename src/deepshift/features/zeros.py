@@ -46,7 +46,14 @@ def zero_evidence(panel: Panel, origins: np.ndarray, horizon: int) -> np.ndarray
             prior = overall[rows][:, origin, 0]
             shift = odds(share, np.minimum(count, 3), prior) - odds(share, 0, prior)
             same_holiday[np.flatnonzero(rows)[:, None], origin, lead] = shift
-    clues = [1.0, recent(7, 1), recent(7, 4), recent(7, 16), recent(1, 7), recent(1, 91)]
+    clues: list[np.ndarray | float] = [
+        1.0,
+        recent(7, 1),
+        recent(7, 4),
+        recent(7, 16),
+        recent(1, 7),
+        recent(1, 91),
+    ]
     clues += [yesterday * 0.7 ** np.arange(horizon), last_year, public, yesterday, same_holiday]
     return np.stack(np.broadcast_arrays(*clues), axis=-1, dtype=np.float32)
 

@@ -15,9 +15,10 @@ from deepshift.data.panel import Panel, take_days
 from deepshift.evaluation.calibration import error_quantiles, with_log_intervals
 from deepshift.evaluation.forecaster import LEVELS, Configured, Forecast
 from deepshift.evaluation.stacking import stack_weights
+from deepshift.features import history
 from deepshift.features.anchor import log_sales, spaced
 from deepshift.features.closures import assumed_closed
-from deepshift.features.clues import Clues, Rows
+from deepshift.features.clues import Clues
 from deepshift.features.layout import Layout
 from deepshift.features.zeros import zero_evidence, zero_weights
 from deepshift.models.learners import LEARNERS
@@ -29,6 +30,7 @@ MOST_ROWS = 120_000  # that a learner is fitted on, times the effort
 LEARNING_DAYS = 1500
 ASSUMED_ERROR = 1.3  # in the anchor's own standard deviations, until errors have been seen
 WIDEST = 1.0  # standard deviation in logs, and that of a series that has never traded
+YOUTH, YOUTH_DAYS = 0.3, 28  # a few calm weeks prove little, so a short history widens intervals
 CHUNK = 500_000  # rows predicted at a time
 PRETRAINED = "chronos-2"
 PRETRAINED_FORECASTS = 300  # on which its weight is set
@@ -68,7 +70,7 @@ class Auto(Configured):
         drawn = np.random.default_rng(seed).choice(
             usable, min(round(MOST_ROWS * effort), len(usable)), False
         )
-        rows: Rows = np.unravel_index(np.sort(drawn), miss.shape)
+        rows = np.unravel_index(np.sort(drawn), miss.shape)
         origin, expected = origins[rows[1]], np.exp(clues.anchor.forecast[rows])
         past = Misses(rows[0], origin, origin + rows[2], expected, miss[rows])
         cuts = past.cuts(panel.days)
@@ -124,12 +126,14 @@ class Auto(Configured):
         traded = np.flatnonzero(~np.isnan(logs))
         if self.stack.learners:
             for first in range(0, len(traded), CHUNK):
-                rows: Rows = np.unravel_index(traded[first : first + CHUNK], logs.shape)
+                rows = np.unravel_index(traded[first : first + CHUNK], logs.shape)
                 logs[rows] += self.stack.correction(clues.matrix(rows))
         if self.pretrained and self.borrowed:
             theirs = self.pretrained.predict(panel, origins).median
             logs = np.log((1 - self.borrowed) * np.exp(logs) + self.borrowed * theirs + 1e-9)
-        spread = np.where(np.isnan(logs), WIDEST, np.minimum(clues.anchor.spread, WIDEST))
+        seen = history.running_count(panel.sales)[:, origins, None]
+        spread = clues.anchor.spread * (1 + YOUTH * np.exp(-seen / YOUTH_DAYS))
+        spread = np.where(np.isnan(logs), WIDEST, np.minimum(spread, WIDEST))
         logs = np.nan_to_num(logs, nan=np.log(self.layout.typical))
         zero = expit(zero_evidence(panel, origins, horizon) @ self.zero_weights)
         closed = assumed_closed(panel, origins, horizon) if self.options.closures else None

@@ -81,13 +81,16 @@ class Networks:
         return self.model.predict(clues)
 
     def state(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self.model).items() if name.endswith("_")}
+        return {name: value for name, value in vars(self.model).items() if _is_fitted(name)}
 
     def restore(self, state: dict[str, Any]) -> Self:
-        vars(self.model).update(
-            {name: value for name, value in state.items() if name.endswith("_")}
-        )
+        for name in filter(_is_fitted, state):
+            setattr(self.model, name, state[name])
         return self
+
+
+def _is_fitted(attribute: str) -> bool:
+    return attribute.endswith("_") and not attribute.startswith("_")
 
 
 LEARNERS: dict[str, Callable[..., Learner]] = {"lightgbm": Trees, "mlp": Networks}

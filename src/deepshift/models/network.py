@@ -69,7 +69,12 @@ class NetworkForecaster:
         same["seed"] = recipe.seeds[:1] * len(counts)
         if isinstance(self.settings.get("dropout"), list):
             same["dropout"] = self.settings["dropout"][0]
-        masks = {"members": len(counts), "select": ranking, "top": counts, "refit": False}
+        masks: dict[str, Any] = {
+            "members": len(counts),
+            "select": ranking,
+            "top": counts,
+            "refit": False,
+        }
         sweep = NetworkForecaster(**self.settings | same | masks | {"epochs": recipe.sweep_epochs})
         sweep.session = self.session
         origins = thinned(np.arange(cut, panel.days), panel.series, 4096)
@@ -92,7 +97,8 @@ class NetworkForecaster:
         module = self.trained.final
         if not isinstance(module.network, TFT):
             raise UserError("Only the TFT has variable weights and attention.")
-        sound, totals = module.best_epoch > 0, [0.0] * 4
+        sound = module.best_epoch.cpu() > 0
+        totals: list[Any] = [0.0] * 4
         with torch.inference_mode(), quietly():
             for batch in self._batches(panel, origins):
                 *shares, attention = module.network.interpret(
@@ -100,7 +106,7 @@ class NetworkForecaster:
                 )[1]
                 means = [*(s.mean(dim=1) for s in shares), attention.mean(dim=(1, 3))]
                 weight = batch.cells.shape[-1] / (panel.series * len(origins))
-                means = [weight * mean.cpu()[sound.cpu()].mean(dim=0).numpy() for mean in means]
+                means = [weight * mean.cpu()[sound].mean(dim=0).numpy() for mean in means]
                 totals = [total + mean for total, mean in zip(totals, means, strict=True)]
         static, past, known = variables_of(module.layout)
         names = {

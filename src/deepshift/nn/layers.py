@@ -39,13 +39,15 @@ class Linear(nn.Module):
         self, seeds: Seeds, inputs: int, outputs: int, *groups: int, bias: bool = True
     ) -> None:
         super().__init__()
+        self.biased = bias
         glorot = (6 / (inputs + outputs)) ** 0.5
         self.weight = seeds.uniform(*groups, inputs, outputs, bound=glorot)
-        self.bias = seeds.constant(*groups, 1, outputs) if bias else None
+        if bias:
+            self.bias = seeds.constant(*groups, 1, outputs)
 
     def forward(self, x: Tensor) -> Tensor:
         product = torch.bmm(x, per_group(self.weight))
-        return product if self.bias is None else product.add_(per_group(self.bias))
+        return product.add_(per_group(self.bias)) if self.biased else product
 
 
 class LayerNorm(nn.Module):

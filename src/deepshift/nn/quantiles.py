@@ -1,5 +1,6 @@
 """From a network's raw outputs to quantiles that cannot cross, and their loss."""
 
+from collections.abc import Callable
 from typing import Literal
 
 import torch
@@ -7,7 +8,11 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 Loss = Literal["quantile", "mae", "mse", "huber"]
-POINT_LOSSES = {"mae": F.l1_loss, "mse": F.mse_loss, "huber": F.huber_loss}
+POINT_LOSSES: dict[str, Callable[..., Tensor]] = {
+    "mae": F.l1_loss,
+    "mse": F.mse_loss,
+    "huber": F.huber_loss,
+}
 
 
 class Quantiles(nn.Module):

@@ -3,19 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from deepshift.errors import UserError
-
 FIGURES = ["forecast", "mean", "q10", "q90"]
-_RESERVED = {  # columns of the published tables
-    *FIGURES, "date", "status", "if_open", "flag", "unadjusted", "reason", "data", "scope",
-    "period", "start", "end", "role", "staff", "hours", "model", "origin", "lead", "actual",
-    "level", "weekday", "event", "other", "adjustment", "occasion",
-}  # fmt: skip
-
-
-def require_free_names(keys: pd.DataFrame) -> None:
-    for name in _RESERVED.intersection(keys):
-        raise UserError(f'The results have a column "{name}" of their own. Rename it in the sales.')
 
 
 def numbered(table: pd.DataFrame, keys: pd.DataFrame) -> pd.DataFrame:

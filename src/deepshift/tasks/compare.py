@@ -15,7 +15,7 @@ from deepshift.errors import UserError
 from deepshift.evaluation.backtest import validation_start
 from deepshift.evaluation.forecaster import as_levels, check_horizon
 from deepshift.evaluation.leaderboard import all_rows, by_weekday, leaderboard
-from deepshift.evaluation.tables import score
+from deepshift.evaluation.tables import require_free_names, score
 from deepshift.models.saved import Saved
 from deepshift.report.compare import comparison_page
 from deepshift.runs.files import write_csv, write_json
@@ -96,6 +96,7 @@ def compare(
     with new_run("compare", out, overwrite) as run, progress_bars(progress) as bars:
         reading = read(source, data)
         panel, notes = reading.panel, list(reading.notes)
+        require_free_names(panel.keys)
         first = _first_origin(panel, test_start, runs, horizon, notes)
         step = step or (1 if panel.series <= DAILY_ORIGINS_UP_TO else 7)
         course = Course(panel, np.arange(first, panel.days, step), horizon, refit, levels)

@@ -13,12 +13,13 @@ from deepshift.data.reading import Reading
 from deepshift.errors import UserError
 from deepshift.evaluation.backtest import validation_start
 from deepshift.evaluation.forecaster import Forecaster, as_levels, check_horizon, facts_of
+from deepshift.evaluation.tables import require_free_names
 from deepshift.models.registry import as_settings, build
 from deepshift.models.saved import MODEL_FILE, describe, save_model
 from deepshift.planning.adjustments import Adjustments
 from deepshift.planning.plan import Plan, make_plan
 from deepshift.planning.record import Record, recent_days
-from deepshift.planning.rows import named, require_free_names
+from deepshift.planning.rows import named
 from deepshift.planning.staff import Staffing
 from deepshift.planning.staff_settings import StaffSettings
 from deepshift.planning.window import Window

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import asdict, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 import pandas as pd
 
@@ -13,7 +13,7 @@ from deepshift.errors import UserError
 from deepshift.settings import checked, defaults
 
 FRAME = "<DataFrame>"  # recorded in place of a path
-Source = str | Path | pd.DataFrame | None
+Source: TypeAlias = str | Path | pd.DataFrame | None
 Data = DataSettings | Mapping[str, Any] | None
 
 

@@ -38,7 +38,11 @@ class Study:
         for label, entrant in entrants.items():
             settings = entrant.forecaster.settings
             lstm = contest.backtests.get(label_of("lstm", settings.get("target")))
-            if settings["name"] == "tft" and lstm and "selected" in lstm.facts:
+            if (
+                (settings["name"], settings.get("features")) == ("tft", "study")
+                and lstm
+                and "selected" in lstm.facts
+            ):
                 select = list(
                     dict.fromkeys(lstm.facts["selected"] + lag_names(settings["context"]))
                 )
@@ -49,7 +53,7 @@ class Study:
 
         self.table = _validation_table(contest)
         self.repeats: dict[str, list[str]] = {}
-        again = {}
+        again: dict[str, Entrant] = {}
         for family in self.repeated:
             members = self.table[self.table["name"].isin(FAMILIES[family])]
             for label in members.nsmallest(1, "validation_mae").index:

@@ -1,0 +1,149 @@
+"""What the anchor and the stack promise, on sales whose truth is known."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+from panels import WEEK, panel_of, weekly_sales
+from scipy.linalg import solve
+
+from deepshift.data.panel import Covariate, take_days
+from deepshift.evaluation.stacking import stack_weights
+from deepshift.evaluation.tables import forecast_table
+from deepshift.features.calendar import calendar
+from deepshift.features.kernels import PRIOR, Covariance
+from deepshift.features.smoother import Gains
+from deepshift.models.registry import build
+
+TRUTH = 100 * WEEK
+
+
+def next_week(panel, name="anchor", levels=(0.1, 0.5, 0.9)):
+    return build({"name": name}).fit(panel, 7).predict(panel, np.array([panel.days]), levels)
+
+
+def test_gains_give_a_gaussian_process_forecast():
+    covariance = Covariance(calendar(pd.date_range("2023-11-01", periods=70), "US")).matrix(PRIOR)
+    values = np.random.default_rng(0).normal(size=60)
+    gains = Gains.of(covariance.copy(), np.ones(67, dtype=bool), 3)
+    surprises = solve(gains.matrix[:60, :60], values)
+    weights = solve(covariance[:60, :60], covariance[:60, 60:63])
+    np.testing.assert_allclose(gains.matrix[60:63, :60] @ surprises, values @ weights, atol=1e-5)
+    left = covariance[60:63, 60:63] - covariance[60:63, :60] @ weights
+    np.testing.assert_allclose(gains.variance[60], left.diagonal())
+
+
+def test_it_recovers_the_weekday_profile_across_a_gap():
+    sales = weekly_sales(1, 280)
+    sales[:, 200:259] = np.nan
+    np.testing.assert_allclose(next_week(panel_of(sales)).median[0, 0], TRUTH, rtol=0.06)
+
+
+def test_one_odd_day_does_not_throw_it():
+    sales = weekly_sales(1, 140)
+    usual = next_week(panel_of(sales)).median
+    sales[0, -1] *= 20
+    np.testing.assert_allclose(next_week(panel_of(sales)).median, usual, rtol=0.05)
+
+
+def test_it_follows_a_level_shift():
+    sales = weekly_sales(1, 210)
+    model = build({"name": "anchor"}).fit(panel_of(sales[:, :196]), 7)
+    sales[:, 196:] *= 2
+    median = model.predict(panel_of(sales), np.array([210])).median[0, 0]
+    np.testing.assert_allclose(median, 2 * TRUTH, rtol=0.12)
+
+
+def test_it_learns_a_yearly_peak():
+    day = np.arange(3 * 364)
+    season = 1 + np.exp(-(((day % 365.25 - 200) / 12) ** 2))
+    panel, origin = panel_of(weekly_sales(1, len(day)) * season), 728 + 182
+    forecast = (
+        build({"name": "anchor"}).fit(panel.until(origin), 21).predict(panel, np.array([origin]))
+    )
+    truth = np.tile(TRUTH, 3) * season[origin : origin + 21]
+    assert truth[-1] > 1.9 * TRUTH[-1]
+    np.testing.assert_allclose(forecast.median[0, 0], truth, rtol=0.15)
+
+
+def test_a_new_store_borrows_a_holidays_effect_from_the_others():
+    panel = panel_of(weekly_sales(8, 546))
+    panel.sales[:, panel.day("2023-07-04")] *= 1.8
+    panel.sales[0, :400] = np.nan
+    lifts = next_week(panel).median[0, 0] / TRUTH
+    assert panel.date(panel.days + 3) == pd.Timestamp("2024-07-04")
+    assert lifts[3] > 1.05 * lifts[[0, 1, 5, 6]].max()
+
+
+def test_it_learns_a_promotions_lift():
+    promo = (np.random.default_rng(1).random((1, 217)) < 0.3).astype(np.float32)
+    sales = weekly_sales(1, 210) * (1 + 0.5 * promo[:, :210])
+    median = next_week(panel_of(sales, known={"promo": Covariate(promo)})).median[0, 0]
+    np.testing.assert_allclose(median, TRUTH * (1 + 0.5 * promo[0, 210:]), rtol=0.08)
+
+
+def test_a_closed_weekday_is_zero_with_the_open_forecast_beside_it():
+    sales = weekly_sales(1, 70)
+    sales[:, ::7] = 0
+    panel = panel_of(sales)
+    table = forecast_table(panel, next_week(panel, "auto"))
+    assert table["status"].tolist() == ["assumed-closed"] + ["open"] * 6
+    assert table.loc[0, ["forecast", "mean", "q90"]].tolist() == [0, 0, 0]
+    assert 50 < table.loc[0, "if_open"] < 150
+
+
+@pytest.mark.parametrize(("rate", "median"), [(0.3, 0), (3.0, 3)])
+def test_low_counts_get_the_poissons_median_and_mean(rate, median):
+    forecast = next_week(panel_of(np.random.default_rng(0).poisson(rate, (5, 300))), "auto")
+    assert forecast.median.mean() == pytest.approx(median, abs=0.4)
+    assert forecast.mean.mean() == pytest.approx(rate, rel=0.2)
+
+
+@pytest.mark.parametrize("sales", [0.0, 250.0])
+def test_constant_sales_are_forecast_as_they_are(sales):
+    panel = panel_of(np.full((1, 60), sales))
+    np.testing.assert_allclose(next_week(panel, "auto").median, sales, rtol=1e-3)
+
+
+@pytest.mark.parametrize("days", [6, 14])
+def test_a_short_history_gives_a_sane_forecast_with_wider_intervals(days):
+    def width(forecast):
+        return (np.ptp(forecast.quantiles, axis=-1) / forecast.median).mean()
+
+    short, long = (next_week(panel_of(weekly_sales(1, n)), "auto") for n in (days, 280))
+    np.testing.assert_allclose(short.median[0, 0], np.roll(TRUTH, -days), rtol=0.4)
+    assert width(short) > 1.5 * width(long)
+
+
+def test_intervals_cover_what_they_claim():
+    panel, levels = panel_of(weekly_sales(10, 400, noise=0.2)), (0.05, 0.25, 0.5, 0.9)
+    forecast = (
+        build({"name": "anchor"})
+        .fit(panel.until(300), 7)
+        .predict(panel, np.arange(300, 393), levels)
+    )
+    below = take_days(panel.sales, forecast.days)[..., None] <= forecast.quantiles
+    np.testing.assert_allclose(below.mean(axis=(0, 1, 2)), levels, atol=0.04)
+
+
+def test_the_stack_trusts_learners_only_where_they_help():
+    plain = panel_of(weekly_sales(1, 500))
+    heat = np.random.default_rng(2).normal(size=(6, 507)).astype(np.float32)
+    curved = panel_of(weekly_sales(6, 500) * (1 + 0.5 * np.abs(heat[:, :500])))
+    curved = replace(curved, known={"heat": Covariate(heat)})  # which a linear effect cannot follow
+    weights = [
+        build({"name": "auto"}).fit(p, 7).details()["weights"]["anchor"] for p in (plain, curved)
+    ]
+    assert weights[0] > 0.6 and weights[1] < 0.2
+
+
+def test_stack_weights_recover_a_known_mixture_unless_shrunk():
+    members = np.random.default_rng(0).normal(size=(500, 3))
+    actual, prior = members @ [0.0, 0.3, 0.7], np.array([1.0, 0, 0])
+    np.testing.assert_allclose(
+        stack_weights(members, actual, prior=prior), [0, 0.3, 0.7], atol=0.01
+    )
+    np.testing.assert_allclose(
+        stack_weights(members, actual, prior=prior, shrinkage=1e3), prior, atol=0.01
+    )
