@@ -19,7 +19,7 @@ class _Parser(Parser, LightningArgumentParser):
 
 
 class NetworkCLI(LightningCLI):
-    """Takes all of the Trainer's settings. The task builds the module, as its sizes need the data."""
+    """Takes the Trainer's settings. The task builds the module, as its sizes need the data."""
 
     def __init__(self, command: str, task: Callable[..., Any], args: list[str]) -> None:
         self.task = task

@@ -50,7 +50,7 @@ def with_log_intervals(
     table: np.ndarray,
     levels: Sequence[float],
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Quantiles and mean of sales that are 0 with chance `zero`, and else exp(logs + scale × error).
+    """Quantiles and mean of sales: 0 with chance `zero`, and else exp(logs + scale × error).
 
     logs, scale, zero: [series, origin, lead]; table: from `error_quantiles`.
     """

@@ -1,4 +1,4 @@
-"""Stacked generalisation on plain arrays: how much to trust each member's out-of-fold predictions."""
+"""Stacked generalisation on plain arrays: how far to trust each member, out of fold."""
 
 from typing import Literal
 

@@ -19,7 +19,7 @@ def calendar(dates: pd.DatetimeIndex, country: str | None) -> pd.DataFrame:
     years = range(dates[0].year - 1, dates[-1].year + 2)
     public = {day: name for year in years for day, name in _public_days(country, year).items()}
     noticed = {day: name for year in years for name, day in _noticed_days(country, year).items()}
-    # Where both name a day, ours wins: Christmas Eve is itself, even when it stands in for the 25th.
+    # Where both name a day, ours wins: Christmas Eve is itself, even as a stand-in for the 25th.
     names = public | noticed
     days = dates.date
     table = pd.DataFrame({"holiday": [names.get(day, "") for day in days]}, index=dates)

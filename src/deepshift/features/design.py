@@ -12,7 +12,7 @@ Cells = tuple[np.ndarray, np.ndarray]  # series and origin of each row
 
 
 class Design:
-    """With `relative`, sales are measured in each row's recent level, so series of any size pool."""
+    """With `relative`, sales are measured in each row's recent level, so that all series pool."""
 
     def __init__(self, panel: Panel, layout: Layout, lags: int, relative: bool) -> None:
         self.sales, self.relative = panel.sales.astype(np.float32), relative
@@ -40,7 +40,7 @@ class Design:
         self.lagged, self.longest = np.concatenate([before, filled], axis=1), lags
 
     def cells(self, lead: int, end: int) -> Cells:
-        """The rows to train on: a day before `end` with known sales, and a sale before its origin."""
+        """The rows to learn from: known sales before `end`, and a sale before the origin."""
         sold = np.logical_or.accumulate(np.abs(self.sales[:, : max(end - lead - 1, 0)]) > 0, axis=1)
         series, origin = np.nonzero(sold & ~np.isnan(self.sales[:, lead + 1 : end]))
         return series, origin + 1

@@ -84,9 +84,9 @@ class _Newcomers:
     def follow_shifts(self, seen: np.ndarray, error: np.ndarray, deviation: np.ndarray) -> None:
         large = error * (np.abs(error) > SHIFT_SIZE * deviation)
         self.latest[:, seen] = np.vstack([self.latest[1:, seen], large[seen]])
-        shift = self.latest.min(axis=0).clip(min=0) + self.latest.max(axis=0).clip(max=0)
-        if (shifted := shift != 0).any():
-            self.offset += shift / 2
+        shifted = np.abs(np.sign(self.latest).sum(axis=0)) == SHIFT_DAYS
+        if shifted.any():
+            self.offset += shifted * np.median(self.latest, axis=0)
             self.latest[:, shifted] = 0
             self.days[shifted] = np.minimum(self.days[shifted], 3)
 

@@ -1,4 +1,4 @@
-"""The study's three datasets, and the anchor as a fourth: what a model learns in place of sales, and the way back.
+"""What a model learns in place of sales: the study's three datasets, or the anchor's miss.
 
 A model predicts sales minus a reference that was known at the origin, so adding the reference
 maps any quantile back. The daily difference at lead 3 is thus the sum of three days' differences.

@@ -1,4 +1,4 @@
-"""The chance that an open day takes nothing, as with a slow product or a shift that comes and goes."""
+"""The chance that an open day takes nothing, as with a slow product or a fitful shift."""
 
 import numpy as np
 from scipy.optimize import minimize

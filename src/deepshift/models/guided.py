@@ -1,4 +1,4 @@
-"""The restaurant study's future work: a linear model's step-by-step forecasts as inputs to the TFT."""
+"""The restaurant study's future work: a linear model's step-by-step forecasts guide the TFT."""
 
 from collections.abc import Sequence
 from dataclasses import replace

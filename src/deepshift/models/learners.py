@@ -57,7 +57,7 @@ class Trees:
 
 
 class Networks:
-    """Perceptrons as members. With few days, a short training is what keeps them from memorising."""
+    """Perceptrons as members. With few days, a short training keeps them from memorising."""
 
     def __init__(self, days: int = 1, effort: float = 1.0, seed: int = 0) -> None:
         from deepshift.training.regressor import MemberMLP

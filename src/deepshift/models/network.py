@@ -74,8 +74,9 @@ class NetworkForecaster:
             "select": ranking,
             "top": counts,
             "refit": False,
+            "epochs": recipe.sweep_epochs,
         }
-        sweep = NetworkForecaster(**self.settings | same | masks | {"epochs": recipe.sweep_epochs})
+        sweep = NetworkForecaster(**self.settings | same | masks)
         sweep.session = self.session
         origins = thinned(np.arange(cut, panel.days), panel.series, 4096)
         quantiles = torch.cat(sweep.fit(panel, horizon)._quantiles(panel, origins), dim=1)

@@ -1,6 +1,6 @@
 """Small layers with a member axis. Activations are [member, row, feature].
 
-A layer with `groups` holds that many copies for each member, and takes [member × group, row, feature].
+A layer with `groups` holds that many copies a member, and takes [member × group, row, feature].
 """
 
 from collections.abc import Sequence

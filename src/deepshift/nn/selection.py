@@ -1,7 +1,7 @@
 """Variable selection (Lim et al., 2021, section 4.2), with all variables in each product.
 
 A real input x is embedded as x·scale + shift, that is (x, 1) times a 2-row matrix. Linear layers
-that follow are multiplied into that matrix first, so the wide embedding is never built for each row.
+that follow are multiplied into that matrix first, so the wide embedding is never built.
 """
 
 from typing import Any

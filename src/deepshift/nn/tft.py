@@ -35,7 +35,7 @@ class InterpretableAttention(nn.Module):
         self.dropout = Dropout(dropout)
 
     def forward(self, ahead: Tensor, days: Tensor, batch: int) -> tuple[Tensor, Tensor]:
-        """Each day of `ahead` attends to the earlier `days`; both [member, step × batch, hidden]."""
+        """Each day `ahead` attends to earlier `days`; both [member, step × batch, hidden]."""
 
         def by_window(x: Tensor, heads: int) -> Tensor:  # [member, batch, head, step, size]
             return x.view(len(x), -1, batch, heads, self.size).permute(0, 2, 3, 1, 4)

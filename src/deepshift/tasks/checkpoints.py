@@ -81,7 +81,7 @@ def assess(
     Args:
         source: A file or a DataFrame of sales. By default those that the model was trained on.
         ckpt_path: A run's folder, or its model.ckpt.
-        span: `test` for the days after training (the validation days if none follow), or `validation`.
+        span: `validation`, or `test`: the days after training, if any follow.
         data: How to read the sales, where that differs from the run.
         trainer: Settings for lightning.Trainer, of which the accelerator counts here.
         out: The folder for the results. By default a new one under runs/.

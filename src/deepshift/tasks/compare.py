@@ -153,7 +153,8 @@ def _first_origin(
     span = f"The sales run from {panel.start:%F} to {panel.date(panel.days - 1):%F}"
     if not 0 < first < panel.days:
         raise UserError(
-            f"{span}, which leaves no days to learn from and to test on. Set --test_start within that span, or give more history."
+            f"{span}, which leaves no days to learn from and to test on. "
+            "Set --test_start within that span, or give more history."
         )
     for saved in runs:
         trained = f"{saved.path} was trained up to {saved.last_day:%F}"

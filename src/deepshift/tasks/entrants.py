@@ -50,7 +50,7 @@ def enter(
             if label in entrants:
                 raise UserError(f'"{label}" is listed twice. Give each a `label` of its own.')
             if hasattr(entrant.forecaster, "regressor") and not entrant.checkpoint:
-                entrant.forecaster.regressor()  # so that a wrong class or setting stops the run before it starts
+                entrant.forecaster.regressor()  # a wrong class or setting stops the run now
             entrants[label] = entrant
     for setting in shared.keys() - used:
         raise unknown("setting of these models", setting, sorted(used - {"name"}))

@@ -18,7 +18,7 @@ Data = DataSettings | Mapping[str, Any] | None
 
 
 def read(source: Source, data: Data, stored: Mapping[str, Any] | None = None) -> Reading:
-    """Read `source`, or `data.path`. What `data` leaves out comes from a run's `stored` settings."""
+    """Read `source`, or `data.path`. A run's `stored` settings fill in what `data` leaves out."""
     given = asdict(data) if isinstance(data, DataSettings) else dict(data or {})
     if isinstance(given.get("path"), Path) or isinstance(source, str | Path):
         given["path"] = str(source if isinstance(source, str | Path) else given["path"])

@@ -1,4 +1,4 @@
-"""The restaurant study's protocol on top of a comparison. Every choice is made on validation days."""
+"""The restaurant study's protocol on top of a comparison, with each choice made on validation."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass

@@ -1,4 +1,4 @@
-"""CUDA graphs. A small network's step is hundreds of tiny kernels, and launching them is the cost."""
+"""CUDA graphs. A small network's step is hundreds of tiny kernels, whose launch is the cost."""
 
 from collections.abc import Callable
 from typing import Any
