@@ -3,9 +3,8 @@
 import difflib
 import inspect
 from collections.abc import Callable, Iterable, Mapping
+from pathlib import Path
 from typing import Any
-
-from jsonargparse import ArgumentError, ArgumentParser
 
 from deepshift.errors import UserError
 
@@ -20,11 +19,30 @@ def as_list(value: Any) -> list[Any]:
     return list(value) if isinstance(value, list | tuple) else [value]
 
 
+def paths_of(setting: Any) -> list[Path]:
+    """The absolute paths in a setting. A name that exists is never split at its commas."""
+    whole = isinstance(setting, str | Path) and len(str(setting)) < 250 and Path(setting).exists()
+    return [
+        Path(path).expanduser().resolve() for path in ([setting] if whole else as_list(setting))
+    ]
+
+
+def existing(path: Path) -> Path:
+    if not path.exists():
+        raise UserError(f"There is no file {path}. Check the name and the folder.")
+    return path
+
+
+def suggestion(name: str, choices: Iterable[str]) -> str:
+    """A sentence to follow a complaint, if one of the choices is spelled much like `name`."""
+    nearest = difflib.get_close_matches(str(name), list(choices), n=1, cutoff=0.65)
+    return f' Did you mean "{nearest[0]}"?' if nearest else ""
+
+
 def unknown(kind: str, name: str, choices: Iterable[str]) -> UserError:
     """The error for a name that is not among the choices, with the nearest one suggested."""
     choices = list(choices)
-    nearest = difflib.get_close_matches(str(name), choices, n=1)
-    hint = f' Did you mean "{nearest[0]}"?' if nearest else ""
+    hint = suggestion(name, choices)
     return UserError(f'There is no {kind} "{name}".{hint} Choose from: {", ".join(choices)}.')
 
 
@@ -36,6 +54,8 @@ def defaults(owner: Callable[..., Any]) -> dict[str, Any]:
 
 def checked(owner: Callable[..., Any], given: Mapping[str, Any], label: str) -> dict[str, Any]:
     """All of `owner`'s settings: its defaults, then `given` in the types that it declares."""
+    from jsonargparse import ArgumentError, ArgumentParser  # --help has no time for it
+
     settings = defaults(owner)
     parameters = inspect.signature(owner).parameters
     parser = ArgumentParser(exit_on_error=False)

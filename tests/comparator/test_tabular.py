@@ -24,7 +24,7 @@ def test_a_quadratic_model_refuses_a_large_panel():
 
 
 def test_a_class_path_must_name_a_regressor():
-    with pytest.raises(UserError, match="no regressor"):
+    with pytest.raises(UserError, match="no scikit-learn regressor"):
         build({"name": "sklearn.svm.SVC"}).fit(panel_of(weekly_sales()), 7)
 
 

@@ -34,3 +34,11 @@ def test_awkward_text_reads_back_and_formulas_stay_text(tmp_path):
 def test_a_table_without_rows_keeps_its_header(tmp_path):
     write_csv(tmp_path / "t.csv", pd.DataFrame(columns=["model", "mae"]))
     assert (tmp_path / "t.csv").read_text() == "model,mae\n"
+
+
+def test_tiny_numbers_keep_four_digits_and_exact_columns_ten(tmp_path):
+    values = [0.000012345678, 0.0456789, 2 / 3]
+    write_csv(tmp_path / "t.csv", pd.DataFrame({"sales": values, "price": values}), ["price"])
+    back = pd.read_csv(tmp_path / "t.csv", float_precision="round_trip")
+    assert list(back["sales"]) == [0.00001235, 0.04568, 0.6667]
+    assert list(back["price"]) == [0.000012345678, 0.0456789, 0.6666666667]

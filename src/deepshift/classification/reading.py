@@ -7,10 +7,9 @@ from typing import Any
 
 import pandas as pd
 
-from deepshift.data.sources import paths_of
 from deepshift.data.table import frame_table, read_table, typed_column
 from deepshift.errors import UserError
-from deepshift.settings import checked
+from deepshift.settings import checked, paths_of
 
 
 @dataclass
@@ -21,11 +20,13 @@ class TableSettings:
         path: CSV, TSV, xlsx or Parquet, also zipped; several files or a folder.
         decimal: The decimal mark, `.` or `,`, where the column does not settle it.
         sheet: The worksheet to read, if not the longest.
+        encoding: The text encoding, such as cp1251, if names come out garbled.
     """
 
     path: str | list[str] | None = None
     decimal: str | None = None
     sheet: str | None = None
+    encoding: str | None = None
 
 
 def read(
@@ -41,7 +42,8 @@ def read(
         raise UserError("Name the table: deepshift classify FILE --target COLUMN.")
     settings = replace(settings, path=str(paths[0]) if len(paths) == 1 else list(map(str, paths)))
     name = ", ".join(path.name for path in paths)
-    return read_table(settings.path, settings.decimal, settings.sheet), name, settings
+    table = read_table(settings.path, settings.decimal, settings.sheet, settings.encoding)
+    return table, name, settings
 
 
 def tidy(frame: pd.DataFrame, decimal: str | None = None) -> pd.DataFrame:

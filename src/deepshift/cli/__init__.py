@@ -1,37 +1,27 @@
 """The `deepshift` command. It imports a command's module only when that command runs."""
 
 import io
+import os
 import sys
 from importlib import import_module
 
 from deepshift import __version__
+from deepshift.cli import configs, outline
+from deepshift.cli.commands import COMMANDS, FILE
 from deepshift.errors import UserError
-
-COMMANDS = {  # name: (module, summary)
-    "forecast": ("forecast", "forecast the coming week's sales and staff, with a report"),
-    "prepare": ("prepare", "read point-of-sale exports into sales by shift and day"),
-    "compare": ("compare", "backtest models side by side"),
-    "fit": ("networks", "train a network and forecast the coming days"),
-    "validate": ("networks", "score a checkpoint on its validation days"),
-    "test": ("networks", "score a checkpoint on the days after its training"),
-    "predict": ("networks", "forecast the coming days from a checkpoint"),
-    "sweep": ("sweep", "search for the settings that forecast best"),
-    "classify": ("classify", "predict a class, such as a store's sales under each promotion"),
-    "demand": ("demand", "predict weekly demand for competing offers, and what price to ask"),
-}
+from deepshift.settings import existing, paths_of, suggestion
 
 
 def main(argv: list[str] | None = None) -> int:
     command, *args = (sys.argv[1:] if argv is None else argv) or ["--help"]
-    if command in ("-h", "--help", "--version"):
-        print(f"deepshift {__version__}" if command == "--version" else _usage())
-        return 0
     if isinstance(sys.stdout, io.TextIOWrapper):  # not every terminal can show every store's name
         sys.stdout.reconfigure(errors="replace")
     try:
-        if command not in COMMANDS:
-            raise UserError(f'There is no command "{command}".\n\n{_usage()}')
-        import_module(f"deepshift.cli.{COMMANDS[command][0]}").run(command, _as_flags(args))
+        _run(command, args)
+        sys.stdout.flush()
+    except BrokenPipeError:  # `| head` has seen enough; Python would flush again as it exits
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 141
     except (UserError, OSError) as error:
         print(f"error: {error}", file=sys.stderr)
         return 2
@@ -41,31 +31,55 @@ def main(argv: list[str] | None = None) -> int:
     return 0
 
 
+def _run(command: str, args: list[str]) -> None:
+    if command in ("-h", "--help", "help"):
+        print(_usage())
+    elif command == "--version":
+        print(f"deepshift {__version__}")
+    elif command == "configs":
+        configs.run(args)
+    elif command not in COMMANDS:
+        hint = suggestion(command, [*COMMANDS, "configs"])
+        raise UserError(f'There is no command "{command}".{hint}\n\n{_usage()}')
+    elif {"-h", "--help"} & {*args}:
+        print(outline.help_text(command))
+    else:
+        flags = _as_flags(command, args)
+        outline.check(command, flags)
+        module = import_module(f"deepshift.cli.{COMMANDS[command].module}")
+        module.run(command, [f"{flag}={value}" for flag, value in flags])
+
+
 def _usage() -> str:
-    lines = [f"  {name:<9} {summary}" for name, (_, summary) in COMMANDS.items()]
+    summaries = {name: command.summary for name, command in COMMANDS.items()}
+    summaries["configs"] = configs.SUMMARY
+    lines = [f"  {name:<9} {summary}" for name, summary in summaries.items()]
     head = "usage: deepshift COMMAND [FILE ...] [--config YAML] [--SETTING VALUE ...]\n"
     return "\n".join([head, *lines, "\n`deepshift COMMAND --help` lists a command's settings."])
 
 
-def _as_flags(args: list[str]) -> list[str]:
+def _as_flags(command: str, args: list[str]) -> list[tuple[str, str]]:
     """Spell out the shorthands, and put `--config` first so that every flag overrides it."""
-    configs: list[str] = []
-    files, flags = [], []
+    first, files, flags = [], [], []
     queue = list(args)
     while queue:
         arg = queue.pop(0)
         name, equals, value = arg.partition("=")
         if not arg.startswith("-"):
             files.append(arg)
-        elif name in ("-h", "--help", "--print_config"):
-            flags.append(arg)
+            continue
+        if not equals and name != "--print_config":  # a flag alone, as --overwrite, is a switch
+            alone = not queue or queue[0].startswith("--")
+            alone |= name == "--overwrite" and queue[:1] not in (["true"], ["false"])
+            value = "true" if alone else queue.pop(0)
+        if name in ("-c", "--config"):
+            first.append(("--config", configs.find(value, command)))
+        elif name == "--model" and not value.startswith("{"):
+            flags.append(("--model.name", value))
         else:
-            if not equals:  # a flag alone, such as --overwrite, is a switch
-                alone = not queue or queue[0].startswith("--")
-                alone |= name == "--overwrite" and queue[:1] not in (["true"], ["false"])
-                value = "true" if alone else queue.pop(0)
-            if name == "--model" and not value.startswith("{"):
-                name = "--model.name"
-            (configs if name in ("-c", "--config") else flags).extend([name, value])
-    path = ["--data.path", files[0] if len(files) == 1 else repr(files)] if files else []
-    return configs + path + flags
+            flags.append((name, value))
+    if len(files) > 1:
+        first.append((FILE, repr([str(existing(path)) for path in paths_of(files)])))
+    elif files:
+        first.append((FILE, files[0]))
+    return first + flags

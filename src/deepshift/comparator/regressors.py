@@ -6,7 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 from sklearn import ensemble, linear_model, svm
-from sklearn.base import BaseEstimator, RegressorMixin, clone, is_regressor
+from sklearn.base import BaseEstimator, RegressorMixin, clone
 from sklearn.gaussian_process import GaussianProcessRegressor, kernels
 from sklearn.kernel_ridge import KernelRidge
 from sklearn.model_selection import TimeSeriesSplit
@@ -134,11 +134,9 @@ MOST_ROWS = {  # of the regressors whose cost grows with the square of the rows,
 def make_regressor(name: str, parameters: dict[str, Any], seed: int) -> Any:
     try:
         maker: Any = REGRESSORS[name] if name in REGRESSORS else resolve_name(name)
-        if name not in REGRESSORS and not issubclass(maker, BaseEstimator):
-            raise TypeError("it is no scikit-learn estimator")
+        if name not in REGRESSORS and not issubclass(maker, RegressorMixin):
+            raise TypeError("it is no scikit-learn regressor")
         regressor = maker()
-        if not is_regressor(regressor):
-            raise TypeError("it is no regressor")
         seeds = {key: seed for key in regressor.get_params() if key.endswith("random_state")}
         return clone(regressor.set_params(**seeds | parameters))
     except (ImportError, AttributeError, TypeError, ValueError) as error:

@@ -14,6 +14,7 @@ from deepshift.data.shifts import Shifts, assign_shifts
 from deepshift.data.timestamps import DAY
 from deepshift.data.tradingday import day_text
 from deepshift.errors import UserError
+from deepshift.runs.files import rounded
 
 MOST_YEARS = 40
 MOST_CELLS = 50_000_000  # series × days
@@ -110,7 +111,7 @@ def add_up(lines: Lines, grid: Grid, kind: str) -> tuple[np.ndarray, np.ndarray]
         empty &= (lines.day >= grid.first) & (lines.day < grid.first + grid.days)
         where = grid.series[empty], lines.day[empty] - grid.first
         sums[where] = np.where(recorded[where], sums[where], np.nan)
-    return sums if totals and len(sales) == recorded.sum() else sums.round(4) + 0.0, traded
+    return sums if totals and len(sales) == recorded.sum() else rounded(sums), traded
 
 
 def stated_status(lines: Lines, grid: Grid) -> np.ndarray:

@@ -23,14 +23,14 @@ from deepshift.data.repeats import drop_reexports, settle_kind
 from deepshift.data.settings import DataSettings
 from deepshift.data.shifts import day_start_of
 from deepshift.data.sidefiles import SideFile
-from deepshift.data.sources import find_sources, paths_of
+from deepshift.data.sources import find_sources
 from deepshift.data.status import conditions, gaps_in, sales_and_status
 from deepshift.data.stores import StoresFile
 from deepshift.data.table import Table, frame_table, open_tables
 from deepshift.data.timestamps import clock_text
 from deepshift.data.tradingday import check_zone
 from deepshift.errors import UserError
-from deepshift.settings import unknown
+from deepshift.settings import paths_of, unknown
 
 __all__ = ["Reading", "load"]
 

@@ -11,11 +11,12 @@ from deepshift.data.cells import is_blank, label_key, labels, matching, refuse_c
 from deepshift.data.columns import store_candidates
 from deepshift.data.dates import DATE_LIKE, AmbiguousDates
 from deepshift.data.numbers import numeric_share
-from deepshift.data.sources import find_sources, paths_of
+from deepshift.data.sources import find_sources
 from deepshift.data.table import open_tables
 from deepshift.data.timestamps import read_stamps
 from deepshift.data.tradingday import NO_DAY
 from deepshift.errors import UserError
+from deepshift.settings import paths_of
 
 _EVERY = ("", "*", "all", "all stores")
 

@@ -14,7 +14,7 @@ import pyarrow as pa
 
 from deepshift.data.cells import natural
 from deepshift.errors import UserError
-from deepshift.settings import as_list
+from deepshift.settings import existing
 
 Opener = Callable[[], AbstractContextManager[Any]]
 
@@ -31,20 +31,10 @@ class Source:
     open: Opener
 
 
-def paths_of(setting: Any) -> list[Path]:
-    """The absolute paths in a setting. A name that exists is never split at its commas."""
-    whole = isinstance(setting, str | Path) and len(str(setting)) < 250 and Path(setting).exists()
-    return [
-        Path(path).expanduser().resolve() for path in ([setting] if whole else as_list(setting))
-    ]
-
-
 def find_sources(paths: list[Path], besides: Collection[Path] = ()) -> list[Source]:
     """Every file in `paths`. A folder gives its tables by name, less those in `besides`."""
     files = []
-    for path in paths:
-        if not path.exists():
-            raise UserError(f"There is no file {path}. Check the name and the folder.")
+    for path in map(existing, paths):
         inside = [path]
         if path.is_dir():
             inside = [

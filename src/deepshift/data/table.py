@@ -14,9 +14,9 @@ from deepshift.data.delimited import HEAD_ROWS, DelimitedFile
 from deepshift.data.header import find_header, unique_names
 from deepshift.data.names import TOTAL, find_column
 from deepshift.data.numbers import decimal_mark, numeric_share, parse_numbers
-from deepshift.data.sources import Source, find_sources, paths_of, readable
+from deepshift.data.sources import Source, find_sources, readable
 from deepshift.errors import UserError
-from deepshift.settings import unknown
+from deepshift.settings import paths_of, unknown
 
 MOST_ROWS = 100_000_000
 
@@ -41,13 +41,15 @@ class Table:
         return marks.pop() if len(marks) == 1 else "." if self.separator == "," else None
 
 
-def read_table(path: Any, decimal: str | None = None, sheet: str | None = None) -> pd.DataFrame:
+def read_table(
+    path: Any, decimal: str | None = None, sheet: str | None = None, encoding: str | None = None
+) -> pd.DataFrame:
     """One file, several or a folder as a tidy DataFrame, indexed by the rows' numbers in the file.
 
     A column of numbers, in any spelling, comes as floats. Any other is trimmed text, as are codes
     such as 007. Empty cells are NaN. Titles, empty rows, repeated headers and totals are gone.
     """
-    tables = open_tables(find_sources(paths_of(path)), sheet)
+    tables = open_tables(find_sources(paths_of(path)), sheet, encoding)
     frames: list[pd.DataFrame] = []
     for table in tables:
         with within(table.name):

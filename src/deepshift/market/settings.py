@@ -33,6 +33,7 @@ class MarketSettings:
         date_format: How dates are written, such as %d/%m/%Y, where the column does not settle it.
         decimal: The decimal mark, `.` or `,`, where the column does not settle it.
         sheet: The worksheet to read, if not the longest.
+        encoding: The text encoding, such as cp1251, if names come out garbled.
     """
 
     path: str | list[str] | None = None
@@ -57,3 +58,4 @@ class MarketSettings:
     date_format: str | None = None
     decimal: str | None = None
     sheet: str | None = None
+    encoding: str | None = None

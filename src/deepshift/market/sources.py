@@ -11,14 +11,13 @@ import pandas as pd
 from deepshift.data import names
 from deepshift.data.cells import refuse_cells, within
 from deepshift.data.columns import find_time
-from deepshift.data.sources import paths_of
 from deepshift.data.table import frame_table, read_table
 from deepshift.errors import UserError
 from deepshift.market.columns import ROWS, used_columns
 from deepshift.market.records import having, spelled_like, to_records, week_of
 from deepshift.market.sales import WEEK, Sales, read_sales, with_plan
 from deepshift.market.settings import MarketSettings
-from deepshift.settings import as_list
+from deepshift.settings import as_list, paths_of
 
 Source: TypeAlias = str | Path | list[str] | pd.DataFrame
 VIEWS = [r"(page |product )?(views?|visits|impressions|clicks|sessions|hits)( count)?|count"]
@@ -86,7 +85,7 @@ def _opened(source: Source, settings: MarketSettings) -> Iterator[pd.DataFrame]:
         table = frame_table(source)
         name, cells = table.name, table.read(table.names)
     else:
-        cells = read_table(source, settings.decimal, settings.sheet)
+        cells = read_table(source, settings.decimal, settings.sheet, settings.encoding)
         name = ", ".join(path.name for path in paths_of(source))
     with within(name):
         yield cells

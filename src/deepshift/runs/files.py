@@ -2,11 +2,12 @@
 
 import json
 import os
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -37,9 +38,12 @@ def write_json(path: Path, content: Any) -> None:
     write_text(path, json.dumps(content, indent=2, ensure_ascii=False) + "\n")
 
 
-def write_csv(path: Path, table: pd.DataFrame) -> None:
-    """Write tidy UTF-8 CSV. Text that a spreadsheet would run gets a leading apostrophe."""
-    columns = [_as_arrow(column) for _, column in table.infer_objects().items()]
+def write_csv(path: Path, table: pd.DataFrame, exact: Collection[str] = ()) -> None:
+    """Write tidy UTF-8 CSV. Text that a spreadsheet would run gets a leading apostrophe.
+
+    Numbers are `rounded`, except that the `exact` columns keep ten significant digits.
+    """
+    columns = [_as_arrow(column, name in exact) for name, column in table.infer_objects().items()]
     texts = [column.dictionary for column in columns if pa.types.is_dictionary(column.type)]
     # Arrow quotes all text or none, so a file has quotes only if some cell needs them.
     quoted = any(pc.any(pc.match_substring_regex(text, '[",\r\n]')).as_py() for text in texts)
@@ -49,11 +53,23 @@ def write_csv(path: Path, table: pd.DataFrame) -> None:
         write_arrow(pa.table(columns, [str(name) for name in table.columns]), file, options)
 
 
-def _as_arrow(column: pd.Series) -> pa.Array:
+def rounded(values: np.ndarray) -> np.ndarray:
+    """To four decimals, or four significant digits if that keeps more and is no rounding noise."""
+    result, size = values.round(4), np.abs(values)
+    noise = max(1e-7 * np.fmax.reduce(size, axis=None, initial=0), 1e-12)
+    small = (size > noise) & (size < 0.1)
+    scale = 10 ** (3 - np.floor(np.log10(size[small])))
+    result[small] = np.round(values[small] * scale) / scale
+    return result + 0.0  # adding 0 turns -0 into 0
+
+
+def _as_arrow(column: pd.Series, exact: bool) -> pa.Array:
     if column.dtype.kind in "iu":
         return pa.array(column)
     if column.dtype.kind == "f":
-        return pa.array(column.astype(float).round(4) + 0.0)  # adding 0 turns -0 into 0
+        values = column.to_numpy(float, na_value=np.nan)
+        values = np.char.mod("%.10g", values).astype(float) if exact else rounded(values)
+        return pa.array(values, from_pandas=True)
     codes, labels = pd.factorize(column)
     return pa.DictionaryArray.from_arrays(
         pa.array(codes, mask=codes < 0), pa.array(list(_as_text(labels)), pa.string())

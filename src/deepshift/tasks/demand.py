@@ -8,7 +8,6 @@ from typing import Any, Literal
 import pandas as pd
 from rich.progress import Progress
 
-from deepshift.data.sources import paths_of
 from deepshift.errors import UserError
 from deepshift.market import describe, scores
 from deepshift.market.elasticity import fit_response
@@ -25,7 +24,7 @@ from deepshift.planning.price import OBSERVATIONAL, Pricing, price_offers
 from deepshift.report.demand import add_accuracy, add_reading, demand_page, study_page
 from deepshift.runs.files import write_csv
 from deepshift.runs.folder import Run, new_run
-from deepshift.settings import as_list, checked, unknown
+from deepshift.settings import as_list, checked, paths_of, unknown
 from deepshift.tasks.progress import progress_bars
 from deepshift.tasks.sources import FRAME, Source
 
@@ -169,6 +168,7 @@ def _saved(run: Path, given: Any, settings: MarketSettings) -> tuple[Stack, Sale
         "date_format",
         "decimal",
         "sheet",
+        "encoding",
     )
     changes = {name: value for name in free if (value := getattr(settings, name)) is not None}
     sales = replace(sales, settings=replace(sales.settings, **changes))
@@ -221,7 +221,7 @@ def _study(folder: Run, rows: Rows, recipe: Recipe, bars: Progress) -> Demand:
     tables = {"leaderboard": found.leaderboard, "tables": found.tables, "runs": found.runs}
     for name, table in (tables | {"missing": found.inputs.repairs()}).items():
         write_csv(folder / f"{name}.csv", table)
-    write_csv(folder / "tests.csv", _in_full(found.tests, ("p",)))
+    write_csv(folder / "tests.csv", found.tests, exact=["p"])
     page = study_page(found, found.notes + notes)
     add_reading(page, facts, found.inputs.repairs())
     page.write(folder / "report.html")
@@ -232,12 +232,6 @@ def _price(folder: Run, rows: Rows, stack: Stack) -> Pricing:
     if not len(rows.coming):
         raise UserError("No offer is live in the week to predict. Raise --data.live_weeks.")
     pricing = price_offers(rows, stack, fit_response(rows))
-    write_csv(folder / "demand.csv", _in_full(pricing.demand, EXACT))
-    write_csv(folder / "prices.csv", _in_full(pricing.prices, EXACT))
+    write_csv(folder / "demand.csv", pricing.demand, EXACT)
+    write_csv(folder / "prices.csv", pricing.prices, EXACT)
     return pricing
-
-
-def _in_full(table: pd.DataFrame, names: tuple[str, ...]) -> pd.DataFrame:
-    """These columns as text, as the usual four decimals are too few for a price per ounce."""
-    columns = [name for name in names if name in table and not (table[name] < 0).any()]
-    return table.assign(**{n: table[n].map("{:.10g}".format, na_action="ignore") for n in columns})
