@@ -1,12 +1,27 @@
 """Sales forecasts per shift, and staff numbers, from point-of-sale history."""
 
 from importlib import import_module
-from typing import Any
+from typing import TYPE_CHECKING, Any
+
+from deepshift.errors import UserError
 
 __version__ = "0.1.0"
+__all__ = [
+    "UserError",
+    "WCNNClassifier",
+    "WCNNRegressor",
+    "assess",
+    "classify",
+    "compare",
+    "demand",
+    "fit",
+    "forecast",
+    "predict",
+    "prepare",
+    "sweep",
+]
 
 _API = {  # imported on first use, as most of them load torch
-    "UserError": "errors",
     "forecast": "tasks.forecast",
     "prepare": "tasks.prepare",
     "compare": "tasks.compare",
@@ -19,10 +34,24 @@ _API = {  # imported on first use, as most of them load torch
     "WCNNRegressor": "classification.estimators",
     "demand": "tasks.demand",
 }
-__all__ = list(_API)
+
+if TYPE_CHECKING:
+    from deepshift.classification.estimators import WCNNClassifier, WCNNRegressor
+    from deepshift.tasks.checkpoints import assess, predict
+    from deepshift.tasks.classify import classify
+    from deepshift.tasks.compare import compare
+    from deepshift.tasks.demand import demand
+    from deepshift.tasks.fit import fit
+    from deepshift.tasks.forecast import forecast
+    from deepshift.tasks.prepare import prepare
+    from deepshift.tasks.sweep import sweep
+else:
+
+    def __getattr__(name: str) -> Any:
+        if name not in _API:
+            raise AttributeError(f"module 'deepshift' has no attribute {name!r}")
+        return getattr(import_module(f"deepshift.{_API[name]}"), name)
 
 
-def __getattr__(name: str) -> Any:
-    if name not in _API:
-        raise AttributeError(f"module 'deepshift' has no attribute {name!r}")
-    return getattr(import_module(f"deepshift.{_API[name]}"), name)
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

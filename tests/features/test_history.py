@@ -56,3 +56,14 @@ def test_the_weekly_reference_repeats_the_last_known_week():
     sales = np.arange(1.0, 15)[None]
     reference = make_target("weekly-diff", sales, recent_level(sales, 1.0)).reference
     assert history.at(reference, np.array([10]), 9)[0, 0].tolist() == [4, 5, 6, 7, 8, 9, 10, 4, 5]
+
+
+@pytest.mark.parametrize("seed", range(5))
+@pytest.mark.parametrize("name", ["daily-diff", "weekly-diff"])
+def test_a_reference_ignores_the_sales_from_its_origin_on(name, seed):
+    sales = gappy(seed)
+    origin = np.random.default_rng(seed).integers(sales.shape[1])
+    changed = np.where(np.arange(sales.shape[1]) < origin, sales, 1e6)
+    first, second = (make_target(name, s, recent_level(s, 1.0)).reference for s in (sales, changed))
+    np.testing.assert_array_equal(first[:, : origin + 1], second[:, : origin + 1])
+    assert (first[:, -1] != second[:, -1]).any()
