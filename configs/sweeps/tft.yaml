@@ -9,7 +9,7 @@ model:
   epochs: 20
   patience: 4
 sampler: tpe
-trials: 24
+trials: 32
 search:
   model.hidden: {low: 8, high: 128, log: true}
   model.embedding: {low: 8, high: 128, log: true}

@@ -1,5 +1,6 @@
 import os
 import signal
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -156,13 +157,9 @@ def test_a_live_workers_group_is_not_taken(tmp_path):
 
 
 @needs_fork
+@pytest.mark.skipif(sys.platform != "linux", reason="workers are forked only on Linux")
 def test_a_trial_that_keeps_killing_its_worker_fails_and_the_sweep_goes_on(tmp_path, monkeypatch):
-    def start(own, environment):
-        process = forked(own.run, name := worker.new_name(), name=name)
-        process.env = environment
-        return process
-
-    monkeypatch.setattr(crew, "_start", start)
+    monkeypatch.setattr(crew, "cores", lambda: 1)  # so the worker is a fork, with these patches
     before_training(
         monkeypatch, lambda rates: 0.02 in rates and os.kill(os.getpid(), signal.SIGKILL)
     )
@@ -171,7 +168,8 @@ def test_a_trial_that_keeps_killing_its_worker_fails_and_the_sweep_goes_on(tmp_p
     assert "memory" in trials["error"][1]
 
 
-def test_a_worker_process_scores_as_this_one_does(unbroken, tmp_path):
+def test_a_fresh_worker_process_scores_as_this_one_does(unbroken, tmp_path, monkeypatch):
+    monkeypatch.setattr(crew, "_can_fork", lambda *_: False)
     np.testing.assert_allclose(swept(tmp_path, workers=1).trials["mae"], unbroken["mae"], rtol=1e-4)
 
 
@@ -222,3 +220,16 @@ def test_a_shipped_sweep_runs_and_its_config_goes_on_with_it(tmp_path, config):
     again = ["--config", str(tmp_path / "sweep/config.yaml"), *flags, "--collect", "false"]
     assert main(["sweep", *again]) == 0
     assert (tmp_path / "sweep/journal.log").read_text().splitlines()[: len(journal)] == journal
+
+
+def test_flags_add_to_a_configs_search_and_take_from_it(tmp_path):
+    search = {"model": {"lags": [7, 14], "relative": [True, False]}}
+    (config := tmp_path / "sweep.yaml").write_text(yaml.safe_dump({"search": search}))
+    flags = "--search.model.lags null --search.model.alpha 1e-1,10 --search.horizon 2 "
+    flags += "--model ridge --sampler grid --trials 1 --workers 0"
+    assert main(["sweep", "--config", str(config), *flags.split(), "--out", str(tmp_path)]) == 0
+    assert yaml.safe_load((tmp_path / "config.yaml").read_text())["search"] == {
+        "model.relative": [True, False],
+        "model.alpha": [0.1, 10],
+        "horizon": [2],
+    }

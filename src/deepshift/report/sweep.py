@@ -2,7 +2,9 @@
 
 import pandas as pd
 from markupsafe import Markup
-from matplotlib.ticker import MaxNLocator
+from matplotlib.axes import Axes
+from matplotlib.axis import Axis
+from matplotlib.ticker import MaxNLocator, NullFormatter
 
 from deepshift.report.charts import COLOURS, chart, to_svg
 from deepshift.report.page import Page
@@ -53,8 +55,16 @@ def best_rows(plan: Plan, trials: pd.DataFrame, winner: Winner) -> pd.DataFrame:
     return rows.nsmallest(BEST_SHOWN, plan.metric)[["trial", plan.metric, *plan.space.search]]
 
 
-def _scale(errors: pd.Series) -> str:
-    return "log" if errors.max() > 5 * errors.min() > 0 else "linear"
+def _plain_ticks(axis: Axis) -> None:
+    """A log scale's own labels are mathematical markup, which the house style leaves as text."""
+    axis.set_major_formatter("{x:g}")
+    axis.set_minor_formatter(NullFormatter())
+
+
+def _scale_errors(axes: Axes, errors: pd.Series) -> None:
+    if errors.max() > 10 * errors.min() > 0:  # one wild trial would flatten all the rest
+        axes.set_yscale("log")
+        _plain_ticks(axes.yaxis)
 
 
 def _history(rows: pd.DataFrame, metric: str) -> Markup:
@@ -62,7 +72,8 @@ def _history(rows: pd.DataFrame, metric: str) -> Markup:
         axes = figure.subplots()
         axes.scatter(rows["trial"], rows[metric], s=14)
         axes.step(rows["trial"], rows[metric].cummin(), where="post", color=COLOURS[1])
-        axes.set(xlabel="trial", ylabel=metric, yscale=_scale(rows[metric]))
+        axes.set(xlabel="trial", ylabel=metric)
+        _scale_errors(axes, rows[metric])
         axes.xaxis.set_major_locator(MaxNLocator(integer=True))
     return to_svg(figure)
 
@@ -81,8 +92,10 @@ def _by_setting(plan: Plan, rows: pd.DataFrame) -> Markup:
             else:
                 axes.scatter(rows[key], errors, s=10)
                 axes.set_xscale("log" if given.get("log") else "linear")
-                axes.tick_params(axis="x", which="minor", labelbottom=False)
-            axes.set(xlabel=key, yscale=_scale(errors))
+                axes.update_datalim([(end, errors.min()) for end in plan.space.extremes(key)])
+                _plain_ticks(axes.xaxis)
+            axes.set_xlabel(key)
+            _scale_errors(axes, errors)
         for axes in grid.flat[len(search) :]:
             axes.set_visible(False)
         figure.supylabel(plan.metric, fontsize="medium")

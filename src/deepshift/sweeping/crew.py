@@ -1,5 +1,6 @@
 """This machine's workers: processes with a GPU or some cores each, replaced if they die."""
 
+import multiprocessing
 import os
 import signal
 import sys
@@ -12,9 +13,12 @@ from typing import Any
 import torch
 from joblib import cpu_count
 from joblib.externals.loky.backend.process import LokyProcess  # it does not rerun the user's script
+from threadpoolctl import threadpool_limits
 
 from deepshift.errors import UserError
+from deepshift.models.registry import NETWORKS
 from deepshift.sweeping.journal import Journal
+from deepshift.sweeping.plan import Plan
 from deepshift.sweeping.worker import POLL_SECONDS, Worker, new_name
 
 MOST_IDLE_CRASHES = 5  # of workers that had not begun a trial
@@ -71,11 +75,30 @@ def run_crew(worker: Worker, journal: Journal, tick: Callable[[], None]) -> None
 
 def _start(worker: Worker, environment: dict[str, str]) -> Any:
     name = new_name()
-    process = LokyProcess(
-        target=_work, args=(worker, name, os.getpid()), name=name, env=environment
-    )
+    given: dict[str, Any] = {"args": (worker, name, os.getpid()), "name": name}
+    process: Any
+    if _can_fork(worker.plan, environment):
+        process = multiprocessing.get_context("fork").Process(target=_work_forked, **given)
+        process.env = environment
+    else:
+        process = LokyProcess(target=_work, env=environment, **given)
     process.start()
     return process
+
+
+def _can_fork(plan: Plan, environment: dict[str, str]) -> bool:
+    """A fork saves seconds of imports, but neither CUDA nor a thread pool survives it."""
+    names = plan.space.search.get("model.name", [plan.model["name"]])
+    one_thread = environment["OMP_NUM_THREADS"] == "1" and set(names) <= set(NETWORKS)
+    return sys.platform == "linux" and one_thread and not torch.cuda.device_count()
+
+
+def _work_forked(worker: Worker, name: str, parent: int) -> None:
+    sys.stdout, sys.stderr = sys.__stdout__, sys.__stderr__  # past the parent's progress bar
+    signal.signal(signal.SIGTERM, signal.SIG_DFL)
+    torch.set_num_threads(1)
+    with threadpool_limits(1):
+        _work(worker, name, parent)
 
 
 def _work(worker: Worker, name: str, parent: int) -> None:

@@ -13,6 +13,7 @@ from deepshift.sweeping.plan import Plan
 from deepshift.sweeping.space import PER_MEMBER, Params
 
 TRIALS_A_SHAPE = 4  # more would leave too few trials for other architectures
+RANDOM_DRAWS = 10  # before TPE takes over
 TPE_ROUNDS = 4  # at least, as it learns only between groups
 
 
@@ -49,8 +50,11 @@ def _grid(plan: Plan, start: int) -> Iterator[Params]:
 def _sampled(plan: Plan, earlier: list[FrozenTrial]) -> Iterator[Params]:
     """Drawn in a copy of the study, so that a kill leaves no half-drawn trial in the journal."""
     seed = int(np.random.SeedSequence([plan.seed, len(earlier)]).generate_state(1)[0])
-    learns = plan.sampler == "tpe"
-    study = optuna.create_study(sampler=(TPESampler if learns else RandomSampler)(seed=seed))
+    learns, opening = plan.sampler == "tpe", RANDOM_DRAWS
+    if 0 < len(_shape(plan.space.search)) < len(plan.space.search):  # a group is one draw of those
+        opening = max(min(RANDOM_DRAWS * (plan.group or TRIALS_A_SHAPE), plan.trials // 2), opening)
+    sampler = TPESampler(seed=seed, n_startup_trials=opening) if learns else RandomSampler(seed)
+    study = optuna.create_study(sampler=sampler)
     study.add_trials(earlier if learns else [])
     while True:
         params = study.ask(plan.space.distributions).params

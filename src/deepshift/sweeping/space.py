@@ -33,7 +33,7 @@ class Space:
     """Each key has a list of choices, or `low`, `high`, and perhaps `log` or `step`."""
 
     def __init__(self, search: Mapping[str, Any]) -> None:
-        self.search = dict(_flat(search, ""))
+        self.search = {key: v for key, v in dict(_flat(search, "")).items() if v is not None}
         if not self.search:
             raise UserError(
                 "There is nothing to search. Give --config configs/sweeps/tft.yaml, or settings "
@@ -82,8 +82,10 @@ def _flat(search: Mapping[str, Any], prefix: str) -> Iterator[tuple[str, Any]]:
         key = f"{prefix}{name}"
         if key in SECTIONS and isinstance(value, Mapping):
             yield from _flat(value, f"{key}.")
-        elif value is not None:
-            yield key, dict(value) if isinstance(value, Mapping) else as_list(value)
+        elif value is None or isinstance(value, Mapping):
+            yield key, value and dict(value)
+        else:
+            yield key, as_list(value)
 
 
 def _distribution(key: str, given: Any) -> BaseDistribution:
@@ -104,7 +106,9 @@ def _distribution(key: str, given: Any) -> BaseDistribution:
     own = checked(Range, given, f"search.{key}")
     try:
         if all(isinstance(own[end], int) for end in ("low", "high")) and not (own["step"] or 1) % 1:
-            return IntDistribution(**own | {"step": int(own["step"] or 1)})
+            return IntDistribution(
+                own["low"], own["high"], log=own["log"], step=int(own["step"] or 1)
+            )
         return FloatDistribution(**own)
     except ValueError as error:
         raise UserError(f"In the search for {key}: {error}") from error

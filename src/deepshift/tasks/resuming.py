@@ -61,8 +61,10 @@ def resume_point(checkpoint: Path, now: Mapping[str, Any], or_afresh: bool) -> P
 
 def decisive(trainer: Mapping[str, Any]) -> dict[str, Any]:
     """Those of the trainer's settings that change the weights. One device is the same as none."""
-    alone = {("devices", "1"), ("num_nodes", "1")}
-    return {n: v for n, v in trainer.items() if n in DECISIVE and (n, str(v)) not in alone}
+    given = {name: trainer[name] for name in DECISIVE if name in trainer}
+    if str(given.get("devices")).isdigit():  # a flag gives it as text
+        given["devices"] = int(given["devices"])
+    return {n: v for n, v in given.items() if (n, v) not in (("devices", 1), ("num_nodes", 1))}
 
 
 def _stored_identity(checkpoint: Path) -> dict[str, Any]:
