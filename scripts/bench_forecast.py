@@ -9,24 +9,17 @@ ranges held the real totals, beside ranges that take errors as independent or ad
 """
 
 import argparse
-import os
-import subprocess
-import sys
 import tempfile
-import time
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from stopwatch import measure
 
 
 def timed(args: list[str]) -> str:
-    started = time.perf_counter()
-    command = [sys.executable, "-m", "deepshift", "forecast", *args]
-    _, status, usage = os.wait4(subprocess.Popen(command, stdout=subprocess.DEVNULL).pid, 0)
-    if status:
-        sys.exit("The command failed.")
-    return f"{time.perf_counter() - started:.1f} s, {usage.ru_maxrss / 1e6:.2f} GB"
+    seconds, gigabytes, _ = measure("-m", "deepshift", "forecast", *args)
+    return f"{seconds:.1f} s, {gigabytes:.2f} GB"
 
 
 def time_commands(file: str, settings: list[str]) -> None:

@@ -8,11 +8,7 @@ pandas is told the columns and formats that deepshift has to find. The totals mu
 """
 
 import argparse
-import os
-import subprocess
-import sys
 import tempfile
-import time
 from pathlib import Path
 
 import numpy as np
@@ -20,6 +16,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow.csv import CSVWriter, WriteOptions
+from stopwatch import measure
 
 STORES, DAYS = 20, 730
 SHIFTS = {"morning": 4, "lunch": 10, "afternoon": 14, "dinner": 18, "late": 23}
@@ -85,22 +82,9 @@ def plain_pandas(case: str, path: Path, out: Path) -> None:
     sales.rename("sales").groupby(keys, observed=False).sum().to_csv(out)
 
 
-def timed(command: list) -> tuple[float, float]:
-    """A command's seconds and peak memory in GB."""
-    start = time.perf_counter()
-    process = subprocess.Popen(list(map(str, command)), stdout=subprocess.DEVNULL)
-    _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        raise SystemExit(f"failed: {command}")
-    return time.perf_counter() - start, usage.ru_maxrss / (1e9 if sys.platform == "darwin" else 1e6)
-
-
 def compare(case: str, path: Path, folder: Path) -> dict:
-    deepshift = Path(sys.executable).with_name("deepshift")
-    ours, our_memory = timed([deepshift, "prepare", path, "--out", folder / case])
-    peer, peer_memory = timed(
-        [sys.executable, __file__, "--pandas", case, path, folder / "peer.csv"]
-    )
+    ours, our_memory, _ = measure("-m", "deepshift", "prepare", path, "--out", folder / case)
+    peer, peer_memory, _ = measure(__file__, "--pandas", case, path, folder / "peer.csv")
     totals = [
         pd.read_csv(file)["sales"].sum()
         for file in (folder / case / "sales.csv", folder / "peer.csv")

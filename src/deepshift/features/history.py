@@ -8,12 +8,20 @@ from collections.abc import Callable
 
 import numpy as np
 
+BLOCK = 32  # series at a time, so that the steps of a scan stay in the processor's cache
+
 
 def _causal(values: np.ndarray, step: int, scan: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
     """Run `scan` along axis 1 of [series, period, step], after delaying the values by a period."""
     series, days = values.shape
-    padded = np.pad(values, ((0, 0), (step, -days % step)), constant_values=np.nan)
-    return scan(padded.reshape(series, -1, step)).reshape(series, -1)[:, : days + step]
+    padded = np.full((min(series, BLOCK), days + step + -days % step), np.nan, values.dtype)
+    parts = []
+    for first in range(0, max(series, 1), BLOCK):
+        block = padded[: series - first]
+        block[:, step : step + days] = values[first : first + BLOCK]
+        scanned = scan(block.reshape(len(block), block.shape[1] // step, step))
+        parts.append(scanned.reshape(block.shape)[:, : days + step])
+    return np.concatenate(parts)
 
 
 def _fill(values: np.ndarray) -> np.ndarray:
@@ -31,14 +39,17 @@ def running_mean(values: np.ndarray, step: int = 1, count: int | None = None) ->
     """The mean of all observations so far, or of the latest `count` of them."""
 
     def scan(x: np.ndarray) -> np.ndarray:
-        seen = ~np.isnan(x)
-        total, number = np.nancumsum(x, axis=1, dtype=np.float64), seen.cumsum(1, dtype=np.int32)
+        seen = x == x
+        total, number = np.where(seen, x, 0).cumsum(axis=1, dtype=np.float64), seen.cumsum(axis=1)
         if count is not None:
-            by_number = np.zeros_like(total)  # the total when each observation came in
-            np.put_along_axis(by_number, number, total, axis=1)
-            total -= np.take_along_axis(by_number, np.maximum(number - count, 0), axis=1)
-            number = np.minimum(number, count)
-        return np.divide(total, number, out=np.full_like(x, np.nan), where=number > 0)
+            lane = np.arange(len(x))[:, None, None] * x.shape[1] * step + np.arange(step)
+            by_number = np.zeros(x.size)  # the total when each observation came in
+            by_number[lane + step * number] = total
+            kept = np.minimum(number, count)
+            total -= by_number[lane + step * (number - kept)]
+            number = kept
+        with np.errstate(invalid="ignore"):
+            return (total / number).astype(x.dtype, copy=False)
 
     return _causal(values, step, scan)
 

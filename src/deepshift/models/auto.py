@@ -31,7 +31,7 @@ LEARNING_DAYS = 1500
 ASSUMED_ERROR = 1.3  # in the anchor's own standard deviations, until errors have been seen
 WIDEST = 1.0  # standard deviation in logs, and that of a series that has never traded
 YOUTH, YOUTH_DAYS = 0.3, 28  # a few calm weeks prove little, so a short history widens intervals
-CHUNK = 500_000  # rows predicted at a time
+CHUNK = 200_000  # rows predicted at a time
 PRETRAINED = "chronos-2"
 PRETRAINED_FORECASTS = 300  # on which its weight is set
 
@@ -64,7 +64,7 @@ class Auto(Configured):
             zero_evidence(panel, origins[recent], horizon), sales[:, recent]
         )
 
-        clues = Clues.of(panel, self.layout, origins)
+        clues = Clues(panel, self.layout, origins)
         miss = log_sales(sales) - clues.anchor.forecast  # [series, origin, lead]
         usable = np.flatnonzero(~np.isnan(miss))
         drawn = np.random.default_rng(seed).choice(
@@ -121,7 +121,7 @@ class Auto(Configured):
     def predict(
         self, panel: Panel, origins: np.ndarray, levels: Sequence[float] = LEVELS
     ) -> Forecast:
-        horizon, clues = self.layout.horizon, Clues.of(panel, self.layout, origins)
+        horizon, clues = self.layout.horizon, Clues(panel, self.layout, origins)
         logs = clues.anchor.forecast.astype(np.float64)
         traded = np.flatnonzero(~np.isnan(logs))
         if self.stack.learners:

@@ -72,9 +72,11 @@ def odd_days(panel: Panel, store: np.ndarray) -> pd.DataFrame:
     """`series, date, sales, usual, occasion` of stores' days far from the weeks either side."""
     days = np.arange(max(panel.days - 7 * ODD_WEEKS, 0), panel.days)
     sales = pd.DataFrame(panel.sales[:, days]).groupby(store).sum(min_count=1).T  # [day, store]
-    weekdays = [sales.iloc[first::7] for first in range(7)]
-    usual = pd.concat([w.rolling(9, min_periods=4, center=True).median() for w in weekdays])
-    usual = usual.sort_index()
+    around = take_days(sales.to_numpy().T, np.arange(len(days))[:, None] + 7 * np.arange(-4, 5))
+    around.sort(axis=-1)  # NaN last; many times faster than a rolling median for each store
+    count = (~np.isnan(around)).sum(axis=-1, keepdims=True)
+    middle = np.take_along_axis(around, np.concatenate([(count - 1) // 2, count // 2], -1), -1)
+    usual = pd.DataFrame(middle.mean(axis=-1).T, columns=sales.columns).where(count[..., 0].T >= 4)
     away = (sales / usual.where(usual > 0) - 1).abs()
     odd = away > np.maximum(ODD * away.median(), ODD_AT_LEAST)
     day, column = np.nonzero(odd.to_numpy())

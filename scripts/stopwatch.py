@@ -1,0 +1,24 @@
+"""Wall time and peak memory of a child process, for the benchmarks."""
+
+import os
+import subprocess
+import sys
+import time
+from typing import NamedTuple
+
+
+class Measured(NamedTuple):
+    seconds: float
+    gigabytes: float
+    output: str
+
+
+def measure(*args: object) -> Measured:
+    """Run Python with these arguments."""
+    started = time.perf_counter()
+    child = subprocess.Popen([sys.executable, *map(str, args)], stdout=subprocess.PIPE, text=True)
+    output = child.stdout.read()
+    _, status, usage = os.wait4(child.pid, 0)
+    if status:
+        sys.exit(f"This failed: {' '.join(map(str, args))}")
+    return Measured(time.perf_counter() - started, usage.ru_maxrss / 1e6, output)
