@@ -56,6 +56,7 @@ def checked(owner: Callable[..., Any], given: Mapping[str, Any], label: str) -> 
     """All of `owner`'s settings: its defaults, then `given` in the types that it declares."""
     from jsonargparse import ArgumentError, ArgumentParser  # --help has no time for it
 
+    keep_class_paths_as_text()
     settings = defaults(owner)
     parameters = inspect.signature(owner).parameters
     parser = ArgumentParser(exit_on_error=False)
@@ -72,6 +73,13 @@ def checked(owner: Callable[..., Any], given: Mapping[str, Any], label: str) -> 
                 f'The {label} setting "{name}" takes {wanted}, not {value!r}.'
             ) from error
     return settings
+
+
+def keep_class_paths_as_text() -> None:
+    """jsonargparse would import a `class_path` inside any mapping, also one from a checkpoint."""
+    from jsonargparse import set_parsing_settings
+
+    set_parsing_settings(instantiate_subclass_spec_in_any=False)
 
 
 def require_positive(**settings: float) -> None:

@@ -94,3 +94,11 @@ def test_classify_reads_the_encoding_that_it_is_given():
     line = "classify t.csv --target class --models naive-bayes --repeats 1 --folds 2 --out a"
     assert main([*line.split(), "--data.encoding", "koi8-r"]) == 0
     assert "нет" in Path("a/confusion.csv").read_text(encoding="utf-8")
+
+
+def test_a_config_may_be_empty_or_name_its_model_in_one_word(capsys):
+    Path("empty.yaml").write_text("# nothing yet\n")
+    Path("ridge.yaml").write_text("model: ridge\ndata: {country: NO, day_start: 10:00}")
+    config = printed_config(capsys, "fit -c empty.yaml -c ridge.yaml --model.alpha 2")
+    assert config["model"] == {"name": "ridge", "alpha": 2}
+    assert (config["data"]["country"], config["data"]["day_start"]) == ("NO", "10:00")

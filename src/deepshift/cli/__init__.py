@@ -1,5 +1,6 @@
 """The `deepshift` command. It imports a command's module only when that command runs."""
 
+import errno
 import io
 import os
 import sys
@@ -22,8 +23,8 @@ def main(argv: list[str] | None = None) -> int:
     except BrokenPipeError:  # `| head` has seen enough; Python would flush again as it exits
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 141
-    except (UserError, OSError) as error:
-        print(f"error: {error}", file=sys.stderr)
+    except (UserError, OSError, MemoryError) as error:
+        print(f"error: {_explained(error)}", file=sys.stderr)
         return 2
     except KeyboardInterrupt:
         print("interrupted", file=sys.stderr)
@@ -48,6 +49,21 @@ def _run(command: str, args: list[str]) -> None:
         outline.check(command, flags)
         module = import_module(f"deepshift.cli.{COMMANDS[command].module}")
         module.run(command, [f"{flag}={value}" for flag, value in flags])
+
+
+def _explained(error: Exception) -> str:
+    if isinstance(error, MemoryError):
+        return "There is too little memory. Use a later --data.start, or fewer series."
+    if not isinstance(error, OSError) or not error.errno:
+        return str(error)
+    cause = os.strerror(error.errno)
+    if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+        return f"The results cannot be written: {cause}. Make room, or choose another --out."
+    if error.errno == errno.EEXIST:
+        cause = "That is a file, and a folder is needed"
+    if not error.filename:
+        return str(error)
+    return f"{error.filename}: {cause}. Check the name and its permissions, or choose another."
 
 
 def _usage() -> str:

@@ -3,13 +3,15 @@
 import inspect
 import re
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import is_dataclass
 from typing import Any, NoReturn, get_args
 
 import yaml
-from jsonargparse import ArgumentParser, Namespace, set_loader
+from jsonargparse import ArgumentParser, Namespace, set_loader, set_parsing_settings
 
 from deepshift.errors import UserError
+from deepshift.settings import keep_class_paths_as_text
 
 SPECIAL = {"source", "data", "model", "trainer", "progress"}
 _SCALARS = {
@@ -33,6 +35,8 @@ class _Loader(yaml.SafeLoader):
 
 
 set_loader("yaml", lambda text: yaml.load(text, _Loader), exceptions=(yaml.YAMLError,))
+set_parsing_settings(import_path_denylist=[])  # enforces the library's own list: os, pickle...
+keep_class_paths_as_text()
 
 
 class Parser(ArgumentParser):
@@ -40,6 +44,24 @@ class Parser(ArgumentParser):
 
     def error(self, message: str, ex: Exception | None = None) -> NoReturn:
         raise UserError(f"{message}\n`{self.prog} --help` lists the settings.") from ex
+
+    def parse_path(self, path: Any, *args: Any, **kwargs: Any) -> Namespace:
+        try:
+            return super().parse_path(path, *args, **kwargs)
+        except UnicodeDecodeError as error:
+            raise UserError(f"{path} is not text in UTF-8. Save it as that.") from error
+
+    def parse_string(self, content: str, *args: Any, **kwargs: Any) -> Namespace:
+        """A config may be empty, and may name a model as a flag does: `model: ridge`."""
+        with suppress(yaml.YAMLError):  # the parser has its own words for that
+            config = yaml.load(content, _Loader) or {}
+            if isinstance(config, dict) and isinstance(config.get("model"), str):
+                content = yaml.safe_dump(
+                    config | {"model": {"name": config["model"]}}, sort_keys=False
+                )
+            elif not config:
+                content = "{}"
+        return super().parse_string(content, *args, **kwargs)
 
 
 def call(task: Callable[..., Any], command: str, args: list[str]) -> Any:

@@ -134,7 +134,8 @@ MOST_ROWS = {  # of the regressors whose cost grows with the square of the rows,
 def make_regressor(name: str, parameters: dict[str, Any], seed: int) -> Any:
     try:
         maker: Any = REGRESSORS[name] if name in REGRESSORS else resolve_name(name)
-        if name not in REGRESSORS and not issubclass(maker, RegressorMixin):
+        is_regressor = isinstance(maker, type) and issubclass(maker, RegressorMixin)
+        if name not in REGRESSORS and not is_regressor:
             raise TypeError("it is no scikit-learn regressor")
         regressor = maker()
         seeds = {key: seed for key in regressor.get_params() if key.endswith("random_state")}

@@ -23,6 +23,7 @@ from deepshift.data.repeats import drop_reexports, settle_kind
 from deepshift.data.settings import DataSettings
 from deepshift.data.shifts import day_start_of
 from deepshift.data.sidefiles import SideFile
+from deepshift.data.slips import refuse_slips
 from deepshift.data.sources import find_sources
 from deepshift.data.status import conditions, gaps_in, sales_and_status
 from deepshift.data.stores import StoresFile
@@ -61,6 +62,7 @@ def load(settings: DataSettings, frame: pd.DataFrame | None = None) -> Reading:
 
     panel, cuts, notes = _panel(lines, grid, inputs, settings)
     panel = replace(panel, simulated=simulated)
+    _refuse_slips(panel)
     settings = replace(settings, **inputs.roles)  # type: ignore[arg-type]
     sales = grid.sales(lines)
     taken: dict[str, float] = defaultdict(float)
@@ -81,6 +83,15 @@ def load(settings: DataSettings, frame: pd.DataFrame | None = None) -> Reading:
         stores=stores.table(panel.keys, settings.decimal) if stores else None,
     )
     return replace(reading, notes=list(dict.fromkeys([*notes_on(reading, lines), *notes])))
+
+
+def _refuse_slips(panel: Panel) -> None:
+    def place(cell: int) -> str:
+        series, day = divmod(cell, panel.days)
+        keys = [str(key) for key in panel.keys.iloc[series]]
+        return ", ".join([f"The total of {panel.date(day):%F}", *keys])
+
+    refuse_slips(panel.sales.ravel(), lambda cell: panel.sales[cell // panel.days], place)
 
 
 def _checked(settings: DataSettings) -> DataSettings:

@@ -71,7 +71,7 @@ def facts_of(forecaster: Forecaster) -> dict[str, Any]:
 
 
 def check_horizon(horizon: int) -> None:
-    if not 1 <= horizon <= LONGEST_HORIZON:
+    if horizon not in range(1, LONGEST_HORIZON + 1):
         raise UserError(f"The horizon must be from 1 to {LONGEST_HORIZON} days, not {horizon}.")
 
 

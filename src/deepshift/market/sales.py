@@ -7,6 +7,7 @@ import pandas as pd
 from deepshift.data.cells import refuse_cells
 from deepshift.data.closures import check_country
 from deepshift.data.columns import has_times
+from deepshift.data.slips import refuse_slips
 from deepshift.data.tradingday import day_number
 from deepshift.errors import UserError
 from deepshift.market.columns import ROWS, settle_columns, used_columns
@@ -55,10 +56,20 @@ def read_sales(table: pd.DataFrame, settings: MarketSettings) -> Sales:
         raise UserError("the sales do not cover one whole week. Export a longer span.")
     if records["price"].isna().all():
         raise UserError(f'column "{settings.price}" holds no price above 0.')
+    _refuse_slips(records)
     if unused := [name for name in table if name not in used_columns(settings)]:
         notes.append(f"Not used: {', '.join(unused)}. See --data.known, .past and .static.")
     sales = Sales(settings, by_week(records[~later], settings), last_week, notes=notes)
     return with_plan(sales, records[later & ~sold]) if (later & ~sold).any() else sales
+
+
+def _refuse_slips(records: pd.DataFrame) -> None:
+    units, offers = records["units"].to_numpy(float), records[having(records, "offer")]
+    refuse_slips(
+        units,
+        lambda row: units[(offers == offers.iloc[row]).all(axis="columns")],
+        lambda row: f"the quantity in row {records.index[row]}",
+    )
 
 
 def with_plan(sales: Sales, records: pd.DataFrame) -> Sales:

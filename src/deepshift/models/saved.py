@@ -66,8 +66,8 @@ def load_model(source: str | Path) -> Saved[Any]:
         return Saved(
             path,
             build(state["model"]).restore(_revived(state)),
-            state["horizon"],
-            state["data"],
+            int(state["horizon"]),
+            dict(state["data"]),
             state["data_hash"],
             pd.Timestamp(state["last_day"]),
             state.get("finished", False),

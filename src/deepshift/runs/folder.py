@@ -2,6 +2,8 @@
 
 import json
 import shutil
+import signal
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
@@ -108,6 +110,7 @@ def _alone_in(folder: Path, wait: bool) -> Iterator[Path]:
 def read_manifest(folder: Path) -> dict[str, Any]:
     try:
         manifest = dict(json.loads((folder / MANIFEST).read_text(encoding="utf-8")))
+        manifest["files"] = [str(name) for name in manifest.get("files", [])]
     except (OSError, ValueError, TypeError) as error:
         raise UserError(
             f"{folder} is not a finished run: it has no readable {MANIFEST}."
@@ -140,15 +143,36 @@ def fresh_folder(command: str) -> Path:
 def _publish(run: Run, command: str, earlier: set[str]) -> None:
     """Move the results into place. A file that no run wrote is set aside, never replaced."""
     names = sorted(path.name for path in run.draft.iterdir())
-    for name in set(names) - earlier:
-        if (target := run.folder / name).exists():
-            target.rename(target.with_stem(f"{target.stem}-until-{datetime.now():%Y%m%d-%H%M%S}"))
     manifest = {"format": FORMAT, "version": __version__, "command": command, "finished": False}
-    # Whoever comes after a kill then knows these files for ours, and the run for unfinished.
-    write_json(run.folder / MANIFEST, manifest | {"files": sorted({*names, *earlier})})
-    for name in names:
-        (run / name).replace(run.folder / name)
-    for name in earlier.difference(names):
-        if (run.folder / name).is_file():
-            (run.folder / name).unlink()
-    write_json(run.folder / MANIFEST, manifest | {"finished": True} | run.facts | {"files": names})
+    # Both are written first, so that a full disk stops the run before anything has moved.
+    write_json(run / ".moving", manifest | {"files": sorted({*names, *earlier})})
+    write_json(run / MANIFEST, manifest | {"finished": True} | run.facts | {"files": names})
+    with _uninterrupted():
+        for name in set(names) - earlier:
+            if (target := run.folder / name).exists():
+                stem = f"{target.stem}-until-{datetime.now():%Y%m%d-%H%M%S}"
+                target.rename(target.with_stem(stem))
+        # Whoever comes after a kill then knows these files for ours, and the run for unfinished.
+        (run / ".moving").replace(run.folder / MANIFEST)
+        for name in names:
+            (run / name).replace(run.folder / name)
+        for name in earlier.difference(names):
+            if (run.folder / name).is_file():
+                (run.folder / name).unlink()
+        (run / MANIFEST).replace(run.folder / MANIFEST)
+
+
+@contextmanager
+def _uninterrupted() -> Iterator[None]:
+    """Hold Ctrl-C back until the block is over."""
+    if threading.current_thread() is not threading.main_thread():
+        yield
+        return
+    pressed: list[int] = []
+    usual = signal.signal(signal.SIGINT, lambda number, _: pressed.append(number))
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, usual)
+    if pressed:
+        signal.raise_signal(signal.SIGINT)

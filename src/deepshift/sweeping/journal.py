@@ -47,7 +47,12 @@ class Journal:
         self.work.mkdir(parents=True, exist_ok=True)
         self.lock = _lease(folder / f".{JOURNAL}.lock")
         self.leases: dict[int, SoftFileLease] = {}  # kept, as each times the silence it has seen
-        self._open()
+        try:
+            self._open()
+        except (ValueError, KeyError, TypeError, AssertionError) as error:
+            raise UserError(
+                f"{folder / JOURNAL} is damaged. Move it away to start afresh."
+            ) from error
 
     def _open(self) -> None:
         with self.lock:

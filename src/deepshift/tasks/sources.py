@@ -30,8 +30,8 @@ def read(source: Source, data: Data, stored: Mapping[str, Any] | None = None) ->
         raise UserError("That run was given its sales as a DataFrame, so name the sales to use.")
     if frame is not None or "path" in given:  # other sales, to which the old span does not apply
         kept |= {"path": None, "end": None}
-    settings = checked(DataSettings, given, "data")
-    settings |= {name: value for name, value in kept.items() if name not in given}
+    kept = {name: value for name, value in kept.items() if value != unset.get(name, ...)}
+    settings = checked(DataSettings, kept | given, "data")
     reading = load(DataSettings(**settings), frame)
     return (
         reading

@@ -6,14 +6,19 @@ import threading
 import warnings
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from pkgutil import resolve_name
 from typing import Any
 
 import lightning as L
 import torch
 from lightning.fabric.utilities.exceptions import MisconfigurationException
+from lightning.pytorch import plugins
+from lightning.pytorch.accelerators import Accelerator
 from lightning.pytorch.callbacks import Checkpoint
-from lightning.pytorch.cli import instantiate_class
+from lightning.pytorch.loggers import Logger
 from lightning.pytorch.plugins.environments import LightningEnvironment, SLURMEnvironment
+from lightning.pytorch.profilers import Profiler
+from lightning.pytorch.strategies import Strategy
 
 from deepshift.errors import UserError
 from deepshift.training.memory import keeping_freed_memory
@@ -29,6 +34,10 @@ DEFAULTS = {
     "use_distributed_sampler": False,
     "default_root_dir": "runs",  # under SLURM, Lightning resumes any hpc_ckpt_* that it finds here
 }
+PARTS = (  # all that a class path in the settings may make
+    L.Callback, Logger, Strategy, Accelerator, Profiler,
+    plugins.Precision, plugins.ClusterEnvironment, plugins.CheckpointIO, plugins.LayerSync,
+)  # fmt: skip
 REFUSED = {  # setting: (the values that work, what to do)
     "gradient_clip_val": ((None,), "It would couple the members; use --model.clip."),
     "precision": (
@@ -103,8 +112,15 @@ def _instantiated(value: Any) -> Any:
     """Callbacks, loggers and the like may be given as LightningCLI spells them."""
     if isinstance(value, list):
         return [_instantiated(item) for item in value]
-    is_class = isinstance(value, dict) and "class_path" in value
-    return instantiate_class((), value) if is_class else value
+    if not (isinstance(value, dict) and "class_path" in value):
+        return value
+    try:
+        kind = resolve_name(str(value["class_path"]))
+        if not (isinstance(kind, type) and issubclass(kind, PARTS)):
+            raise TypeError("it is no Lightning callback, logger, strategy, plugin or profiler")
+        return kind(**value.get("init_args", {}), **value.get("dict_kwargs", {}))
+    except (ImportError, AttributeError, MisconfigurationException, TypeError, ValueError) as error:
+        raise UserError(f"The trainer's {value['class_path']} cannot be made: {error}") from error
 
 
 @contextmanager
