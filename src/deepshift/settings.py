@@ -3,6 +3,7 @@
 import difflib
 import inspect
 from collections.abc import Callable, Iterable, Mapping
+from datetime import date
 from pathlib import Path
 from typing import Any
 
@@ -59,12 +60,13 @@ def checked(owner: Callable[..., Any], given: Mapping[str, Any], label: str) -> 
     keep_class_paths_as_text()
     settings = defaults(owner)
     parameters = inspect.signature(owner).parameters
-    parser = ArgumentParser(exit_on_error=False)
-    for name in given:
+    for name, value in given.items():
         if name not in settings:
             raise unknown(f"{label} setting", name, settings)
+        if type(value) is type(settings[name]) and value == settings[name]:
+            continue
+        parser = ArgumentParser(exit_on_error=False)
         parser.add_argument(f"--{name}", type=parameters[name].annotation)
-    for name, value in given.items():
         try:
             settings[name] = parser.parse_object({name: value})[name]
         except ArgumentError as error:
@@ -80,6 +82,13 @@ def keep_class_paths_as_text() -> None:
     from jsonargparse import set_parsing_settings
 
     set_parsing_settings(instantiate_subclass_spec_in_any=False)
+
+
+def as_date(text: Any, flag: str) -> date:
+    try:
+        return date.fromisoformat(str(text))
+    except ValueError as error:
+        raise UserError(f'{flag} takes a date as YYYY-MM-DD, not "{text}".') from error
 
 
 def require_positive(**settings: float) -> None:

@@ -106,3 +106,15 @@ def test_absent_days_are_flagged_and_add_nothing_to_the_loss():
 def test_trainer_settings_that_couple_members_are_refused(setting):
     with pytest.raises(UserError, match="couple the members"):
         fitted(trainer=setting)
+
+
+@pytest.mark.parametrize("members", [1, 2])
+@pytest.mark.parametrize("name", ["lstm", "gru", "tft"])
+def test_bf16_trains_much_as_float32_does(name, members):
+    half, full = (
+        fitted(name, trainer={"precision": precision}, members=members, dropout=0.0)
+        .predict(rich_panel(), np.array([140]))
+        .median
+        for precision in ("bf16-mixed", "32-true")
+    )
+    np.testing.assert_allclose(half, full, rtol=0.05)

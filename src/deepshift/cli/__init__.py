@@ -12,6 +12,8 @@ from deepshift.cli.commands import COMMANDS, FILE
 from deepshift.errors import UserError
 from deepshift.settings import existing, paths_of, suggestion
 
+NAMED = {"--model": "name", "--wandb": "project"}  # sections, and what a bare word sets in each
+
 
 def main(argv: list[str] | None = None) -> int:
     command, *args = (sys.argv[1:] if argv is None else argv) or ["--help"]
@@ -90,8 +92,8 @@ def _as_flags(command: str, args: list[str]) -> list[tuple[str, str]]:
             value = "true" if alone else queue.pop(0)
         if name in ("-c", "--config"):
             first.append(("--config", configs.find(value, command)))
-        elif name == "--model" and not value.startswith("{"):
-            flags.append(("--model.name", value))
+        elif name in NAMED and not value.startswith("{") and value not in ("true", "false"):
+            flags.append((f"{name}.{NAMED[name]}", value))
         else:
             flags.append((name, value))
     if len(files) > 1:

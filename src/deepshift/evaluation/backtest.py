@@ -11,6 +11,9 @@ import pandas as pd
 from deepshift.data.panel import Panel
 from deepshift.evaluation.forecaster import LEVELS, Forecast, Forecaster, facts_of
 from deepshift.evaluation.tables import backtest_table
+from deepshift.settings import as_date
+
+TEST_DAYS = 56
 
 
 @dataclass(frozen=True)
@@ -76,6 +79,13 @@ def validation_start(panel: Panel, most: int) -> int:
     earlier = panel.sales[:, : days[-held]]
     sold = np.logical_or.accumulate(np.abs(earlier) > 0, axis=1)
     return int(days[-held]) if (sold[:, :-1] & ~np.isnan(earlier[:, 1:])).any() else panel.days
+
+
+def first_test_day(panel: Panel, test_start: str | None) -> int:
+    """The day that the user names, held within the panel, or else one `TEST_DAYS` from the end."""
+    if not test_start:
+        return validation_start(panel, TEST_DAYS)
+    return int(np.clip(panel.day(as_date(test_start, "--test_start")), 0, panel.days))
 
 
 def thinned(origins: np.ndarray, series: int, most: int = 20_000) -> np.ndarray:

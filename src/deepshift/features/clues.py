@@ -96,7 +96,7 @@ class _Rows:
         yield self._on(self.clues.common_miss, self.day - 364)
 
     def last_year(self) -> Iterator[np.ndarray]:
-        """Last year's day and week, moved by how the weeks before the origin compare with theirs."""
+        """Last year's day and week, moved by the growth since then."""
         believed, now = self.clues.anchor.believed[self.span], (self.series, self.origin)
         month, week = (history.running_mean(believed, count=days) for days in (28, 7))
         growth = month[now] - self._on(month, self.origin - 364)

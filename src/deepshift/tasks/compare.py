@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
-from datetime import date
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +11,7 @@ import pandas as pd
 from deepshift.data.panel import Panel
 from deepshift.data.reading import Reading
 from deepshift.errors import UserError
-from deepshift.evaluation.backtest import validation_start
+from deepshift.evaluation.backtest import first_test_day
 from deepshift.evaluation.forecaster import as_levels, check_horizon
 from deepshift.evaluation.leaderboard import all_rows, by_weekday, leaderboard
 from deepshift.evaluation.tables import require_free_names, score
@@ -30,7 +29,6 @@ from deepshift.tasks.study import Study
 from deepshift.tasks.tracking import track_results
 
 USUAL_MODELS = ("last-week", "weekday-mean", "ridge", "lightgbm", "auto")
-TEST_DAYS = 56
 DAILY_ORIGINS_UP_TO = 100  # series
 
 
@@ -142,14 +140,7 @@ def compare(
 def _first_origin(
     panel: Panel, test_start: str | None, runs: Sequence[Saved[Any]], horizon: int, notes: list[str]
 ) -> int:
-    try:
-        first = (
-            panel.day(date.fromisoformat(str(test_start)))
-            if test_start
-            else validation_start(panel, TEST_DAYS)
-        )
-    except ValueError as error:
-        raise UserError(f'--test_start takes a date as YYYY-MM-DD, not "{test_start}".') from error
+    first = first_test_day(panel, test_start)
     span = f"The sales run from {panel.start:%F} to {panel.date(panel.days - 1):%F}"
     if not 0 < first < panel.days:
         raise UserError(

@@ -2,17 +2,15 @@
 
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass
-from datetime import date
 from itertools import product
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
-from deepshift.data.panel import Panel
 from deepshift.data.settings import DataSettings
 from deepshift.errors import UserError
-from deepshift.evaluation.backtest import validation_start
+from deepshift.evaluation.backtest import first_test_day
 from deepshift.models.registry import as_settings, build
 from deepshift.report.sweep import sweep_page
 from deepshift.runs.files import write_csv, write_text
@@ -26,7 +24,6 @@ from deepshift.sweeping.results import Winner, trials_table, winners
 from deepshift.sweeping.space import Space
 from deepshift.sweeping.tracking import SweepTracking
 from deepshift.sweeping.worker import Worker, new_name
-from deepshift.tasks.compare import TEST_DAYS
 from deepshift.tasks.progress import progress_bars
 from deepshift.tasks.resuming import decisive
 from deepshift.tasks.sources import FRAME, Data, Source, read
@@ -157,7 +154,7 @@ def _spans(
         own = None if "data.path" in values else source
         reading = read(own, _as_dict(data) | section(values, "data"))
         panel, stored = reading.panel, asdict(reading.settings)
-        test = _test_day(panel, test_start)
+        test = first_test_day(panel, test_start)
         spans[variant(values)] = Span.of(panel, test, backtest_days, stored)
         notes += reading.notes
         if test < panel.days:
@@ -170,15 +167,6 @@ def _spans(
 
 def _as_dict(data: Data) -> dict[str, Any]:
     return asdict(data) if isinstance(data, DataSettings) else dict(data or {})
-
-
-def _test_day(panel: Panel, test_start: str | None) -> int:
-    if not test_start:
-        return validation_start(panel, TEST_DAYS)
-    try:
-        return max(min(panel.day(date.fromisoformat(str(test_start))), panel.days), 0)
-    except ValueError as error:
-        raise UserError(f'--test_start takes a date as YYYY-MM-DD, not "{test_start}".') from error
 
 
 def _searching(plan: Plan) -> dict[str, Any]:
