@@ -149,5 +149,5 @@ def check_rows(name: str, regressor: Any, rows: int) -> None:
         if isinstance(regressor, kind) and rows > most:
             raise UserError(
                 f"{name} slows with the square of its rows, so it takes up to {most:,}, not "
-                f"{rows:,}. Use a later --data.start, fewer series, or ridge or lightgbm."
+                f"{rows:,}. Lower --model.rows to learn from a sample, or use ridge or lightgbm."
             )

@@ -39,6 +39,12 @@ PARTS = frozenset(
 )
 
 
+def _scaled(matrix: np.ndarray, centre: np.ndarray, spread: np.ndarray) -> np.ndarray:
+    scaled = matrix - centre
+    scaled /= spread
+    return scaled.clip(-LIMIT, LIMIT, out=scaled)
+
+
 class Scaled(NamedTuple):
     """A regressor between robustly scaled features and a standardised response."""
 
@@ -58,7 +64,7 @@ class Scaled(NamedTuple):
             sample = matrix[:: len(matrix) // SCALER_ROWS + 1].astype(np.float64)
             low, centre, high = np.quantile(sample, [0.25, 0.5, 0.75], axis=0)
             spread = np.where(high - low > 1e-6, high - low, np.maximum(np.ptp(sample, axis=0), 1))
-            matrix = ((matrix - centre) / spread).clip(-LIMIT, LIMIT)
+            matrix = _scaled(matrix, centre, spread)
         mean, size = float(response.mean()), float(response.std()) or 1.0
         with warnings.catch_warnings(action="ignore"):  # of iteration limits, which are meant
             return cls(
@@ -66,8 +72,8 @@ class Scaled(NamedTuple):
             )
 
     def predict(self, matrix: np.ndarray) -> np.ndarray:
-        if self.centre is not None:
-            matrix = ((matrix - self.centre) / self.spread).clip(-LIMIT, LIMIT)
+        if self.centre is not None and self.spread is not None:
+            matrix = _scaled(matrix, self.centre, self.spread)
         with warnings.catch_warnings(action="ignore"):
             return self.mean + self.size * self.regressor.predict(matrix)
 
@@ -86,6 +92,7 @@ class Tabular(Configured):
         select: list[str] | None = None
         lags: int = 14
         relative: bool = True
+        rows: int = 1_000_000  # that one regressor learns from; of more, a random sample
         validation_days: int = 84
         seed: int = 0
 
@@ -94,7 +101,7 @@ class Tabular(Configured):
     def __init__(self, name: str, **settings: Any) -> None:
         own = defaults(self.Options)
         super().__init__(name, **{key: value for key, value in settings.items() if key in own})
-        require_positive(lags=self.options.lags)
+        require_positive(lags=self.options.lags, rows=self.options.rows)
         self.parameters = {key: value for key, value in settings.items() if key not in own}
         self.settings |= self.parameters
 
@@ -112,7 +119,7 @@ class Tabular(Configured):
 
     def fit(self, panel: Panel, horizon: int) -> Self:
         """Intervals come from a first fit that leaves out the validation days."""
-        check_rows(self.settings["name"], self.regressor(), np.isfinite(panel.sales).sum())
+        self._check_size(panel)
         cut, layout = (
             validation_start(panel, self.options.validation_days),
             self.new_layout(horizon),
@@ -142,11 +149,11 @@ class Tabular(Configured):
     ) -> list[float]:
         """Validation MAE with the first 1, 2, … features. The middle lead stands for all."""
         regressor = self.regressor()
-        check_rows(self.settings["name"], regressor, np.isfinite(panel.sales).sum())
+        self._check_size(panel)
         design = self.design(panel, self.new_layout(horizon).fit(panel.until(cut)))
         lead = horizon // 2 if self.options.strategy == "direct" else 0
         order = [design.names.index(name) for name in ranking]
-        known = _in_time_order(design.cells(lead, cut))
+        known = self._learned_from(design, lead, cut)
         series, origin = design.cells(lead, panel.days)
         held = series[origin >= cut], origin[origin >= cut]
         train, test = (design.matrix(cells, lead)[:, order] for cells in (known, held))
@@ -160,15 +167,26 @@ class Tabular(Configured):
             errors.append(float(np.abs(sales.clip(min=0) - actual).mean()))
         return errors
 
+    def _check_size(self, panel: Panel) -> None:
+        rows = min(np.isfinite(panel.sales).sum(), self.options.rows)
+        check_rows(self.settings["name"], self.regressor(), rows)
+
+    def _learned_from(self, design: Design, lead: int, end: int) -> Cells:
+        series, origin = design.cells(lead, end)
+        if len(series) > self.options.rows:
+            random = np.random.default_rng(self.options.seed)
+            kept = random.random(len(series), np.float32) < self.options.rows / len(series)
+            series, origin = series[kept], origin[kept]
+        order = np.argsort(origin, kind="stable") if self.settings["name"] == "stacking" else ...
+        return series[order], origin[order]
+
     def _fit_one(self, regressor: Any, matrix: np.ndarray, response: np.ndarray) -> Scaled:
         return Scaled.fit(regressor, matrix, response, self.settings["name"] not in TREES)
 
     def _train(self, design: Design, end: int) -> list[Scaled]:
         regressor, models = self.regressor(), []
         for lead in range(design.layout.horizon if self.options.strategy == "direct" else 1):
-            cells = design.cells(lead, end)
-            if self.settings["name"] not in TREES:
-                cells = _in_time_order(cells)
+            cells = self._learned_from(design, lead, end)
             matrix, response = design.matrix(cells, lead), design.response(cells, lead)
             models.append(self._fit_one(regressor, matrix, response))
         return models
@@ -202,8 +220,3 @@ class Tabular(Configured):
         self.layout, self.spread = Layout.restore(state["layout"]), state["spread"]
         self.models = [Scaled(*model) for model in load_estimator(state["models"], PARTS)]
         return self
-
-
-def _in_time_order(cells: Cells) -> Cells:
-    order = np.argsort(cells[1], kind="stable")
-    return cells[0][order], cells[1][order]
