@@ -1,10 +1,12 @@
 """The `deepshift` command. It imports a command's module only when that command runs."""
 
 import errno
+import gc
 import io
 import os
 import sys
 from importlib import import_module
+from types import ModuleType
 
 from deepshift import __version__
 from deepshift.cli import configs, outline
@@ -49,8 +51,20 @@ def _run(command: str, args: list[str]) -> None:
     else:
         flags = _as_flags(command, args)
         outline.check(command, flags)
-        module = import_module(f"deepshift.cli.{COMMANDS[command].module}")
+        module = _imported(f"deepshift.cli.{COMMANDS[command].module}")
         module.run(command, [f"{flag}={value}" for flag, value in flags])
+
+
+def _imported(name: str) -> ModuleType:
+    """Importing torch makes a million lasting objects. Collecting among them takes a second."""
+    if name not in sys.modules:
+        gc.disable()
+        try:
+            import_module(name)
+        finally:
+            gc.freeze()
+            gc.enable()
+    return sys.modules[name]
 
 
 def _explained(error: Exception) -> str:
