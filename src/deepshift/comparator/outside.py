@@ -18,7 +18,7 @@ def sales_quantiles(
     horizon, middle = quantiles.shape[2], quantiles.shape[3] // 2
     median = quantiles[..., middle, None].copy()
     offsets = quantiles - median
-    step: int = STEPS.get(name, horizon)
+    step = STEPS.get(name, int(horizon))
     for lead in range(step, horizon):
         median[:, :, lead] += median[:, :, lead - step]
         wider = np.hypot(offsets[:, :, lead], offsets[:, :, lead - step])
