@@ -13,14 +13,16 @@ import pandas as pd
 from deepshift.data.panel import Panel, take_days
 from deepshift.features.calendar import calendar, regions
 from deepshift.features.kernels import NEAR, PARTS, PRIOR, Covariance
+from deepshift.features.likelihood import cleaned, likelier
 from deepshift.features.smoother import Gains, Smoothed, smooth
 
 LONGEST = 2200  # days before the last training day that still count
 LEARNING_DAYS = 1120  # on which the proportions are learned: three years and a bit
 LEARNING_SERIES = 128
-ROUNDS, STEPS = 2, 5
+FEWEST_DAYS = 14  # with fewer, the prior proportions stand
+ROUNDS = 2
 FIRST_NOISE = 0.2**2
-EFFECT_SPREAD = 0.3  # in logs, expected of a covariate before any data
+LEAN = 0.7  # of the median error that is corrected for
 
 
 def log_sales(sales: np.ndarray) -> np.ndarray:
@@ -52,71 +54,30 @@ class Anchor:
         logs, (countries, region) = log_sales(panel.sales[:, first:]), regions(panel.countries)
         counts = (~np.isnan(logs)).sum(axis=1)
         largest = np.bincount(region, counts).argmax()
-        rows = np.flatnonzero(
-            (region == largest) & (counts >= max(counts[region == largest].max() / 2, 14))
-        )
+        enough = max(counts[region == largest].max() / 2, FEWEST_DAYS)
+        rows = np.flatnonzero((region == largest) & (counts >= enough))
         if not rows.size:
             return anchor
         rows = rows[spaced(len(rows), LEARNING_SERIES)]
-        inputs = np.array([x[rows, first : panel.days] for x in known]).reshape(
-            -1, *logs[rows].shape
-        )
+        logs = logs[rows]
+        inputs = np.array([x[rows, first : panel.days] for x in known]).reshape(-1, *logs.shape)
         covariance = Covariance(calendar(panel.dates(1)[first:], countries[largest]))
         for _ in range(ROUNDS):
-            anchor = anchor._refined(covariance, logs[rows], inputs)
+            anchor = anchor._refined(covariance, logs, inputs)
         return anchor
 
     def _refined(self, covariance: Covariance, logs: np.ndarray, inputs: np.ndarray) -> Self:
-        """Clean the sales with the present weights, then make the weights likelier for those."""
-        series, effects = len(logs), np.array(self.effects)
-        unexplained = logs - np.tensordot(effects, inputs, 1)
+        """Clean the sales with the present variances, then make those likelier for them."""
+        unexplained = logs - np.tensordot(np.array(self.effects), inputs, 1)
         smoothed = self._smooth(covariance, unexplained, 1, np.arange(logs.shape[1]))
-        # A filled day with no noise would make the data look calmer than it is.
-        random = np.random.default_rng(0).standard_normal(logs.shape)
-        filled = smoothed.believed + np.isnan(logs) * 0.8 * random * smoothed.spread[..., 0]
-        filled -= np.nanmean(filled, axis=1, keepdims=True)
-        filled = np.where(
-            np.isnan(filled),
-            _mean_of_others(filled) + 0.8 * random * smoothed.spread[:, -1],
-            filled,
-        )
-        values = np.pad(
-            np.concatenate([[filled], inputs - inputs.mean(axis=2, keepdims=True)]),
-            ((0, 0), (0, 0), (0, 1)),
-        )
-        seen = np.append(~np.isnan(logs).all(axis=0), False)
-
-        mean = values.mean(axis=1, keepdims=True)  # [sales and inputs, 1, day]
-        samples = [(mean, 1.0)]
-        weights = [np.array(self.shared) + np.array(self.own) / series, np.array(self.own)]
-        if series > 1:
-            samples.append(((values - mean) * np.sqrt(series / (series - 1)), series - 1.0))
-        change = np.zeros(len(effects))
-        for _ in range(STEPS):
-            normal = np.zeros((len(values),) * 2)
-            for index, (sample, count) in enumerate(samples):
-                precision = covariance.precision(weights[index], seen)
-                left = sample[0] - np.tensordot(change, sample[1:], 1)
-                weights[index] = covariance.improved(weights[index], precision, left, count)
-                if len(effects):
-                    normal += (
-                        np.tensordot(sample @ precision, sample, ((1, 2), (1, 2)))
-                        * count
-                        / sample.shape[1]
-                    )
-            ridge = np.eye(len(effects)) / EFFECT_SPREAD**2
-            change = np.linalg.solve(normal[1:, 1:] + ridge, normal[1:, 0] - ridge @ effects)
+        centred = inputs - inputs.mean(axis=2, keepdims=True)
+        values = np.concatenate([[cleaned(logs, smoothed)], centred])
+        present = map(np.array, (self.shared, self.own, self.effects))
+        better = likelier(covariance, values, ~np.isnan(logs).all(axis=0), *present)
+        shared, own, effects = (array.tolist() for array in better)
         errors = smoothed.residual[~np.isnan(smoothed.residual)]
-        lean = float(np.median(errors)) * 0.7 * errors.size / (errors.size + 100)
-        own = weights[series > 1]
-        shared = np.maximum(weights[0] - own / series, 0)
-        return replace(
-            self,
-            shared=shared.tolist(),
-            own=own.tolist(),
-            effects=(effects + change).tolist(),
-            lean=lean,
-        )
+        lean = LEAN * float(np.median(errors)) * errors.size / (errors.size + 100)
+        return replace(self, shared=shared, own=own, effects=effects, lean=lean)
 
     def run(
         self, panel: Panel, known: list[np.ndarray], origins: np.ndarray, horizon: int
@@ -151,8 +112,3 @@ class Anchor:
         shared = gains(np.array(self.shared) + np.array(self.own) / series)
         own = gains(np.array(self.own)) if series > 1 else shared
         return smooth(logs, shared, own, covariance.codes["holiday"], origins)
-
-
-def _mean_of_others(values: np.ndarray) -> np.ndarray:
-    seen = ~np.isnan(values)
-    return np.nansum(values, axis=0) / np.maximum(seen.sum(axis=0), 1)

@@ -9,6 +9,8 @@ from deepshift.features import history
 from deepshift.features.calendar import calendar, regions
 
 FEWEST_ZEROS = 5  # to learn from; with fewer, the first weights stand
+SPANS = ((7, 1), (7, 4), (7, 16), (1, 7), (1, 91))  # so many same weekdays, or days
+# Of a constant, the spans, four clues that must be learned, and the same holiday
 FIRST_WEIGHTS = np.array([0.0, 0.2, 0.4, 0.4, 0.3, 0.0, 0.0, 0.0, 0.0, 0.0, 0.5])
 FIRMNESS = 2.0  # of the first weights
 
@@ -31,10 +33,8 @@ def zero_evidence(panel: Panel, origins: np.ndarray, horizon: int) -> np.ndarray
         return odds(share, np.minimum(count, most), overall)
 
     yesterday = np.nan_to_num(history.last(zero))[:, origins, None]
-    last_year = np.nan_to_num(
-        take_days(zero, np.where(days - 364 < origins[:, None], days - 364, -1))
-    )
-    public, same_holiday = np.zeros((2, *last_year.shape), np.float32)
+    year_ago = np.where(days - 364 < origins[:, None], days - 364, -1)
+    public, same_holiday = np.zeros((2, panel.series, *days.shape), np.float32)
     countries, region = regions(panel.countries)
     for index, country in enumerate(countries):
         table, rows = calendar(panel.dates(horizon), country), region == index
@@ -46,15 +46,9 @@ def zero_evidence(panel: Panel, origins: np.ndarray, horizon: int) -> np.ndarray
             prior = overall[rows][:, origin, 0]
             shift = odds(share, np.minimum(count, 3), prior) - odds(share, 0, prior)
             same_holiday[np.flatnonzero(rows)[:, None], origin, lead] = shift
-    clues: list[np.ndarray | float] = [
-        1.0,
-        recent(7, 1),
-        recent(7, 4),
-        recent(7, 16),
-        recent(1, 7),
-        recent(1, 91),
-    ]
-    clues += [yesterday * 0.7 ** np.arange(horizon), last_year, public, yesterday, same_holiday]
+    clues = [np.ones(1), *(recent(step, most) for step, most in SPANS)]
+    clues += [yesterday * 0.7 ** np.arange(horizon), np.nan_to_num(take_days(zero, year_ago))]
+    clues += [public, yesterday, same_holiday]
     return np.stack(np.broadcast_arrays(*clues), axis=-1, dtype=np.float32)
 
 

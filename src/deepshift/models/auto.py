@@ -59,17 +59,15 @@ class Auto(Configured):
         panel = panel.select(spaced(panel.series, max(round(MOST_SERIES * effort), 1)))
         origins = np.arange(panel.days)[-LEARNING_DAYS:]
         sales = take_days(panel.sales, origins[:, None] + np.arange(horizon))
-        recent = slice(-730, None, 1 + panel.series * horizon // 400)
-        self.zero_weights = zero_weights(
-            zero_evidence(panel, origins[recent], horizon), sales[:, recent]
-        )
+        recent = slice(-730, None, 1 + panel.series * horizon // 400)  # enough for a few weights
+        evidence = zero_evidence(panel, origins[recent], horizon)
+        self.zero_weights = zero_weights(evidence, sales[:, recent])
 
         clues = Clues(panel, self.layout, origins)
         miss = log_sales(sales) - clues.anchor.forecast  # [series, origin, lead]
         usable = np.flatnonzero(~np.isnan(miss))
-        drawn = np.random.default_rng(seed).choice(
-            usable, min(round(MOST_ROWS * effort), len(usable)), False
-        )
+        count = min(round(MOST_ROWS * effort), len(usable))
+        drawn = np.random.default_rng(seed).choice(usable, count, replace=False)
         rows = np.unravel_index(np.sort(drawn), miss.shape)
         origin, expected = origins[rows[1]], np.exp(clues.anchor.forecast[rows])
         past = Misses(rows[0], origin, origin + rows[2], expected, miss[rows])
@@ -100,23 +98,14 @@ class Auto(Configured):
         origins = origins[spaced(len(origins), PRETRAINED_FORECASTS // len(series))]
         medians = self.pretrained.predict(panel.select(series), origins).median
         rows = np.isin(past.series, series) & np.isin(past.origin, origins)
-        places = (
-            np.searchsorted(series, past.series[rows]),
-            np.searchsorted(origins, past.origin[rows]),
+        row, column = (
+            series.searchsorted(past.series[rows]),
+            origins.searchsorted(past.origin[rows]),
         )
-        both = [
-            (past.expected * np.exp(correction))[rows],
-            medians[*places, (past.day - past.origin)[rows]],
-        ]
-        actual = (past.expected * np.exp(past.miss))[rows]
-        return round(
-            float(
-                stack_weights(
-                    np.stack(both, 1), actual, prior=np.array([0.75, 0.25]), shrinkage=0.03
-                )[1]
-            ),
-            3,
-        )
+        theirs = medians[row, column, (past.day - past.origin)[rows]]
+        ours, actual = (past.expected[rows] * np.exp(log[rows]) for log in (correction, past.miss))
+        both, prior = np.column_stack([ours, theirs]), np.array([0.75, 0.25])
+        return round(float(stack_weights(both, actual, prior=prior, shrinkage=0.03)[1]), 3)
 
     def predict(
         self, panel: Panel, origins: np.ndarray, levels: Sequence[float] = LEVELS

@@ -27,7 +27,7 @@ def comparison_page(
         f"{panel.series:,} series, {span}, {board['rows'].iloc[0]:,} forecasts each",
     )
     page.paragraph(conclusion(board)).notes(notes)
-    page.heading("Leaderboard").table(board[SHOWN], limit=len(board))
+    page.heading("Leaderboard").table(board[SHOWN], limit=30)
     page.paragraph(
         "MAE is the mean miss in sales units. Bias is how far the summed forecasts lie above the "
         "summed sales, and coverage how often sales fell inside the 80% range, both in percent. "
