@@ -97,3 +97,14 @@ def test_a_mostly_empty_column_is_not_filled_from_earlier_weeks():
         Inputs.fit(rows.features).repairs().set_index("feature")["action"]["past:stock"]
         == "dropped"
     )
+
+
+def test_swing_is_a_stores_share_of_big_weeks_over_its_share_of_all():
+    dates = [week(number) for number in (0, 0, 1, 1, 2, 2)]
+    table = pd.DataFrame({"date": dates, "store": [1, 2] * 3, "brand": "a", "price": 2.0})
+    rows = rows_of(table.assign(units=[100, 100, 700, 100, 50, 900]))
+    # The stores' mean is 100 and then 400, which are also the weeks' weights.
+    big = np.array([100 * 100 + 700 * 400, 100 * 100 + 100 * 400]) / (100**2 + 400**2)
+    overall = np.array([800, 200]) / 500
+    found = rows.features["swing of the offer"][rows.week == 2]
+    assert list(found) == pytest.approx(np.log(big / overall), abs=1e-4)

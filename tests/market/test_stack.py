@@ -41,3 +41,13 @@ def test_a_test_span_that_cannot_work_is_refused(start):
     rows = rows_of(weekly_rows(weeks=20))
     with pytest.raises(UserError, match="--test_start"):
         split_by_time(rows, rows.usable(), start)
+
+
+def test_lightgbm_follows_demand_into_cuts_too_rare_for_a_leaf():
+    table = weekly_rows(weeks=40, elasticity=-3.0)
+    deep = table.index % 37 == 0
+    table.loc[deep, ["price", "units"]] *= [0.5, 8]
+    rows, trial = trial_of(table, ["lightgbm"])
+    cut = deep[table["date"] >= START]
+    predicted, actual = trial.predictions["lightgbm"][cut], rows.units[trial.test][cut]
+    assert predicted.sum() == pytest.approx(actual.sum(), rel=0.3)

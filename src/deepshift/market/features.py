@@ -172,19 +172,24 @@ def _past_demand(rows: Rows) -> Columns:
 
 
 def _swings(rows: Rows) -> Columns:
-    """How much more than its peers, the same product in other stores, an offer's sales swing."""
+    """How much more than its peers, the same product in all stores, an offer's sales swing.
+
+    It is the log of the offer's share of their units in their big weeks, over its share overall.
+    """
     market = rows.market
     rivalry = [f"offer:{name}" for name in as_list(market.settings.market)]
     if not (market.listed and rivalry):
         return {}
-    logs = np.log1p(market.units)
-    lift = rows.at(logs - mean_before(logs, 52))
     peers = market.codes([key for key in market.offers if key not in rivalry])[rows.offer]
-    common = pd.Series(lift).groupby([peers, rows.week]).transform("mean").to_numpy()
+    common = pd.Series(rows.units).groupby([peers, rows.week]).transform("mean").to_numpy()
     columns: Columns = {}
     for name, group in {"offer": rows.offer, "market": market.group[rows.offer]}.items():
-        along, size = (_group_mean(rows, common * v, group, 52) for v in (lift, common))
-        columns[f"swing of the {name}"] = ((along - size) / (size + 1e-3)).clip(-1, 1).round(9)
+        own, theirs, own_big, theirs_big = (
+            _group_mean(rows, values, group, 52)
+            for values in (rows.units, common, rows.units * common, common**2)
+        )
+        swing = np.log1p(own_big * theirs) - np.log1p(theirs_big * own)
+        columns[f"swing of the {name}"] = swing.clip(-1, 1).round(9)
     return columns
 
 

@@ -94,17 +94,31 @@ def fit_member(name: str, design: Design, units: np.ndarray, seed: int) -> Any:
     if name == "mlp":
         return _fit_on_logarithms(learner, X, units, level)
     weight = level / (1 + level)  # the multiple is noisy where the level is below one unit
-    keyword = "poissonregressor__sample_weight" if name == "log-log" else "sample_weight"
-    return learner.fit(X, units / level, **{keyword: weight / weight.mean()})
+    weight /= weight.mean()
+    if name == "log-log":
+        return learner.fit(X, units / level, poissonregressor__sample_weight=weight)
+    # Trees cannot follow a price to a cut deeper than most, so they only correct the log-log model.
+    line = fit_member("log-log", design, units, seed)
+    start = _log_lift(line, design)
+    learner.fit(np.column_stack([X, start]), units / level, sample_weight=weight, init_score=start)
+    return {"line": line, "trees": learner}
 
 
 def predict_member(name: str, learner: Any, design: Design) -> np.ndarray:
     X = _view(name, design)
     if name == "mlp":
         return learner["gain"] * _from_logarithms(learner["network"].predict(X), design.level)
-    predictor = learner.booster_ if name == "lightgbm" else learner
+    if name == "lightgbm":
+        start = _log_lift(learner["line"], design)
+        correction = learner["trees"].booster_.predict(np.column_stack([X, start]))
+        return design.level * np.exp(start) * correction
     scale = 1.0 if name in STUDY else design.level
-    return (predictor.predict(X) * scale).clip(min=0).astype(float)
+    return (learner.predict(X) * scale).clip(min=0).astype(float)
+
+
+def _log_lift(line: Any, design: Design) -> np.ndarray:
+    """The log-log model's units, as the logarithm of a multiple of the offer's level."""
+    return np.log(line.predict(_view("log-log", design)))
 
 
 def _fit_on_logarithms(
@@ -148,7 +162,8 @@ def _own_learner(name: str, units: np.ndarray, seed: int) -> Any:
             verbose=-1,
         )
     if name == "log-log":
-        poisson = PoissonRegressor(alpha=5e-4, solver="newton-cholesky", tol=1e-3)
+        penalty = 5e-4 * (_leaf_rows(units) / 5) ** 1.5  # a row tells less if sales are rare
+        poisson = PoissonRegressor(alpha=penalty, solver="newton-cholesky", tol=1e-3)
         return make_pipeline(MinMaxScaler(clip=True), poisson)
     return MemberMLP(members=4, hidden=48, epochs=6, weight_decay=2.0, seed=seed)
 
@@ -165,6 +180,6 @@ def _view(name: str, design: Design) -> np.ndarray:
     # Each store and brand answers to price and promotion in its own way. Networks find that alone
     # for a brand, and a linear model needs it spelled out.
     traits = design.starting("swing", "is ") if name == "log-log" else design.starting("swing")
-    for driver in design.values[:, design.starting("against usual", "known:")].T:
+    for driver in design.values[:, design.starting("against usual", "against mean", "known:")].T:
         columns.append(design.values[:, traits] * driver[:, None])
     return np.hstack(columns)
