@@ -70,6 +70,14 @@ def test_without_a_file_the_forecast_is_labelled_simulated(capsys):
     assert pd.read_csv("a/forecast.csv")["data"].tolist() == ["simulated"] * 10
 
 
+def test_any_models_forecast_respects_closed_weekdays():
+    assert run("fit --model ridge --out a") == 0
+    assert pd.read_csv("a/forecast.csv").loc[0, ["forecast", "status"]].tolist() == [
+        0,
+        "assumed-closed",
+    ]
+
+
 def test_predict_and_the_stored_config_repeat_the_forecast(trained):
     assert run("predict --ckpt_path a/model.ckpt --out b") == 0
     assert run("fit --config a/config.yaml --out c") == 0

@@ -67,3 +67,8 @@ def test_a_reference_ignores_the_sales_from_its_origin_on(name, seed):
     first, second = (make_target(name, s, recent_level(s, 1.0)).reference for s in (sales, changed))
     np.testing.assert_array_equal(first[:, : origin + 1], second[:, : origin + 1])
     assert (first[:, -1] != second[:, -1]).any()
+
+
+def test_one_spike_barely_moves_the_level():
+    sales = np.append(np.full(27, 100.0), 1e5)[None]
+    assert recent_level(sales, 1.0)[0, -1] == pytest.approx((27 * 100 + 10 * 100) / 28)

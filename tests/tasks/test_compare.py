@@ -78,7 +78,7 @@ def test_a_failure_loses_nothing_and_a_rerun_fits_only_what_is_left(sales, monke
 def test_a_fit_folder_is_scored_only_after_its_training(sales):
     deepshift.fit(sales, data={"end": "2024-04-20"}, model={"name": "mlp"} | QUICK, out="net")
     result = deepshift.compare(
-        sales, models=["net", "last-week"], test_start="2024-04-01", horizon=3
+        sales, models=[Path("net"), "last-week"], test_start="2024-04-01", horizon=3
     )
     first = result.backtest.groupby("model", observed=True)["origin"].min()
     assert first.tolist() == [pd.Timestamp("2024-04-21")] * 2

@@ -1,6 +1,7 @@
 """Forecasts as tidy tables, and their scores."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -8,8 +9,9 @@ import torch
 
 from deepshift.data.panel import Panel, Status, take_days
 from deepshift.errors import UserError
-from deepshift.evaluation.forecaster import Forecast
+from deepshift.evaluation.forecaster import LEVELS, Forecast, Forecaster
 from deepshift.evaluation.metrics import Scores
+from deepshift.features.closures import assumed_closed
 
 RESERVED = {  # columns of the published tables
     "forecast", "mean", "q10", "q90", "date", "status", "if_open", "flag", "unadjusted", "reason",
@@ -25,6 +27,15 @@ def require_free_names(keys: pd.DataFrame) -> None:
 
 def level_column(level: float) -> str:
     return "forecast" if level == 0.5 else f"q{100 * level:g}"
+
+
+def coming_days(model: Forecaster, panel: Panel, levels: Sequence[float] = LEVELS) -> pd.DataFrame:
+    """The forecast table from the day after the last sale, with closures whatever the model."""
+    origin = np.array([panel.days])
+    forecast = model.predict(panel, origin, levels)
+    if forecast.closed is None and model.settings.get("closures", True):
+        forecast = replace(forecast, closed=assumed_closed(panel, origin, forecast.mean.shape[-1]))
+    return forecast_table(panel, forecast)
 
 
 def forecast_table(panel: Panel, forecast: Forecast) -> pd.DataFrame:

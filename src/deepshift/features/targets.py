@@ -14,6 +14,7 @@ from deepshift.features import history
 TargetName = Literal["actual", "daily-diff", "weekly-diff", "anchor"]
 STEPS: dict[str, int] = {"daily-diff": 1, "weekly-diff": 7}  # days that a difference spans
 LEVEL_DAYS = 28
+SPIKE = 10  # times the usual sales: the most that one day counts for in the level
 
 
 @dataclass(frozen=True)
@@ -35,6 +36,9 @@ def make_target(name: TargetName, sales: np.ndarray, level: np.ndarray) -> Targe
 def recent_level(sales: np.ndarray, typical: float) -> np.ndarray:
     """[series, origin]: the size of recent sales, above zero; `typical` before the first day."""
     size = np.abs(sales)
+    logs = np.log(size, out=np.full_like(size, np.nan), where=size > 0)
+    usual = np.exp(history.running_mean(logs, count=LEVEL_DAYS)[:, :-1])
+    size = np.where(size > SPIKE * usual, SPIKE * usual, size)
     recent, overall = history.running_mean(size, count=LEVEL_DAYS), history.running_mean(size)
     level = np.maximum(np.maximum(recent, 0.05 * overall), 1e-6 * typical)
     return history.first_of(level, typical).astype(sales.dtype)

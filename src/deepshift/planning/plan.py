@@ -1,7 +1,7 @@
 """From a fitted model to the plan: forecasts, adjustments, totals, reasons and staff."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
@@ -10,8 +10,7 @@ from deepshift.data.describe import some
 from deepshift.data.reading import Reading
 from deepshift.data.timestamps import clock_text
 from deepshift.evaluation.forecaster import Forecaster
-from deepshift.evaluation.tables import forecast_table, level_column
-from deepshift.features.closures import assumed_closed
+from deepshift.evaluation.tables import coming_days, level_column
 from deepshift.planning.adjustments import Adjustments
 from deepshift.planning.reasons import reasons
 from deepshift.planning.record import Record
@@ -79,11 +78,7 @@ def make_plan(
 def _forecasts(
     model: Forecaster, reading: Reading, window: Window, levels: Sequence[float]
 ) -> pd.DataFrame:
-    panel, origin = reading.panel, np.array([reading.panel.days])
-    forecast = model.predict(panel, origin, levels)
-    if forecast.closed is None and model.settings.get("closures", True):
-        forecast = replace(forecast, closed=assumed_closed(panel, origin, forecast.mean.shape[-1]))
-    rows = numbered(forecast_table(panel, forecast), panel.keys)
+    rows = numbered(coming_days(model, reading.panel, levels), reading.panel.keys)
     rows = rows[rows["date"].isin(window.dates)].reset_index(drop=True)
     flag = _flags(reading)[rows["series"]]
     return rows.assign(status=rows["status"].where(flag != "inactive", "inactive"), flag=flag)

@@ -13,7 +13,7 @@ from deepshift.data.panel import Panel
 from deepshift.errors import UserError
 from deepshift.evaluation.backtest import thinned
 from deepshift.evaluation.forecaster import LEVELS, Forecaster
-from deepshift.evaluation.tables import backtest_table, forecast_table, score
+from deepshift.evaluation.tables import backtest_table, coming_days, score
 from deepshift.models.network import NetworkForecaster
 from deepshift.models.saved import Saved, load_model
 from deepshift.runs.files import write_csv
@@ -61,7 +61,7 @@ def predict(
         reading = _read(run, saved, source, data)
         panel = reading.panel
         panel.require_plan(saved.horizon)
-        forecast = forecast_table(panel, saved.forecaster.predict(panel, np.array([panel.days])))
+        forecast = coming_days(saved.forecaster, panel)
         write_csv(run / "forecast.csv", forecast)
     return Prediction(run.folder, reading, forecast)
 

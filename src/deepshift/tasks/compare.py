@@ -70,7 +70,7 @@ def compare(
         model: With a `name`, one more model. Without, settings for all the models that have them.
         targets: Run each model on each of these: actual, daily-diff, weekly-diff, anchor.
         horizon: Days forecast from each origin.
-        test_start: The first origin, as YYYY-MM-DD. By default eight weeks before the end.
+        test_start: The first origin, as YYYY-MM-DD. By default the last 56 days with sales.
         step: Days between origins. By default 1, or 7 with more than 100 series.
         refit: Fit again every so many days. By default only once, before the first origin.
         quantiles: Quantiles to forecast besides 0.1, 0.5 and 0.9.
@@ -152,7 +152,13 @@ def _first_origin(
         if saved.horizon < horizon:
             raise UserError(f"{saved.path} forecasts {saved.horizon} days. Lower --horizon.")
         if (after := panel.day(saved.last_day) + 1) >= panel.days:
-            raise UserError(f"{trained}. {span}, so none are left to score it on.")
+            raise UserError(
+                f"{trained}. {span}, so none are left to score it on. "
+                "Give later sales, or train it with --data.end."
+            )
+        for kind in ("known", "past", "static"):
+            if lacking := set(as_list(saved.data.get(kind))) - set(getattr(panel, kind)):
+                raise UserError(f"{saved.path} needs --data.{kind} {','.join(sorted(lacking))}.")
         if after > first:
             first = after
             notes.append(f"{trained}, so all models are scored from the day after.")

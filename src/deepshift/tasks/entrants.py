@@ -10,11 +10,22 @@ from deepshift.models.saved import Saved, load_model
 from deepshift.settings import unknown
 from deepshift.tasks.contest import Entrant
 
-Model = str | Mapping[str, Any]
+Model = str | Path | Mapping[str, Any]
 
 
 def label_of(name: str, target: str | None = None) -> str:
     return name if target in (None, "actual") else f"{name} {target}"
+
+
+def _as_mapping(model: Model) -> dict[str, Any]:
+    if isinstance(model, Mapping):
+        return dict(model)
+    if isinstance(model, str | Path):
+        return {"name": str(model)}
+    raise UserError(
+        f"{model!r} is no name, folder or mapping. Give a regressor by its class path and "
+        'settings, as {"name": "sklearn.linear_model.Ridge", "alpha": 3}.'
+    )
 
 
 def enter(
@@ -28,7 +39,7 @@ def enter(
     entrants: dict[str, Entrant] = {}
     runs, used = [], set()
     for model in models:
-        own = {"name": model} if isinstance(model, str) else dict(model)
+        own = _as_mapping(model)
         if "name" not in own:
             raise UserError(f"The model {own} has no name.")
         name = str(own["name"])
@@ -53,5 +64,5 @@ def enter(
                 entrant.forecaster.regressor()  # a wrong class or setting stops the run now
             entrants[label] = entrant
     for setting in shared.keys() - used:
-        raise unknown("setting of these models", setting, sorted(used - {"name"}))
+        raise unknown("shared setting", setting, sorted(used - {"name"}))
     return entrants, runs

@@ -11,7 +11,7 @@ import pandas as pd
 from deepshift.data.reading import Reading
 from deepshift.errors import UserError
 from deepshift.evaluation.forecaster import LEVELS, check_horizon
-from deepshift.evaluation.tables import forecast_table, score
+from deepshift.evaluation.tables import coming_days, score
 from deepshift.models.network import NetworkForecaster
 from deepshift.models.registry import as_settings, build
 from deepshift.models.saved import MODEL_FILE, Saved, describe, save_model
@@ -170,7 +170,7 @@ class _Job:
 
 def _write_results(run: Run, model: Any, reading: Reading, facts: dict[str, Any]) -> Fit:
     panel, origin = reading.panel, np.array([reading.panel.days])
-    tables = {"forecast": forecast_table(panel, model.predict(panel, origin))}
+    tables = {"forecast": coming_days(model, panel)}
     facts = {name: value for name, value in facts.items() if name != "identity"}
     if isinstance(model, NetworkForecaster):
         facts["last_day"] = model.trained.final.last_day
