@@ -80,7 +80,7 @@ CASES = {  # name: command, input, settings. "FIT" stands for the folder of the 
         {
             "data": US,
             "model": NETWORK | {"members": 1},
-            "space": {"model.lr": [0.003, 0.01]},
+            "search": {"model.lr": [0.003, 0.01]},
             "sampler": "grid",
         },
     ),

@@ -2,7 +2,8 @@
 
 Each library runs whole Lightning steps, data included, with the same widths, inputs, dropout,
 batch, threads and float32 precision (TF32 on CUDA). Ours is summed over members; a peer would
-train those one after another, at its own rate. Needs the `bench` extra.
+train those one after another, at its own rate. The libraries take turns, each in a process of its
+own, so that none runs with the memory settings of another. Needs the `bench` extra.
 """
 
 import argparse
@@ -10,8 +11,10 @@ import logging
 import statistics
 import time
 import warnings
+from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass, replace
 from functools import cache
+from multiprocessing import get_context
 from pathlib import Path
 
 import lightning
@@ -159,13 +162,16 @@ def neuralforecast(case: Case, panel: Panel, trainer: dict) -> None:
     NeuralForecast([model], freq=1).fit(table.drop(columns="level"), static_df=static)
 
 
-def windows_a_second(library, case: Case, panel: Panel, device: str, seconds: float) -> float:
+def windows_a_second(library, case: Case, path: Path | None, device: str, seconds: float) -> float:
+    warnings.simplefilter("ignore")
+    logging.disable(logging.WARNING)
+    torch.set_float32_matmul_precision("high" if device == "cuda" else "highest")
     trainer = {"accelerator": device, "devices": 1, "callbacks": [Stopwatch(seconds)]}
     trainer |= dict.fromkeys(
         ["logger", "enable_checkpointing", "enable_progress_bar", "enable_model_summary"], False
     )
     try:
-        library(case, panel, trainer)
+        library(case, make_panel(path), trainer)
     except Timed as timed:
         return timed.args[0] * case.batch * (case.members if library is ours else 1)
     raise RuntimeError(f"{library.__name__} stopped before it was timed")
@@ -181,22 +187,21 @@ def main() -> None:
     recruit = Path(__file__).parents[2] / "shared/data/recruit/air_visit_data.csv.zip"
     parser.add_argument("--panel", type=Path, default=recruit, help="sales for the panel case")
     args = parser.parse_args()
-    warnings.simplefilter("ignore")
-    logging.disable(logging.WARNING)
     on_cuda = args.device == "cuda"
-    torch.set_float32_matmul_precision("high" if on_cuda else "highest")
     print(torch.cuda.get_device_name() if on_cuda else f"CPU, {torch.get_num_threads()} threads")
 
+    libraries = (ours, pytorch_forecasting, neuralforecast)
+    workers = {f: ProcessPoolExecutor(1, get_context("spawn")) for f in libraries}
     cases, rows = CASES | CUDA_CASES, []
     for name in args.cases.split(",") if args.cases else cases if on_cuda else CASES:
         case = cases[name]
         if case.panel and not args.panel.exists():
             print(f"{name}: skipped, as {args.panel} is absent")
             continue
-        panel = make_panel(args.panel if case.panel else None)
-        rates = {library: [] for library in (ours, pytorch_forecasting, neuralforecast)}
-        for library in [*rates] * args.rounds:
-            rates[library].append(windows_a_second(library, case, panel, args.device, args.seconds))
+        job = (case, args.panel if case.panel else None, args.device, args.seconds)
+        rates = {library: [] for library in libraries}
+        for library in libraries * args.rounds:
+            rates[library].append(workers[library].submit(windows_a_second, library, *job).result())
         peers = {f.__name__.replace("_", "-"): statistics.median(r) for f, r in rates.items()}
         own, fastest = peers.pop("ours"), max(peers, key=peers.get)
         rows.append(
