@@ -93,3 +93,29 @@ def test_each_store_has_its_own_time_zone(read, write):
 def test_a_mistake_in_a_side_file_is_named(read, write, setting, text, message):
     with pytest.raises(UserError, match=message):
         read(SALES, **{setting: write(text, "side.csv")})
+
+
+def with_event(read, write, kind):
+    sales = pd.DataFrame({"date": pd.date_range("2024-03-01", periods=9), "sales": 5.0})
+    return read(sales, events=write(f"date,event\n2024-03-10,{kind}", "events.csv"))
+
+
+@pytest.mark.parametrize(
+    "kind", ["Closed for repairs", "Shop shut", "Refit (closed)", "Closed due to road closure"]
+)
+def test_an_event_that_says_closed_closes_the_day(read, write, kind):
+    reading = with_event(read, write, kind)
+    assert reading.panel.declared[0, 9] == Status.CLOSED
+    assert any("is read as closed" in note for note in reading.notes)
+
+
+@pytest.mark.parametrize("kind", ["Road closed", "School closure", "Closed early", "Closing party"])
+def test_another_closure_leaves_the_store_open_and_says_so(read, write, kind):
+    reading = with_event(read, write, kind)
+    assert reading.panel.declared is None
+    assert any("does not close the store" in note for note in reading.notes)
+
+
+def test_a_doubtful_closure_is_refused(read, write):
+    with pytest.raises(UserError, match="may or may not close"):
+        with_event(read, write, "Kitchen closed")

@@ -92,3 +92,17 @@ def test_hours_are_those_really_traded():
     ]
     assert hours.loc[4, "traded"].tolist() == [1, 1, 1]
     assert hours.loc[0, "traded"].tolist() == [0, 0, 0]
+
+
+def test_stray_sales_do_not_stretch_a_shift():
+    lines = trading()
+    days = lines["time"].dt.normalize().drop_duplicates()
+    strays = pd.DataFrame({"time": days + pd.Timedelta("09:40:00"), "sales": 8.0})
+    hours = read_frame(pd.concat([lines, strays]), shifts="lunch=09:00,dinner=17:00").hours
+    assert set(hours.loc[hours["series"] == 0, "start"].dropna()) == {11 * 60}
+
+
+def test_one_early_opening_in_four_does_not_move_the_hours():
+    early = pd.DataFrame({"time": [pd.Timestamp("2024-07-10 10:40")], "sales": 50.0})
+    hours = read_frame(pd.concat([trading("2024-07-02"), early])).hours
+    assert hours["start"].min() == 11 * 60

@@ -127,6 +127,27 @@ TILLS = {
         NET,
     ),
     "an amount with VAT": ({"Timestamp": ISO, "Amount": NET + VAT, "VAT": VAT, "Fee": 0.3}, NET),
+    "payments with their tax, some failed": (
+        {
+            "Payment Date": ISO,
+            "Amount": NET + TAX,
+            "Tax Amount": TAX,
+            "Tip Amount": TIP,
+            "Gateway": np.where(VOID, "Declined", "SUCCESS"),
+            "Receipt email": np.where(TIP > 0, "ok", np.where(FIRST, "failed", "ok")),
+        },
+        NET * ~VOID,
+    ),
+    "an amount before an odd rate of tax": (
+        {
+            "Date": ISO,
+            "Amount": NET,
+            "Tax": (0.091 * NET).round(2),
+            "Result": np.where(VOID, "FAIL", ""),
+        },
+        NET * ~VOID,
+    ),
+    "covers and the weather": ({"Date": ISO, "Temp": 20 + KIND / 10, "Covers": QTY}, QTY),
     "gross sales and discounts": (
         {"Date": ISO, "Gross Sales": GROSS, "Discounts": -DISCOUNT, "Tax": TAX},
         NET,
@@ -281,8 +302,10 @@ def test_the_resolved_settings_repeat_the_reading(read, till):
     [
         (
             {"Date": ISO, "Food Sales": NET, "Bar Sales": TAX},
-            r"Food Sales, Bar Sales.*--data\.value",
+            r"Food Sales, Bar Sales.*--data\.value 'Food Sales\+Bar Sales'",
         ),
+        ({"Date": ISO, "Cash": QTY, "Card": KIND, "Covers": QTY}, "any of: Cash, Card, Covers"),
+        ({"Date": ISO, "Till": NET, "Covers": QTY}, "any of: Till, Covers"),
         ({"Date": ISO, "Item": ITEM, "Transaction": ORDER}, r"--data\.value rows"),
         ({"Date": ISO, "Total": NET, "Tip": TIP}, r"--data\.subtract Tip"),
         ({"Date": ISO[:2], "Item": ["a", "b"], "Qty": [1, 2], "Price": [3, 8]}, "one unit or"),
@@ -300,3 +323,28 @@ def test_a_dining_option_is_not_a_store_and_a_service_type_is_not_a_shift(read):
     place = np.where(VOID, "Takeaway", "In-store")
     reading = read(pd.DataFrame({"Date": ISO, "Location": place, "Service": place, "Sales": NET}))
     assert reading.panel.keys.to_dict("list") == {"shift": ["lunch", "afternoon", "dinner"]}
+
+
+def test_columns_joined_by_a_plus_are_added_and_an_empty_cell_adds_nothing(read):
+    reading = read("Date,Food,Bar\n2024-03-04,10.5,2\n2024-03-05,,3", value="food + Bar")
+    assert reading.panel.sales.tolist() == [[12.5, 3]]
+    assert load(reading.settings).panel.digest() == reading.panel.digest()
+    assert read("Date,F+B\n2024-03-04,7", value="F+B").panel.sales.tolist() == [[7]]
+
+
+@pytest.mark.parametrize("pair", ["Food Sales,Bar Sales", "Cash,Card", "Wet,Dry"])
+def test_two_columns_of_money_are_not_multiplied(read, pair):
+    row = "10.25,2.75" if pair == "Wet,Dry" else "10,2"
+    with pytest.raises(UserError, match="looks like a quantity"):
+        read(f"Date,{pair}\n2024-03-04,{row}", value=pair)
+
+
+@pytest.mark.parametrize("pair", ["Kg,Rate", "Fish,Price", "Qty,Amount"])
+def test_a_quantity_need_not_be_whole(read, pair):
+    assert read(f"Date,{pair}\n2024-03-04,1.5,2.5", value=pair).panel.sales.tolist() == [[3.75]]
+
+
+def test_a_daily_tables_unused_columns_are_named(read):
+    table = "date,weekday,sales,promo\n2024-03-04,Mon,5,0\n2024-03-05,Tue,6,0\n2024-03-06,Wed,,1"
+    assert any(note.startswith("Columns not used: promo. ") for note in read(table).notes)
+    assert not any("not used" in note for note in read(table, known="promo").notes)

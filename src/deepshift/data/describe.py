@@ -88,6 +88,18 @@ def notes_on(reading: Reading, lines: Lines) -> Iterator[str]:
         yield f"Refunds exceed sales on {negative:,} of the days or shifts, which stay negative."
     if lines.minute is None and any(export.times.minute is not None for export in lines.exports):
         yield "Some files have no times of day, so all are read as daily totals."
+    if reading.settings.kind == "totals" and lines.minute is None:
+        spare = [
+            name
+            for layout in (export.layout for export in lines.exports)
+            for name in layout.spare
+            if name not in layout.exclude
+        ]
+        if spare:
+            yield (
+                f"Columns not used: {some(spare, 8)}. If one is known in advance, such as a "
+                "promotion, name it with --data.known."
+            )
     steps = np.diff(np.flatnonzero((panel.status == Status.OPEN).any(axis=0)))
     if len(steps) > 2 and steps.min() >= 7:
         yield "The dates are a week or more apart. Forecasts are by the day, and need daily sales."

@@ -1,5 +1,6 @@
 """The events file: days declared closed or open, and festivals, promotions and the like."""
 
+import re
 from dataclasses import dataclass
 
 import numpy as np
@@ -7,7 +8,6 @@ import pandas as pd
 
 from deepshift.data import names
 from deepshift.data.cells import is_blank, label_key, labels, refuse_cells, within
-from deepshift.data.columns import find_time
 from deepshift.data.covariates import FURTHEST
 from deepshift.data.panel import Covariate, Status
 from deepshift.data.sidefiles import SideFile
@@ -21,14 +21,23 @@ _KIND = [
     "status",
     "(event )?name|what|description|reason",
 ]
-_FIRST, _LAST = (
-    "(start|from|first|begin)( date| day)?|date from",
-    "(end|to|until|last)( date| day)?|date to",
-)
 _DECLARED = {
     Status.OPEN: "open|opened|opening|ouvert|geoffnet|abierto",
     Status.CLOSED: "closed?|closure|closing|shut|ferme|fermeture|geschlossen|cerrado",
 }
+_SHUT = "(closed|closures?|shut|shutdown|fermee?|fermeture|geschlossen|cerrad[oa])"
+_OURS = (
+    "(the )?(we|we re|store|shop|restaurant|cafe|bakery|pub|site|venue|business|all|temporar(il)?y"
+    "|annual|planned|emergency|(bank |public )?holidays?|christmas|easter|summer|winter)( is| are)?"
+)
+_NOT_OURS = (
+    "(roads?|streets?|st|bridge|highway|motorway|lane|station|line|metro|subway|car park|parking"
+    "|schools?|offices?|competitor|rival|patio|terrace|garden|route|rue|strasse|calle)"
+)
+_PARTLY = (
+    r"early|earlier|late|half|part|partly|partial(ly)?|until|till|after|before|from|not|\d+ ?[ap]m"
+    r"|at \d+|morning|afternoon|evening|am|pm|(for|at) (breakfast|lunch|dinner)"
+)
 
 
 @dataclass(frozen=True)
@@ -46,18 +55,15 @@ def read_events(
         columns = file.key_columns(keys)
         starts, ends, kinds = _read_rows(file, list(columns.values()), date_format)
         pairs = file.match(keys, columns)
+        said = {kind: _status(kind) for kind in sorted(set(kinds[starts != NO_DAY]))}
     pairs = pairs[starts[pairs["row"]] != NO_DAY]
     width = int(np.clip(ends.max() - first + 1, days + 366, days + FURTHEST))
     declared = np.zeros((len(keys), width), np.int8)
-    grids = {
-        kind: np.zeros(declared.shape, np.float32)
-        for kind in sorted(set(kinds[starts != NO_DAY]))
-        if not _status(kind)
-    }
+    grids = {kind: np.zeros(declared.shape, np.float32) for kind in said if not said[kind]}
     # A store's own row comes after a row for all stores, and so overrides it.
     for row, series in pairs.groupby("row", sort=False)["series"]:
         span = slice(max(0, starts[row] - first), max(0, ends[row] - first + 1))
-        if status := _status(kinds[row]):
+        if status := said[kinds[row]]:
             declared[series, span] = status
         else:
             grids[kinds[row]][series, span] = 1
@@ -67,29 +73,54 @@ def read_events(
         "not in the sales, and were not used."
         for row in unmatched[:1]
     ]
+    notes += _how_read(said)
     known = {f"event_{kind.replace(' ', '_')}": Covariate(grid) for kind, grid in grids.items()}
     return Events(declared if declared.any() else None, known, notes)
 
 
 def _status(kind: str) -> Status | None:
-    return next((status for status, said in _DECLARED.items() if names.named([kind], said)), None)
+    """What an event's words declare of the day, if anything."""
+    text = names.words(kind)
+    for status, word in _DECLARED.items():
+        if re.fullmatch(word, text):
+            return status
+    if not re.search(rf"\b{_SHUT}\b", text) or re.search(rf"\b({_PARTLY})\b", text):
+        return None
+    if re.search(rf"\b({_NOT_OURS} (is |are )?{_SHUT}|^{_SHUT} (of )?{_NOT_OURS}$)\b", text):
+        ours = re.match(rf"({_OURS} )*{_SHUT} (for|due|because|as)\b", text)
+        return Status.CLOSED if ours else None
+    apart = re.search(rf"[-–:,(] *{_SHUT}\W*$", names.plain(kind))  # Refit (closed)
+    if apart or re.match(rf"({_OURS} )*{_SHUT}\b", text):
+        return Status.CLOSED
+    raise UserError(
+        f'the event "{kind}" may or may not close the store. Write "closed" if it does, and '
+        "otherwise name it without that word."
+    )
+
+
+def _how_read(said: dict[str, Status | None]) -> list[str]:
+    """Notes on the events that speak of closing in more than one word."""
+    return [
+        f'The event "{kind}" is read as closed all day.'
+        if status
+        else f'The event "{kind}" does not close the store. Write "closed" if it should.'
+        for kind, status in said.items()
+        if re.search(rf"\b({_SHUT}|closing)\b", names.words(kind)) and " " in names.words(kind)
+    ]
 
 
 def _read_rows(file: SideFile, keys: list[str], date_format: str | None) -> tuple[np.ndarray, ...]:
     """Each row's first day, last day and kind."""
     cells = file.cells
-    last = names.named(cells, _LAST)[:1]
-    first = (names.named(cells, _FIRST) or find_time(cells, date_format, keys + last))[0]
-    others = [name for name in cells if name not in [first, *last, *keys]]
+    span = file.span_columns(date_format, keys)
+    first = span[0]
+    others = [name for name in cells if name not in span + keys]
     kind = names.best_named(others, _KIND) or others
     if len(kind) != 1:
         raise UserError('it needs one column "event" that says closed, open, festival or the like.')
-    starts = file.days(first, date_format)
-    ends = file.days(last[0], date_format) if last else starts
-    ends = np.where(ends == NO_DAY, starts, ends)
+    starts, ends = file.spans(span, date_format)
     unnamed = is_blank(cells[kind[0]])
     refuse_cells(cells[first], (starts == NO_DAY) & ~unnamed, "is not a date. Correct it.")
-    refuse_cells(cells[first], ends < starts, "is after the event's end. Correct one of them.")
     kinds = np.array([label_key(label) for label in labels(cells[kind[0]])], object)
     if len(set(kinds)) > MOST_KINDS:
         raise UserError(

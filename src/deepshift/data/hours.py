@@ -7,6 +7,8 @@ from deepshift.data.panel import Panel, Status
 
 RECENT = 56  # days that the hours traded are taken from
 STEP = 30  # minutes to which they are rounded
+STRAY = 0.1  # the share of a shift's sales that may lie beyond a lull without stretching it
+LULL = 2  # steps without a sale
 
 
 def cut_short(sales: pd.DataFrame, day: int, last: bool) -> tuple[np.ndarray, int]:
@@ -43,6 +45,7 @@ def hours_traded(sales: pd.DataFrame, panel: Panel, bounds: pd.DataFrame) -> pd.
 
     `traded` is the share of those days with a sale. `start` and `end` are minutes since the trading
     day's midnight that take in the first and last sale on three days in four, within the `bounds`.
+    Stray sales do not count: see `_daily_spans`.
     """
     weekdays = panel.dates().weekday.to_numpy()
     on = weekdays[-RECENT:, None] == np.arange(7)  # [day, weekday]
@@ -56,18 +59,30 @@ def hours_traded(sales: pd.DataFrame, panel: Panel, bounds: pd.DataFrame) -> pd.
     if "minute" in sales:
         recent = sales[(sales["day"] >= panel.days - RECENT) & (sales["amount"] > 0)]
         hourly = not (recent["minute"] % 60).any()  # such a row stands for the hour it starts
-        spans = recent.groupby(["series", "day"])["minute"].agg(["min", "max"]).reset_index()
+        spans = _daily_spans(recent)
         by_weekday = spans.assign(weekday=weekdays[spans["day"]]).groupby(["series", "weekday"])
-        hours["start"] = by_weekday["min"].quantile(0.25, "lower") // STEP * STEP
-        hours["end"] = by_weekday["max"].quantile(0.75, "higher") // STEP * STEP + (
-            60 if hourly else STEP
-        )
+        hours["start"] = by_weekday["min"].quantile(0.25, "nearest")
+        hours["end"] = by_weekday["max"].quantile(0.75, "nearest") + (60 if hourly else STEP)
     hours = hours.reset_index()
     for name, clip in (("start", np.fmax), ("end", np.fmin)):
         hours[name] = clip(hours[name], bounds[name].to_numpy()[hours["series"]]).where(
             hours[name].notna()
         )
     return hours.assign(hours=(hours["end"] - hours["start"]) / 60)
+
+
+def _daily_spans(sales: pd.DataFrame) -> pd.DataFrame:
+    """`series, day, min, max`: the first and last step with sales, bar a few beyond a lull."""
+    shift = ["series", "day"]
+    steps = sales.assign(minute=sales["minute"] // STEP * STEP)
+    steps = steps.groupby([*shift, "minute"], as_index=False)["amount"].sum()
+    by_shift = steps.groupby(shift)
+    spell = (~(by_shift["minute"].diff() <= LULL * STEP)).cumsum()  # a run of steps with no lull
+    total = by_shift["amount"].transform("sum")
+    until = by_shift["amount"].cumsum() / total
+    since = 1 - until + steps["amount"] / total
+    reach = np.minimum(until.groupby(spell).transform("max"), since.groupby(spell).transform("max"))
+    return steps[reach > STRAY].groupby(shift)["minute"].agg(["min", "max"]).reset_index()
 
 
 def sales_by_hour(sales: pd.DataFrame, keys: pd.DataFrame) -> pd.DataFrame:

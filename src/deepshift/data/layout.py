@@ -1,6 +1,6 @@
 """The part that each of a table's columns plays, from the settings and the first rows."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import pandas as pd
@@ -9,7 +9,7 @@ from deepshift.data import names
 from deepshift.data.cells import matching
 from deepshift.data.columns import find_time, store_candidates
 from deepshift.data.measure import Measure
-from deepshift.data.netsales import Sample, find_measure
+from deepshift.data.netsales import Sample, find_measure, require_quantity
 from deepshift.data.panel import Status
 from deepshift.data.settings import DataSettings
 from deepshift.data.shifts import shift_column
@@ -36,6 +36,7 @@ class Layout:
     totals: list[str]  # where a row may be labelled as a total
     zone: list[str]
     status: str | None  # only in a file that `prepare` wrote
+    spare: list[str]  # columns that have no part, and might serve as covariates
 
     @property
     def columns(self) -> list[str]:
@@ -70,6 +71,8 @@ def find_layout(table: Table, settings: DataSettings, wanted: list[str]) -> Layo
         raise UserError(f'"{measure}" is what is forecast, so it cannot be in --data.known.')
     free = [name for name in columns if name not in besides + time + measure.columns]
     services = names.named(free, names.SHIFT) if settings.shifts is None else []
+    marks = mark_columns(head, free + measure.subtract)
+    spare = [name for name in free if name not in stores + services + marks]
     texts = [name for name in columns if head[name].dtype.kind == "O"]
     return Layout(
         time=time,
@@ -82,11 +85,18 @@ def find_layout(table: Table, settings: DataSettings, wanted: list[str]) -> Layo
         exclude={
             names.find_column(n, columns): v for n, v in _exclusions(settings.exclude).items()
         },
-        marks=mark_columns(free + measure.subtract),
+        marks=marks,
         totals=[name for name in texts if matching(head[name], names.TOTAL).any()],
         zone=names.named(columns, "time ?zone|tz")[:1],
         status=columns[-1] if prepared else None,
+        spare=[name for name in spare if not prepared and _may_be_input(head[name])],
     )
+
+
+def _may_be_input(column: pd.Series) -> bool:
+    """Whether it varies, and is no part of the date."""
+    calendar = "|".join([*names.DATE_PARTS, r"week|weekday|day of week|dow|index|column \d+"])
+    return not names.named([str(column.name)], calendar) and column.nunique(dropna=False) > 1
 
 
 def _is_prepared(head: pd.DataFrame) -> bool:
@@ -110,16 +120,32 @@ def _measure(table: Table, settings: DataSettings, time: list[str], besides: lis
     columns = table.names
     subtract = None if settings.subtract is None else names.find_columns(settings.subtract, columns)
     once_per = names.find_column(settings.once_per, columns) if settings.once_per else None
+    dated = table.head[matching(table.head[time[0]], r".*\d.*")]
+    sample = Sample(dated if len(dated) else table.head, besides, settings.decimal or table.decimal)
     if settings.value is None:
-        dated = table.head[matching(table.head[time[0]], r".*\d.*")]
-        rows = dated if len(dated) else table.head
-        found = find_measure(Sample(rows, besides, settings.decimal or table.decimal), subtract)
-        return Measure(found.factors, found.subtract, once_per or found.once_per)
+        found = find_measure(sample, subtract)
+        return replace(found, once_per=once_per or found.once_per)
+    if terms := _terms(settings.value, columns):
+        return Measure(terms[:1], subtract or [], once_per, added=terms[1:])
     counted = as_list(settings.value) == ["rows"] and "rows" not in columns
     factors = [] if counted else names.find_columns(settings.value, columns)
     if not counted and len(factors) not in (1, 2):
-        raise UserError("--data.value takes one column, [quantity, price] or rows.")
+        raise UserError("--data.value takes one column, a+b for a sum, [quantity, price] or rows.")
+    if len(factors) == 2:
+        require_quantity(sample, factors)
     return Measure(factors, subtract or [], once_per)
+
+
+def _terms(value: str | list[str], columns: list[str]) -> list[str]:
+    """The columns of a sum, `a+b`; none if the value is not one. A name may have a plus in it."""
+    text = ",".join(map(str, value)) if isinstance(value, list) else str(value)
+    whole = all(names.match_column(name, columns) for name in as_list(value))
+    if "+" not in text or whole or names.match_column(text, columns):
+        return []
+    terms = [names.find_column(term.strip(), columns) for term in text.split("+")]
+    if len(set(terms)) < len(terms):
+        raise UserError(f'--data.value "{text}" names a column twice.')
+    return terms
 
 
 def _exclusions(setting: Any) -> dict[str, list[Any]]:

@@ -131,9 +131,8 @@ def _resolved(settings: DataSettings, lines: Lines, grid: Grid) -> DataSettings:
     exports = lines.exports
     measure = agreed(export.layout.measure for export in exports)
     if measure:
-        value = measure.factors[0] if len(measure.factors) == 1 else measure.factors or "rows"
         settings = replace(
-            settings, value=value, subtract=measure.subtract, once_per=measure.once_per
+            settings, value=measure.setting, subtract=measure.subtract, once_per=measure.once_per
         )
     shifts = grid.shifts.setting if grid.shifts else "none"
     if grid.shifts and lines.service is not None:

@@ -1,4 +1,4 @@
-"""What is added up: a column, quantity times price or a count of rows, less tax and the like."""
+"""What is added up: columns, quantity times price or a count of rows, less tax and the like."""
 
 import re
 from dataclasses import dataclass, field
@@ -16,13 +16,23 @@ class Measure:
     factors: list[str]  # multiplied together; with none, each row counts as 1
     subtract: list[str] = field(default_factory=list)
     once_per: str | None = None  # the order column, if each of an order's lines repeats its total
+    added: list[str] = field(default_factory=list)  # to the one factor
+
+    @property
+    def setting(self) -> str | list[str]:
+        """As `--data.value` says it."""
+        if len(self.factors) > 1:
+            return self.factors
+        return "+".join(self.factors + self.added) or "rows"
 
     @property
     def columns(self) -> list[str]:
-        return self.factors + self.subtract + ([self.once_per] if self.once_per else [])
+        order = [self.once_per] if self.once_per else []
+        return self.factors + self.added + self.subtract + order
 
     def __str__(self) -> str:
-        text = " − ".join([" × ".join(self.factors) or "a count of rows", *self.subtract])
+        text = " + ".join([" × ".join(self.factors) or "a count of rows", *self.added])
+        text = " − ".join([text, *self.subtract])
         return f"{text}, once for each {self.once_per}" if self.once_per else text
 
     def amounts(
@@ -39,6 +49,8 @@ class Measure:
             refund = (amount < 0) & (factor < 0)  # two minus signs do not make a sale
             amount *= factor
             amount[refund] *= -1
+        for term in map(numbers, self.added):  # a row is empty only if all its terms are
+            amount = np.where(np.isnan(amount), term, amount + np.nan_to_num(term))
         taken = {}
         for name in sorted(self.subtract, key=_is_refund):
             if _is_refund(name) and is_flag(cells[name]):

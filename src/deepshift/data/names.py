@@ -86,11 +86,20 @@ REFUND_FLAG = r"(is )?(refund|refunded|return|returned)"
 STATUS = (
     r"((order|payment|transaction|financial|event|receipt|sale|item|line|row|record) )*(status"
     r"|state|type)"
-    r"|statut|estado|typ|tipo"
+    r"|((payment|transaction) )?(result|outcome)|statut|estado|typ|tipo"
 )
 VOID_STATUS = (
     r"void(ed)?|cancel+ed|deleted|failed|fail|declined|rejected|storniert|annul[ée]e?|anulad[oa]"
     r"|cancelad[oa]|fehlgeschlagen"
+)
+SOLD_STATUS = (
+    r"success(ful)?|succeeded|approved|accepted|authori[sz]ed|captured|settled|paid|completed?|ok"
+    r"|erfolgreich|bezahlt|pay[ée]e?|accept[ée]e?|aprobad[oa]|pagad[oa]"
+)
+# What else may succeed or fail, while the sale stands
+SIDE_PROCESS = (
+    r".*\b(print\w*|e?mail\w*|sms|sync\w*|export\w*|upload\w*|notif\w+|deliver\w+|kitchen|kds"
+    r"|loyalty|coupon|voucher|refund\w*|dispute\w*|payout|avs|cv[vc]|3ds?|verif\w+)\b.*"
 )
 REFUND_STATUS = (
     r"refund|return|remboursement|retour|r[üu]ckerstattung|erstattung|reembolso|devoluci[óo]n"
@@ -141,6 +150,11 @@ MONEY_RANKS = [
     GROSS,
     rf".*\b({_MONEY}|{_AMOUNT}|{_TOTAL}|\w+umsatz)\b.*",
 ]
+TENDER = (
+    r"(cash|cards?|(credit|debit)( cards?)?|eftpos|visa|amex|cheques?|especes|carte|cb|bargeld"
+    r"|karte|efectivo|tarjeta|contanti)( payments?)?"
+)
+MEASURED = r".*\b(weight|kg|lbs?|oz|grams?|lit(re|er)s?|volume|poids|gewicht|peso)\b.*"
 COUNT_RANKS = [
     r"(.* )?(covers|guests?|visitors|customers|diners|pax|couverts|gaste|comensales"
     r"|footfall)( count)?",

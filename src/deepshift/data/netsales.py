@@ -58,13 +58,46 @@ def find_measure(sample: Sample, subtract: list[str] | None) -> Measure:
         money = [name for name in money if not _is_price(name)]
     if not money:
         unnamed = [name for name in sample.names if sample.numeric(name) and _may_be_sales(name)]
-        return Measure([_only(sample, counts or unnamed)], subtract or [])
+        takings = [name for name in unnamed if counts and _rivals_count(sample, name, counts[0])]
+        return Measure([_only(sample, takings + counts or unnamed)], subtract or [])
     first = min(names.rank(name, names.MONEY_RANKS) for name in money)
     name = _only(sample, [name for name in money if names.rank(name, names.MONEY_RANKS) == first])
     factors = _factors(sample, name, quantity, money)
     if subtract is None:
         subtract = _deductions(sample, factors, money)
     return Measure(factors, subtract, orders[name])
+
+
+def require_quantity(sample: Sample, pair: list[str]) -> None:
+    """Refuse to multiply two columns of which neither can be a quantity."""
+    if not (_may_be_quantity(sample, *pair) or _may_be_quantity(sample, *pair[::-1])):
+        raise UserError(
+            f'--data.value with two columns is quantity × price, but neither "{pair[0]}" nor '
+            f'"{pair[1]}" looks like a quantity. To add them, give --data.value '
+            f'{shlex.quote("+".join(pair))}. To multiply them, head one of them "Quantity".'
+        )
+
+
+def _may_be_quantity(sample: Sample, name: str, other: str) -> bool:
+    counted = "|".join([*names.COUNT_RANKS, names.MEASURED, f".*{names.COUNTED}.*"])
+    if _is(name, counted) or (_is_price(other) and not _is_price(name)):
+        return True
+    if names.words(name) != "amount" and (_is_money(sample, name) or _is(name, names.TENDER)):
+        return False
+    size = sample.size([name])
+    return bool((size % 1 > 0).sum() <= (size > 0).sum() / 2)
+
+
+def _rivals_count(sample: Sample, name: str, count: str) -> bool:
+    """Whether a column without a name for sales may still be what the `count` of guests spent."""
+    if _is_price(name) or _is(name, "|".join(names.COUNT_RANKS)):
+        return False
+    size = sample.size([name])
+    cents = np.round(100 * size, 4)
+    in_cents = not (cents % 1).any() and (cents % 10).any()
+    signed = matching(sample.rows[name], r".*\p{Sc}.*").any()
+    spent = (in_cents or signed) and size.sum() > sample.size([count]).sum()
+    return bool(spent or (_is(name, names.TENDER) and size.max() > 1))
 
 
 def _is(name: str, pattern: str) -> bool:
@@ -97,11 +130,16 @@ def _only(sample: Sample, candidates: list[str]) -> str:
     columns = [sample.numbers(name) for name in candidates]
     if columns and all(np.array_equal(c, columns[0], equal_nan=True) for c in columns):
         return candidates[0]
+    terms = [name for name in candidates if not _is(name, "|".join(names.COUNT_RANKS))]
+    example = shlex.quote("+".join(terms if 1 < len(terms) <= 4 else ["a", "b"]))
     if candidates:
         doubt = f"the sales could be in any of: {', '.join(candidates)}"
     else:
         doubt = f"no column looks like sales. The columns are: {', '.join(sample.rows)}"
-    raise UserError(f"{doubt}. Choose with --data.value, or count lines with --data.value rows.")
+    raise UserError(
+        f"{doubt}. Choose with --data.value, add columns as in --data.value {example}, "
+        "or count lines with --data.value rows."
+    )
 
 
 def _repeating_order(sample: Sample, name: str) -> str | None:
@@ -198,7 +236,7 @@ def _included(
             f"{shlex.quote(','.join(tips))} if it does, or --data.subtract none."
         )
     said = re.search(r"\b(inc|incl|including|inkl|with|ttc|brut\w*)\b", names.words(name))
-    if not tax.any() or not (totalled or said or names.named(taxes, names.VAT)):
+    if not tax.any():
         return []
     tips = [
         tip
@@ -208,8 +246,27 @@ def _included(
     amount = amount - sample.size(tips)
     added, contained = _off_round_rate(tax, amount), _off_round_rate(tax, amount - tax)
     contained *= 1 - tax.sum() / np.nansum(amount)  # the tax's rounding is in its base as well
+    if not (totalled or said or names.named(taxes, names.VAT)):
+        return taxes if _clearly_contains(amount, tax) else []
     on_top = not said and added < min(CENT / 2, 0.95 * contained)
     return tips if on_top else taxes + tips
+
+
+def _clearly_contains(amount: np.ndarray, tax: np.ndarray) -> bool:
+    """Whether a legal rate gives the tax to the cent from the amount less tax, but not from all."""
+    rows = (tax > 0) & (amount > tax)
+    if not rows.any():
+        return False
+    amount, tax = amount[rows], tax[rows]
+
+    def fitting(base: np.ndarray, rounding: float) -> float:
+        share = np.median(tax / base)
+        rates = [np.round(steps * share) / steps for steps in (800, 2000)]  # 8.875%, or 9.15%
+        return max(float((np.abs(tax - rate * base) <= rounding).mean()) for rate in rates)
+
+    half = 0.00501  # of a cent; where prices include tax, its rounding is in the base as well
+    inside = fitting(amount - tax, half * amount.sum() / (amount - tax).sum())
+    return inside > 0.9 and inside > fitting(amount, half) + 0.02
 
 
 def _is_rate(sample: Sample, name: str, amount: np.ndarray) -> bool:

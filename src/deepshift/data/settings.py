@@ -11,7 +11,7 @@ class DataSettings:
     Args:
         path: CSV, TSV, xlsx or Parquet, also zipped; several files or a folder.
         time: The date or timestamp column, `[date, time]` or `[year, month, day]`.
-        value: The column to forecast, `[quantity, price]` for their product, or `rows` to count.
+        value: The column to forecast, `a+b` for a sum, `[quantity, price]`, or `rows` to count.
         subtract: Columns to take off the value, such as tax, discounts or refunds.
         once_per: The order column, if the value is an order's total repeated on each of its lines.
         series: Columns that tell series apart, `file` for one store a file, or `none`.

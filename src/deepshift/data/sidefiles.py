@@ -8,7 +8,7 @@ import pandas as pd
 
 from deepshift.data import names
 from deepshift.data.cells import is_blank, label_key, labels, matching, refuse_cells
-from deepshift.data.columns import store_candidates
+from deepshift.data.columns import find_time, store_candidates
 from deepshift.data.dates import DATE_LIKE, AmbiguousDates
 from deepshift.data.numbers import numeric_share
 from deepshift.data.sources import find_sources
@@ -19,6 +19,8 @@ from deepshift.errors import UserError
 from deepshift.settings import paths_of
 
 _EVERY = ("", "*", "all", "all stores")
+_FIRST = "(start|from|first|begin)( date| day)?|date from"
+_LAST = "(end|to|until|last)( date| day)?|date to"
 
 
 @dataclass(frozen=True)
@@ -53,6 +55,20 @@ class SideFile:
             cells, unread & matching(cells, rf"\d.*|{DATE_LIKE}"), "is not a date. Correct it."
         )
         return np.where(unread, NO_DAY, written.astype("datetime64[D]").view(np.int64))
+
+    def span_columns(self, date_format: str | None, besides: list[str]) -> list[str]:
+        """The column of each row's first day, and that of its last if there is one."""
+        last = names.named(self.cells, _LAST)[:1]
+        first = names.best_named(self.cells, [_FIRST, "date"])
+        return (first or find_time(self.cells, date_format, besides + last))[:1] + last
+
+    def spans(self, columns: list[str], date_format: str | None) -> tuple[np.ndarray, np.ndarray]:
+        """Each row's first and last day, from the `span_columns`. Without an end it is one day."""
+        starts, ends = (self.days(columns[n], date_format) for n in (0, -1))
+        ends = np.where(ends == NO_DAY, starts, ends)
+        complaint = "is after the row's end. Correct one of them."
+        refuse_cells(self.cells[columns[0]], ends < starts, complaint)
+        return starts, ends
 
     def key_columns(self, keys: pd.DataFrame) -> dict[str, str]:
         """For each of the series columns that this file has, its name here."""

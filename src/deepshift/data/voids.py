@@ -11,10 +11,15 @@ from deepshift.data.cells import NO, NO_VALUE, YES, matching, one_of
 
 _MARKS = "|".join([names.VOID_FLAG, names.VOID_DETAIL, names.REFUND_FLAG, names.STATUS])
 _UNSET = one_of(NO + NO_VALUE)
+_OUTCOMES = "|".join(
+    [names.SOLD_STATUS, names.VOID_STATUS, names.REFUND_STATUS, "refunded|returned|pending"]
+)
 
 
-def mark_columns(columns: Collection[str]) -> list[str]:
-    return names.named(columns, _MARKS)
+def mark_columns(head: pd.DataFrame, columns: Collection[str]) -> list[str]:
+    """Those of the columns whose name, or else whose values, say what became of a sale."""
+    named = names.named(columns, _MARKS)
+    return [name for name in columns if name in named or _holds_outcomes(head[name])]
 
 
 def is_flag(column: pd.Series) -> bool:
@@ -45,7 +50,7 @@ def refunded(cells: pd.DataFrame) -> np.ndarray:
 def other_kinds(cells: pd.DataFrame) -> np.ndarray:
     """Movements of cash, and the lines and payments of orders that have a row of their own."""
     found = _with_status(cells, names.NOT_A_SALE)
-    for name in names.named(cells, names.STATUS):
+    for name in _statuses(cells):
         parts = matching(cells[name], names.PART_OF_ORDER)
         if parts.any() and matching(cells[name], names.ORDER_ROW).any():
             found |= parts | matching(cells[name], "payment|tender|tax")
@@ -60,6 +65,19 @@ def are_reversals(void: np.ndarray, amount: np.ndarray, day: np.ndarray) -> bool
     return bool(pd.Series(cents[void & (amount < 0)]).isin(cents[amount > 0]).mean() > 0.9)
 
 
+def _holds_outcomes(column: pd.Series) -> bool:
+    if column.dtype.kind != "O" or names.named([str(column.name)], names.SIDE_PROCESS):
+        return False
+    sold = matching(column, names.SOLD_STATUS).mean() > 0.5
+    return bool(sold and matching(column, f"{_OUTCOMES}|{_UNSET}").mean() > 0.9)
+
+
+def _statuses(marks: pd.DataFrame) -> list[str]:
+    """Of the `mark_columns`, those named as a status and those found by their values."""
+    flags = set(names.named(marks, _MARKS)) - set(names.named(marks, names.STATUS))
+    return [name for name in marks if name not in flags]
+
+
 def _flagged(cells: pd.DataFrame, pattern: str) -> np.ndarray:
     found = np.zeros(len(cells), bool)
     for name in names.named(cells, pattern):
@@ -70,6 +88,6 @@ def _flagged(cells: pd.DataFrame, pattern: str) -> np.ndarray:
 
 def _with_status(cells: pd.DataFrame, pattern: str) -> np.ndarray:
     found = np.zeros(len(cells), bool)
-    for name in names.named(cells, names.STATUS):
+    for name in _statuses(cells):
         found |= matching(cells[name], rf"(?:{pattern})\.?")
     return found
