@@ -51,3 +51,9 @@ def test_adjustments_apply_before_staffing_and_both_figures_are_scored_later(tmp
 def test_a_doubtful_adjustment_stops_the_run(tmp_path, text, message):
     with pytest.raises(UserError, match=message):
         adjusted(tmp_path, text)
+
+
+def test_an_adjustment_with_an_end_applies_on_each_of_its_days(tmp_path):
+    result = adjusted(tmp_path, "date,end,amount\n2025-03-01,2025-04-04,180\n2025-04-06,,90\n")
+    days = result.reasons[result.reasons["store"] == "A"]
+    assert list(days["adjustment"]) == pytest.approx([180, 180, 0, 90, 0, 0, 0])

@@ -26,3 +26,13 @@ def test_only_the_day_unlike_its_weekday_is_odd():
     assert odd[["sales", "usual", "occasion"]].to_numpy().tolist() == [
         [5400, 1800, "Valentine's Day"]
     ]
+
+
+def test_an_event_that_never_happened_has_no_effect_and_a_note(tmp_path):
+    sales = cafe()
+    sales.loc[sales["time"].dt.normalize() == "2025-03-28", "sales"] *= 2
+    (tmp_path / "e.csv").write_text("date,event\n2025-04-04,live music\n")
+    result = plan(tmp_path, sales, {"events": str(tmp_path / "e.csv")})
+    assert on(result.reasons, "2025-04-04", "event") == [0]
+    assert on(result.reasons, "2025-04-04", "occasion") == ["live music"]
+    assert any("no history of: live music" in note for note in result.notes)

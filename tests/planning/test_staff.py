@@ -81,7 +81,10 @@ def test_hours_over_and_under_count_a_day_forecast_twice_once():
     [
         ({"minimum": 2}, "need a target"),
         ({"target": 0}, "above 0"),
-        ({"target": "lots"}, "takes a number"),
+        ({"target": "lots"}, "takes a number.*cook=200"),
+        ({"target": "30%"}, "sales per labour hour"),
+        ({"target": 0.3}, "people on a usual shift"),
+        ({"target": 90, "hours": "11:00-10:00"}, "shift of 23 hours"),
         ({"target": 90, "minimum": 3, "maximum": 2}, "above its maximum"),
         ({"target": "cook=90", "minimum": "cok=1"}, 'Did you mean "cook"'),
         ({"target": 90, "service_level": 80}, "between 0 and 1"),
@@ -91,3 +94,12 @@ def test_hours_over_and_under_count_a_day_forecast_twice_once():
 def test_a_wrong_setting_is_named(settings, message):
     with pytest.raises(UserError, match=message):
         staffing(**settings)
+
+
+def test_a_target_may_be_written_as_money_and_a_long_night_is_accepted():
+    rules = staffing(target="£50", hours="07:00-03:00")
+    assert list(rules.plan(fridays([0], forecast=3000.0))["staff"]) == [3]
+
+
+def test_a_crowd_of_staff_is_flagged(tmp_path):
+    assert any("300 people in one role" in n for n in plan(tmp_path, staff={"target": 2}).notes)

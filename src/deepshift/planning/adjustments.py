@@ -8,7 +8,6 @@ import pandas as pd
 
 from deepshift.data import names
 from deepshift.data.cells import is_blank, labels, refuse_cells, within
-from deepshift.data.columns import find_time
 from deepshift.data.numbers import parse_numbers
 from deepshift.data.reading import Reading
 from deepshift.data.sidefiles import SideFile
@@ -32,7 +31,11 @@ class Adjustments:
         with within(file.name):
             columns = file.key_columns(reading.panel.keys)
             changes = _changes(file, list(columns.values()), reading.settings.date_format)
-            due = changes["date"].isin(window.dates).to_numpy()
+            days = changes.reset_index(names="row").merge(
+                window.dates.to_frame(name="date"), "cross"
+            )
+            days = days[days["date"].between(days["first"], days["last"])]
+            due = changes.index.isin(days["row"])
             pairs = file.match(reading.panel.keys, columns)
             for name in names.named(file.cells, "shift") if "shift" not in columns else []:
                 complaint = "names a shift, but the sales have none. Leave it empty."
@@ -43,17 +46,17 @@ class Adjustments:
         others = (
             f"{file.name} has rows for days outside this plan ({(~due).sum():,} of {len(due):,})."
         )
-        return cls(pairs.join(changes[due], "row", "inner"), [] if due.all() else [others])
+        return cls(pairs.merge(days, on="row"), [] if due.all() else [others])
 
     def apply(self, rows: pd.DataFrame, figures: list[str]) -> tuple[pd.DataFrame, list[str]]:
         """`rows` with their `figures` adjusted, beside `unadjusted` and `reason`; and notes.
 
-        Percentages come first. An amount goes to each store, and is shared among its open shifts.
+        Percentages come first. An amount goes to each store and day, shared among open shifts.
         """
         cells = rows.loc[rows["status"] == "open", ["series", "date", "mean"]]
         hits = self.changes.merge(cells.reset_index(names="cell"), on=["series", "date"])
         weight = hits["mean"] + 1e-9  # shifts forecast at nothing share alike
-        share = weight / weight.groupby([hits["row"], hits["store"]]).transform("sum")
+        share = weight / weight.groupby([hits["row"], hits["store"], hits["date"]]).transform("sum")
         by_cell = hits.assign(factor=1 + hits["percent"] / 100, extra=share * hits["amount"])
         grouped = by_cell.groupby("cell")
         factor = grouped["factor"].prod().reindex(rows.index, fill_value=1)
@@ -73,16 +76,17 @@ class Adjustments:
 
 
 def _changes(file: SideFile, keys: list[str], date_format: str | None) -> pd.DataFrame:
-    """`date, percent, amount, reason` for each row of the file."""
+    """`first, last, percent, amount, reason` for each row of the file."""
     cells = file.cells
     percent = [name for name in cells if "%" in name] or names.named(cells, _PERCENT)
     amount, reason = names.named(cells, _AMOUNT), names.named(cells, _REASON)
     if not percent + amount:
         raise UserError('it needs a column "percent" or "amount", beside the date.')
-    time = (names.named(cells, "date") or find_time(cells, date_format, keys + percent + amount))[0]
-    days = file.days(time, date_format)
-    refuse_cells(cells[time], days == NO_DAY, "is not a date. Correct it.")
-    changes = pd.DataFrame({"date": pd.to_datetime(days, unit="D"), "percent": 0.0, "amount": 0.0})
+    span = file.span_columns(date_format, keys + percent + amount)
+    days = file.spans(span, date_format)
+    refuse_cells(cells[span[0]], days[0] == NO_DAY, "is not a date. Correct it.")
+    first, last = (day.astype("datetime64[D]") for day in days)
+    changes = pd.DataFrame({"first": first, "last": last, "percent": 0.0, "amount": 0.0})
     for name, found in (("percent", percent), ("amount", amount)):
         for column in found[:1]:
             changes[name] = _numbers(cells[column], name == "percent", file.decimal)

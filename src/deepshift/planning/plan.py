@@ -12,10 +12,10 @@ from deepshift.data.timestamps import clock_text
 from deepshift.evaluation.forecaster import Forecaster
 from deepshift.evaluation.tables import coming_days, level_column
 from deepshift.planning.adjustments import Adjustments
-from deepshift.planning.reasons import reasons
+from deepshift.planning.reasons import new_events, reasons
 from deepshift.planning.record import Record
 from deepshift.planning.rows import first_of_store, named, numbered, store_keys
-from deepshift.planning.staff import Staffing
+from deepshift.planning.staff import LARGE_CREW, Staffing
 from deepshift.planning.totals import add_up, correlations
 from deepshift.planning.window import Window
 
@@ -98,6 +98,17 @@ def _warnings(reading: Reading, rows: pd.DataFrame, staff: pd.DataFrame | None) 
         yield (
             f"History is short{stores and f' for {stores}'}: under {SHORT_HISTORY // 7} weeks of "
             "sales, so take the forecast as a rough guide."
+        )
+    days_ahead = (rows["date"].drop_duplicates() - reading.panel.start).dt.days.to_numpy()
+    if new := new_events(reading.panel, days_ahead):
+        yield (
+            f"The sales have no history of: {some(new)}. No effect can be learned for such an "
+            "event, so give the one you expect with --adjustments."
+        )
+    if staff is not None and (largest := staff["staff"].max()) > LARGE_CREW:
+        yield (
+            f"A shift calls for {largest:,} people in one role. Check that --staff.target is "
+            "sales per labour hour."
         )
     if staff is not None and staff["capped"].any():
         capped = staff[staff["capped"]].drop_duplicates(["series", "date"])

@@ -1,6 +1,6 @@
 """Why a day is high or low. It takes only the forecast and the history, so it suits any model."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 
 import numpy as np
 import pandas as pd
@@ -35,7 +35,7 @@ def reasons(
     trading = (rows["status"] == "open").to_numpy().reshape(mean.shape)
     level, usual = level * trading, usual * trading
     # The plan's ordinary days show the season and the trend; an event is what lies beyond them.
-    ordinary = occasion == ""
+    ordinary = occasions(panel, days, besides=_never_seen(panel)) == ""
     expected, base = ((values * ordinary).sum(axis=1, keepdims=True) for values in (mean, usual))
     trend = np.divide(expected, base, out=np.ones_like(base), where=base > 0)
     cells = rows[["date"]].assign(
@@ -58,13 +58,20 @@ def reasons(
     return table[["series", "scope", "date", *PARTS, "forecast", "occasion"]].reset_index(drop=True)
 
 
-def occasions(panel: Panel, days: np.ndarray) -> np.ndarray:
+def new_events(panel: Panel, days: np.ndarray) -> list[str]:
+    """The events and promotions on `days` that no model can have learned."""
+    new = _never_seen(panel)
+    return [name for name, flagged in _flags(panel, days) if name in new and flagged.any()]
+
+
+def occasions(panel: Panel, days: np.ndarray, besides: Collection[str] = ()) -> np.ndarray:
     """[series, day]: the names of its holiday, events and promotions; "" on an ordinary day."""
     countries, region = regions(panel.countries)
     dates = panel.start + pd.to_timedelta(days, "D")
     found = np.array([calendar(dates, c)["holiday"].to_numpy(object) for c in countries])[region]
     for name, flagged in _flags(panel, days):
-        found[flagged] = [f"{before}, {name}" if before else name for before in found[flagged]]
+        if name not in besides:
+            found[flagged] = [f"{before}, {name}" if before else name for before in found[flagged]]
     return found
 
 
@@ -115,6 +122,12 @@ def _flags(panel: Panel, days: np.ndarray) -> Iterator[tuple[str, np.ndarray]]:
                     yield f"{name} {label}", values == code
         elif ((seen == 0) | (seen == 1)).all() and not seen.all():
             yield name.removeprefix("event_").replace("_", " "), values == 1
+
+
+def _never_seen(panel: Panel) -> set[str]:
+    """The flags that fall on no store's day of trade."""
+    traded = ~np.isnan(panel.sales)
+    return {name for name, on in _flags(panel, np.arange(panel.days)) if not (on & traded).any()}
 
 
 def _listed(names: pd.Series) -> str:

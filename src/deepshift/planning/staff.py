@@ -6,12 +6,14 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
+from deepshift.data.hours import RECENT
 from deepshift.data.reading import Reading
 from deepshift.errors import UserError
 from deepshift.evaluation.tables import level_column
 from deepshift.planning.staff_settings import StaffSettings, crews, stated_hours
 
 ROUNDING = 1e-9  # so that sales of exactly two people's target do not call for three
+LARGE_CREW = 50  # people in one role on one shift
 
 
 @dataclass(frozen=True)
@@ -41,6 +43,7 @@ class Staffing:
                 f"The sales have no times of day, so the hours{where and f' of {where}'} are not "
                 "known. Add them, as in --staff.hours 11:00-22:00."
             )
+        _refuse_shares(table, hours, reading)
         return cls(table, hours, settings.service_level)
 
     def plan(self, rows: pd.DataFrame) -> pd.DataFrame:
@@ -79,6 +82,19 @@ class Staffing:
         usual = (cells["traded"] >= 0.5) & (cells["mean"] > 0)
         expected = (cells["forecast"] > 0) | ((sales > 0) & (cells["traded"] > 0))
         return _people(cells, sales, usual | expected)
+
+
+def _refuse_shares(crews: pd.DataFrame, hours: pd.DataFrame, reading: Reading) -> None:
+    """A target below 1 that calls for a crowd is labour's share of sales, given by mistake."""
+    usual = pd.DataFrame(reading.panel.sales[:, -RECENT:]).mean(axis=1)
+    hourly = usual / hours.groupby("series")["length"].mean()
+    people = crews["series"].map(hourly) / crews["target"]
+    for target in crews.loc[(crews["target"] < 1) & (people > LARGE_CREW), "target"]:
+        raise UserError(
+            f"A target of {target:g} calls for {people.max():,.0f} people on a usual shift. "
+            "--staff.target is sales per labour hour, such as 120. For a labour cost of 30% at a "
+            "wage of 15, it is 15 ÷ 0.3 = 50."
+        )
 
 
 def _people(cells: pd.DataFrame, sales: pd.Series, staffed: pd.Series) -> pd.Series:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,6 +11,7 @@ import pandas as pd
 
 from deepshift.data import names
 from deepshift.data.cells import label_key
+from deepshift.data.numbers import parse_numbers
 from deepshift.data.reading import Reading
 from deepshift.data.shifts import minutes_of
 from deepshift.errors import UserError
@@ -24,6 +26,8 @@ _COLUMNS = {  # in the stores file, where a role may follow
 }
 _HOURS = r"(staff|opening|trading) hours|hours"
 _UNSET = {"target": np.nan, "minimum": 1.0, "maximum": np.inf}
+_OVERNIGHT = 18 * 60  # minutes; a longer span that ends after `_DAWN` has likely lost its "pm"
+_DAWN = 3 * 60
 
 
 @dataclass(frozen=True)
@@ -96,14 +100,19 @@ def _by_name(setting: Any) -> dict[str, Any]:
     return values
 
 
-def _number(value: Any, setting: str) -> float:
-    try:
+def _number(value: Any, setting: str, column: str | None = None) -> float:
+    with suppress(TypeError, ValueError):
         return float(value)
-    except (TypeError, ValueError) as error:
-        raise UserError(
-            f'The staff setting "{setting}" takes a number, or one for each role as in '
-            f'cook=2,server=3, not "{value}".'
-        ) from error
+    if setting == "target" and "%" not in str(value):  # it may be written as money
+        amount = parse_numbers(pd.Series([str(value)]), hint=".", strict=False)[0]
+        if not np.isnan(amount):
+            return float(amount)
+    example = "cook=200,server=150" if setting == "target" else "cook=2,server=3"
+    unit = "sales per labour hour" if setting == "target" else "people"
+    raise UserError(
+        f'The staff setting "{column or setting}" takes a number of {unit}, or one for each role '
+        f'as in {example}, not "{value}".'
+    )
 
 
 def _store_columns(reading: Reading, setting: str) -> dict[str, list[float]]:
@@ -111,7 +120,7 @@ def _store_columns(reading: Reading, setting: str) -> dict[str, list[float]]:
     for name, column in () if reading.stores is None else reading.stores.items():
         if match := re.fullmatch(f"(?:{_COLUMNS[setting]})(?: (.+))?", names.words(name)):
             with_blanks = column.astype(object).where(column != "")
-            found[match[1] or ""] = [_number(value, name) for value in with_blanks]
+            found[match[1] or ""] = [_number(value, setting, name) for value in with_blanks]
     return found
 
 
@@ -137,6 +146,11 @@ def _span(value: Any) -> tuple[float, float, float]:
     if len(times) == 2 and all(times):
         start, end = (minutes_of(time, "--staff.hours") for time in times)
         length = (end - start) % 1440 or 1440
+        if length > _OVERNIGHT and _DAWN < end <= min(start, 12 * 60):
+            raise UserError(
+                f'The staff hours "{value}" make a shift of {length / 60:g} hours. Use the 24-hour '
+                f"clock, as in 11:00-22:00, or give the number {length / 60:g} if that is meant."
+            )
         return start, start + length, length / 60
     if not 0 < pd.to_numeric(value, errors="coerce") <= 24:
         raise UserError(f'Staff hours are a number up to 24 or like 11:00-22:00, not "{value}".')
