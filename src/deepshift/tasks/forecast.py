@@ -29,6 +29,7 @@ from deepshift.runs.files import write_csv
 from deepshift.runs.folder import Run, new_run
 from deepshift.settings import as_list, checked
 from deepshift.tasks.earlier import BACKTEST_FILE, Earlier
+from deepshift.tasks.history import RECENT_FILE, read_with_history, recent_sales
 from deepshift.tasks.progress import progress_bars
 from deepshift.tasks.sources import Data, Source, read
 
@@ -76,7 +77,7 @@ def forecast(
         start: The first of them: YYYY-MM-DD, or a weekday. By default the day after the last sale.
         staff: As --staff.SETTING VALUE: target (sales per labour hour, as 120 or
             cook=200,server=150), minimum, maximum, service_level and hours.
-        adjustments: A file of date, percent or amount, and optionally store, shift and reason.
+        adjustments: A file of date, percent or amount, and optionally end, store, shift, reason.
         quantiles: Quantiles to forecast besides 0.1, 0.5 and 0.9.
         out: The folder for the results. By default a new one under runs/.
         overwrite: Replace a finished run in that folder.
@@ -94,7 +95,11 @@ def forecast(
 
     with new_run("forecast", out, overwrite) as folder, _steps(progress, 4) as step:
         step("reading the sales")
-        reading = read(source, data, kept.get("data"))
+        reading = (
+            read_with_history(source, data, earlier.saved, kept["data"])
+            if earlier
+            else read(source, data)
+        )
         panel = reading.panel
         require_free_names(panel.keys)
         window = Window.of(panel, config["start"], config["horizon"])
@@ -128,6 +133,7 @@ def forecast(
         )
         for stem, table in tables.items():
             write_csv(folder / f"{stem}.csv", table)
+        recent_sales(reading).to_parquet(folder / RECENT_FILE)
         notes += plan.notes
         forecast_page(plan, outcome, notes).write(folder / "report.html")
         origin = {"run": Path(run).resolve()} if run else {"model": forecaster.settings}
