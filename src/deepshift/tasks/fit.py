@@ -20,6 +20,7 @@ from deepshift.runs.folder import RESUME_FILE, Run, new_run
 from deepshift.runs.tracking import Tracking, Wandb, tracked
 from deepshift.tasks import resuming
 from deepshift.tasks.checkpoints import validation_rows
+from deepshift.tasks.history import RECENT_FILE, recent_sales
 from deepshift.tasks.progress import progress_bars
 from deepshift.tasks.sources import Data, Source, read
 from deepshift.training.ranks import is_first_rank, leave_ranks
@@ -180,6 +181,7 @@ def _write_results(run: Run, model: Any, reading: Reading, facts: dict[str, Any]
         if model.settings["name"] == "tft":
             tables["variables"], tables["attention"] = model.interpret(panel, origin)
     save_model(run / MODEL_FILE, model, facts)
+    recent_sales(reading).to_parquet(run / RECENT_FILE)
     for name, table in tables.items():
         write_csv(run / f"{name}.csv", table)
     run.facts = {name: facts[name] for name in ("data_hash", "last_day")}

@@ -44,7 +44,10 @@ def read_with_history(
     firsts = now.groupby("store")["date"].min()
     if not (firsts > saved.last_day - pd.Timedelta(days=SHORT_HISTORY)).any():
         return fresh
-    before = _sales_of_run(saved, stored)
+    try:
+        before = pd.read_parquet(saved.path.parent / RECENT_FILE, columns=list(now))
+    except (OSError, ValueError):  # a checkpoint by itself, with nothing to check against
+        return fresh
     cut = _cut_off(before, now[now["store"].isin(before["store"])])
     if cut.empty:
         return fresh
@@ -68,25 +71,6 @@ def read_with_history(
         "and new exports together, as several files or a folder. To forecast from these days "
         f"alone, add --data.start {fresh.panel.start:%F}."
     )
-
-
-def _sales_of_run(saved: Saved[Any], stored: Mapping[str, Any]) -> pd.DataFrame:
-    """Its `recent_sales`. A fit keeps none, so they come from its files if those are unchanged.
-
-    Failing that, all that is known is that its stores had sales before its forecast began.
-    """
-    folder = saved.path.parent
-    with suppress(OSError, ValueError, KeyError):
-        return pd.read_parquet(folder / RECENT_FILE)[["store", "date", "sales"]]
-    with suppress(UserError):
-        if (own := read(None, None, stored)).panel.digest() == saved.data_hash:
-            return recent_sales(own)
-    stores = [""]
-    with suppress(OSError, ValueError, KeyError):
-        rows = pd.read_csv(folder / "forecast.csv", dtype=str, keep_default_na=False)
-        keys = rows.iloc[:, : rows.columns.get_loc("date")].drop(columns="shift", errors="ignore")
-        stores = sorted({" / ".join(key) for key in keys.to_numpy()})
-    return pd.DataFrame({"store": stores, "date": saved.last_day, "sales": np.nan})
 
 
 def _cut_off(before: pd.DataFrame, now: pd.DataFrame) -> pd.DataFrame:
