@@ -63,9 +63,8 @@ def against_peers(folder: Path, names: list[str], model: dict) -> pd.DataFrame:
         print(f"\n{metric} by lead, on days with sales")
         print(pd.DataFrame({name: lead[metric] for name, lead in leads.items()}).T.round(1))
     results = pd.DataFrame.from_dict(table, orient="index")
-    print(
-        f"\ngeometric mean of MAE over the best peer's: {np.exp(np.log(results['ratio']).mean()):.3f}"
-    )
+    overall = np.exp(np.log(results["ratio"]).mean())
+    print(f"\ngeometric mean of MAE over the best peer's: {overall:.3f}")
     return results
 
 

@@ -88,7 +88,7 @@ def make_panel(path: Path | None) -> Panel:
 
 
 def long_table(panel: Panel) -> pd.DataFrame:
-    """The same inputs for the peers: ours has a flag for observed days, and the level as a static."""
+    """The same inputs for the peers, with our flag for observed days and our static level."""
     seen = ~np.isnan(panel.sales)
     series, day = np.nonzero(seen.cumsum(axis=1) > 0)
     columns = {
