@@ -27,7 +27,6 @@ class Saved(Generic[Model]):
     forecaster: Model
     horizon: int
     data: dict[str, Any]  # the settings that its sales were read with
-    data_hash: str
     last_day: pd.Timestamp  # of its training
     finished: bool  # else a point to resume from
     init_from: str | None  # the checkpoint that its weights started from
@@ -68,7 +67,6 @@ def load_model(source: str | Path) -> Saved[Any]:
             build(state["model"]).restore(_revived(state)),
             int(state["horizon"]),
             dict(state["data"]),
-            state["data_hash"],
             pd.Timestamp(state["last_day"]),
             state.get("finished", False),
             state.get("init_from"),
