@@ -12,7 +12,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from stopwatch import measure
+from stopwatch import measure, report
 
 SIZES = ("small", "usual", "large")
 DAYS = 1095
@@ -144,10 +144,7 @@ def main() -> None:
         pairs = [(name, size) for name in args.cases.split(",") for size in args.sizes.split(",")]
         with tempfile.TemporaryDirectory() as folder:
             rows = [run_case(*pair, Path(folder), args.interfaces.split(",")) for pair in pairs]
-        table = pd.DataFrame(rows).round(2)
-        print(table.to_string(index=False))
-        if args.out:
-            table.to_csv(args.out, index=False)
+        report(rows, args.out)
 
 
 if __name__ == "__main__":

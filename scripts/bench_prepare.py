@@ -16,7 +16,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow.csv import CSVWriter, WriteOptions
-from stopwatch import measure
+from stopwatch import measure, report
 
 STORES, DAYS = 20, 730
 SHIFTS = {"morning": 4, "lunch": 10, "afternoon": 14, "dinner": 18, "late": 23}
@@ -123,10 +123,7 @@ def main() -> None:
             if not path.exists():
                 generate(case, args.lines, path)
             rows.append(compare(case, path, folder))
-    table = pd.DataFrame(rows).round(2)
-    print(table.to_string(index=False))
-    if args.out:
-        table.to_csv(args.out, index=False)
+    report(rows, args.out)
 
 
 if __name__ == "__main__":

@@ -120,10 +120,8 @@ class Tabular(Configured):
     def fit(self, panel: Panel, horizon: int) -> Self:
         """Intervals come from a first fit that leaves out the validation days."""
         self._check_size(panel)
-        cut, layout = (
-            validation_start(panel, self.options.validation_days),
-            self.new_layout(horizon),
-        )
+        cut = validation_start(panel, self.options.validation_days)
+        layout = self.new_layout(horizon)
         design = self.design(panel, layout)
         self.layout, self.models = design.layout, self._train(design, panel.days)
         models, first = self.models, max(panel.days - 2 * horizon, 1)

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 import torch
 
-from deepshift.data.load import Reading
+from deepshift.data.reading import Reading
 from deepshift.errors import UserError
 from deepshift.evaluation.forecaster import Forecaster
 from deepshift.models.registry import build
