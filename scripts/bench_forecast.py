@@ -35,7 +35,7 @@ def coverage(file: str, country: str | None, stores: int, weeks: int) -> pd.Data
     from deepshift.models.registry import build
     from deepshift.planning.rows import FIGURES, first_of_store, numbered
     from deepshift.planning.totals import ASSUMED, add_up, correlations
-    from deepshift.tasks.sources import read
+    from deepshift.steps.sources import read
 
     reading = read(file, {"country": country})
     every = -(-reading.series["store"].nunique() // stores)

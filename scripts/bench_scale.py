@@ -8,7 +8,7 @@ import lightning
 import numpy as np
 import pandas as pd
 
-from deepshift.data.panel import Panel
+from deepshift.data.days.panel import Panel
 from deepshift.models.network import NetworkForecaster
 
 

@@ -23,8 +23,8 @@ import pandas as pd
 import pytorch_lightning
 import torch
 
+from deepshift.data.days.panel import Covariate, Panel
 from deepshift.data.load import load
-from deepshift.data.panel import Covariate, Panel
 from deepshift.data.settings import DataSettings
 from deepshift.models.network import NetworkForecaster
 

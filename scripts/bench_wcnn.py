@@ -18,9 +18,9 @@ from threadpoolctl import threadpool_limits
 
 from deepshift.classification.encoding import Encoder
 from deepshift.classification.examples import Question, make_examples
-from deepshift.data.table import read_table
 from deepshift.nn.layers import Seeds
 from deepshift.nn.wcnn import Perceptron
+from deepshift.tables.table import read_table
 from deepshift.training.fullbatch import FullBatch, Job
 
 HIDDEN, ITERATIONS, BOUNDS = 10, 100, (1.0, 2.0, 5.0)

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from deepshift.data.panel import Covariate, Panel
+from deepshift.data.days.panel import Covariate, Panel
 
 WEEK = np.array([0.7, 0.75, 0.8, 0.9, 1.2, 1.5, 1.15])
 

@@ -5,8 +5,8 @@ from stores import trial
 
 from deepshift.classification.encoding import Encoder, as_inputs
 from deepshift.classification.examples import Question, make_examples
-from deepshift.data.table import read_table
 from deepshift.errors import UserError
+from deepshift.tables.table import read_table
 
 SUMMED = {"target": "Sales", "edges": "90,150", "group": "StoreID"}
 

@@ -4,7 +4,7 @@ import pytest
 from sklearn.metrics import accuracy_score, confusion_matrix, f1_score
 from stores import trial
 
-from deepshift.classification import lineup, validation
+from deepshift.classification import classifiers, validation
 from deepshift.classification.examples import Question, make_examples
 from deepshift.classification.folds import deal_folds
 from deepshift.errors import UserError
@@ -76,7 +76,7 @@ def test_a_rare_class_gets_a_note_and_a_lone_class_an_error():
 
 def test_slow_models_are_left_out_of_a_large_table_or_refused_if_asked_for():
     network = Perceptron((17, 10, 3), True)
-    names, notes = lineup.choose(None, 20_000, network)
-    assert set(lineup.USUAL) - set(names) == {"svm", "lm"} and len(notes) == 2
+    names, notes = classifiers.choose(None, 20_000, network)
+    assert set(classifiers.USUAL) - set(names) == {"svm", "lm"} and len(notes) == 2
     with pytest.raises(UserError, match="at most 5,000 rows"):
-        lineup.choose("svm", 20_000, network)
+        classifiers.choose("svm", 20_000, network)

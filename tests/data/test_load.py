@@ -4,9 +4,10 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from deepshift.data import grid, sample
+from deepshift.data import sample
+from deepshift.data.days import grid
+from deepshift.data.days.panel import Status
 from deepshift.data.load import load
-from deepshift.data.panel import Status
 from deepshift.data.settings import DataSettings
 from deepshift.errors import UserError
 

@@ -2,8 +2,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from deepshift.data.numbers import parse_numbers
 from deepshift.errors import UserError
+from deepshift.tables.numbers import parse_numbers
 
 
 def parse(cells, **settings):

@@ -2,8 +2,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from deepshift.data.days.panel import Status
 from deepshift.data.load import load
-from deepshift.data.panel import Status
 from deepshift.data.settings import DataSettings
 
 

@@ -4,9 +4,9 @@ import zipfile
 import pandas as pd
 import pytest
 
-from deepshift.data import delimited, sources
-from deepshift.data.table import read_table
 from deepshift.errors import UserError
+from deepshift.tables import delimited, sources
+from deepshift.tables.table import read_table
 
 TABLE = pd.DataFrame(
     {"Store": ["Café Zoë", "B", "C"], "Zip": ["007", "120", "5"], "Sales": [1.5, 1200.0, 3.0]}

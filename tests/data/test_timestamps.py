@@ -2,8 +2,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from deepshift.data.timestamps import parse_dates, read_clock, read_stamps
 from deepshift.errors import UserError
+from deepshift.tables.timestamps import parse_dates, read_clock, read_stamps
 
 
 def parse(cells, date_format=None):

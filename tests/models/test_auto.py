@@ -8,7 +8,7 @@ import pytest
 from panels import WEEK, panel_of, weekly_sales
 from scipy.linalg import solve
 
-from deepshift.data.panel import Covariate, take_days
+from deepshift.data.days.panel import Covariate, take_days
 from deepshift.evaluation.stacking import stack_weights
 from deepshift.evaluation.tables import forecast_table
 from deepshift.features.calendar import calendar

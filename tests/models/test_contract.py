@@ -8,7 +8,7 @@ import pytest
 from panels import corrupted, panel_of, rich_panel, weekly_sales
 
 from deepshift.comparator.baselines import Baseline
-from deepshift.data.panel import take_days
+from deepshift.data.days.panel import take_days
 from deepshift.errors import UserError
 from deepshift.models.registry import MODELS, NETWORKS, build
 from deepshift.models.saved import load_model, save_model

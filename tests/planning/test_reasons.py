@@ -3,7 +3,7 @@ import pytest
 from plans import SHIFTS, cafe, on, plan
 
 from deepshift.planning.reasons import PARTS, odd_days
-from deepshift.tasks.sources import read
+from deepshift.steps.sources import read
 
 
 def test_a_days_parts_add_up_and_name_the_event(tmp_path):

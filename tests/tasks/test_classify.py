@@ -6,7 +6,7 @@ import pytest
 from stores import trial
 
 from deepshift import UserError, classify
-from deepshift.classification.lineup import USUAL
+from deepshift.classification.classifiers import USUAL
 from deepshift.classification.model import MODEL_FILE, Classifier
 from deepshift.cli import main
 from deepshift.runs.estimators import dump_estimator

@@ -13,7 +13,7 @@ from frames import sales_frame
 
 from deepshift import UserError, compare, sweep
 from deepshift.cli import main
-from deepshift.sweeping import crew, pruning, worker
+from deepshift.sweeping import pool, pruning, worker
 from deepshift.sweeping.journal import Journal
 
 MLP = {"name": "mlp", "hidden": 8, "context": 7, "members": 1, "epochs": 2, "epoch_steps": 2}
@@ -159,7 +159,7 @@ def test_a_live_workers_group_is_not_taken(tmp_path):
 @needs_fork
 @pytest.mark.skipif(sys.platform != "linux", reason="workers are forked only on Linux")
 def test_a_trial_that_keeps_killing_its_worker_fails_and_the_sweep_goes_on(tmp_path, monkeypatch):
-    monkeypatch.setattr(crew, "cores", lambda: 1)  # so the worker is a fork, with these patches
+    monkeypatch.setattr(pool, "cores", lambda: 1)  # so the worker is a fork, with these patches
     before_training(
         monkeypatch, lambda rates: 0.02 in rates and os.kill(os.getpid(), signal.SIGKILL)
     )
@@ -169,16 +169,16 @@ def test_a_trial_that_keeps_killing_its_worker_fails_and_the_sweep_goes_on(tmp_p
 
 
 def test_a_fresh_worker_process_scores_as_this_one_does(unbroken, tmp_path, monkeypatch):
-    monkeypatch.setattr(crew, "_can_fork", lambda *_: False)
+    monkeypatch.setattr(pool, "_can_fork", lambda *_: False)
     np.testing.assert_allclose(swept(tmp_path, workers=1).trials["mae"], unbroken["mae"], rtol=1e-4)
 
 
 def test_each_worker_gets_one_of_the_visible_gpus(monkeypatch):
     monkeypatch.setattr(torch.cuda, "device_count", lambda: 2)
     monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "5,3")
-    own = crew.environments(3, crew.gpus({}))
+    own = pool.environments(3, pool.gpus({}))
     assert [each["CUDA_VISIBLE_DEVICES"] for each in own] == ["5", "3", "5"]
-    assert crew.gpus({"accelerator": "cpu"}) == []
+    assert pool.gpus({"accelerator": "cpu"}) == []
 
 
 def test_a_sweep_can_grow_but_not_change(tmp_path):

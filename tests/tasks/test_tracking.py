@@ -6,7 +6,7 @@ import pytest
 from frames import sales_frame
 
 from deepshift import compare, fit, sweep
-from deepshift.tasks.tracking import forecast_plot
+from deepshift.steps.tracking import forecast_plot
 from deepshift.training.records import History
 
 wandb = pytest.importorskip("wandb")

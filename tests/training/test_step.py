@@ -6,9 +6,9 @@ import torch
 from panels import panel_of, rich_panel, weekly_sales
 from torch.utils._python_dispatch import TorchDispatchMode
 
-from deepshift.data.panel import Covariate
+from deepshift.data.days.panel import Covariate
 from deepshift.models.network import NetworkForecaster
-from deepshift.training import replay
+from deepshift.training import cuda_graph
 from deepshift.training.datamodule import Batch
 from deepshift.training.module import NetworkModule
 from deepshift.training.recipe import NETWORKS, complete, recipe_of
@@ -81,7 +81,7 @@ def next_week(network):
 @pytest.mark.parametrize("name", NETWORKS)
 def test_cuda_graphs_train_as_eager_steps_do(name, members, monkeypatch):
     graphed = next_week(on_gpu(name, members=members, dropout=0.0))
-    monkeypatch.setattr(replay, "WARM_UP", 10**9)
+    monkeypatch.setattr(cuda_graph, "WARM_UP", 10**9)
     np.testing.assert_allclose(graphed, next_week(on_gpu(name, members=members, dropout=0.0)), 1e-4)
 
 

@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from deepshift.data.cells import label_key, labels, refuse_cells, spelled
 from deepshift.errors import UserError
 from deepshift.settings import as_list
+from deepshift.tables.cells import label_key, labels, refuse_cells, spelled
 
 MOST_CLASSES = 50
 LEVELS = {2: ["Low", "High"], 3: ["Low", "Average", "High"]}

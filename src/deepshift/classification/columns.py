@@ -6,9 +6,10 @@ import numpy as np
 import pandas as pd
 
 from deepshift.classification.encoding import MOST_CATEGORIES
-from deepshift.data.cells import labels
-from deepshift.data.names import MONEY_RANKS, STORE_RANKS, best_named, named, words
-from deepshift.data.numbers import numeric_share
+from deepshift.data.till.vocabulary import MONEY_RANKS, STORE_RANKS
+from deepshift.tables.cells import labels
+from deepshift.tables.names import best_named, named, words
+from deepshift.tables.numbers import numeric_share
 
 CODE = r"(.* )?(id|code|no|nr|number)"
 PROMOTION = [r"(promo|promotion|campaign|offer)( (id|type|name|code))?"]

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from deepshift.classification import lineup
+from deepshift.classification import classifiers
 from deepshift.classification.validation import METRICS, Validation
 from deepshift.evaluation.profiles import share_of_wins
 
@@ -24,10 +24,10 @@ class Contest:
 
 
 def contests(validation: Validation, published: Published) -> list[Contest]:
-    networks = [name for name in validation.leaderboard["model"] if name not in lineup.RIVALS]
+    networks = [name for name in validation.leaderboard["model"] if name not in classifiers.RIVALS]
     # `wcnn-auto` repeats one of the fixed bounds in each fold, so it would only blur their shares.
-    fixed = [name for name in validation.counts if name in networks and name != lineup.AUTO]
-    rivals = [name for name in validation.counts if name in lineup.RIVALS]
+    fixed = [name for name in validation.counts if name in networks and name != classifiers.AUTO]
+    rivals = [name for name in validation.counts if name in classifiers.RIVALS]
     fields = [
         ("ways to train the network", fixed, published),
         ("the best network and the other classifiers", networks[:1] + rivals, {}),

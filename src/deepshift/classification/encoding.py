@@ -7,10 +7,10 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from deepshift.data.cells import label_key, labels
-from deepshift.data.numbers import parse_numbers
-from deepshift.data.panel import Covariate
+from deepshift.data.days.panel import Covariate
 from deepshift.features.columns import Columns
+from deepshift.tables.cells import label_key, labels
+from deepshift.tables.numbers import parse_numbers
 
 MOST_CATEGORIES = 50  # of a column; the rarer ones share the code of all zeros
 Inputs = Mapping[str, Covariate]  # each of [row]

@@ -9,10 +9,10 @@ import pandas as pd
 from deepshift.classification import columns
 from deepshift.classification.classes import cut_classes, named_classes, read_edges, thirds
 from deepshift.classification.encoding import Inputs, as_inputs
-from deepshift.data.cells import labels, refuse_cells
-from deepshift.data.names import find_column, find_columns
-from deepshift.data.numbers import numeric_share, parse_numbers
 from deepshift.errors import UserError
+from deepshift.tables.cells import labels, refuse_cells
+from deepshift.tables.names import find_column, find_columns
+from deepshift.tables.numbers import numeric_share, parse_numbers
 
 MOST_ROWS = 100_000
 SLIPS = 0.1  # a column that varies within a smaller share of the groups was meant not to

@@ -8,16 +8,16 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from deepshift.classification import lineup
+from deepshift.classification import classifiers
 from deepshift.classification.encoding import Encoder, as_inputs
 from deepshift.classification.examples import Examples, Question
 from deepshift.classification.reading import tidy
-from deepshift.data.cells import labels
-from deepshift.data.names import find_column, match_column
 from deepshift.errors import UserError
 from deepshift.runs.estimators import dump_estimator, load_estimator
 from deepshift.runs.files import atomic
 from deepshift.runs.folder import FORMAT, check_format, read_manifest
+from deepshift.tables.cells import labels
+from deepshift.tables.names import find_column, match_column
 
 MODEL_FILE = "classifier.skops"
 MOST_OPTIONS, MOST_OPTION_ROWS = 50, 5_000_000
@@ -36,8 +36,8 @@ class Classifier:
     @classmethod
     def fit(cls, name: str, examples: Examples, seed: int, network: Mapping[str, Any]) -> Self:
         encoder = Encoder().fit(examples.inputs)
-        estimator = lineup.build(name, len(examples.classes), seed, network)
-        grouping = {} if name in lineup.RIVALS else {"groups": examples.groups}
+        estimator = classifiers.build(name, len(examples.classes), seed, network)
+        grouping = {} if name in classifiers.RIVALS else {"groups": examples.groups}
         estimator.fit(encoder.transform(examples.inputs), examples.classes, **grouping)
         values = input_values(examples)
         return cls(name, examples.question, examples.names, encoder, estimator, values)
@@ -132,7 +132,7 @@ class Classifier:
             state = load_estimator(path.read_bytes())
             check_format(state.pop("format"), path)
             stored = cls(**state)
-            estimator = lineup.build(lineup.model_name(stored.name), 1, 0, {})
+            estimator = classifiers.build(classifiers.model_name(stored.name), 1, 0, {})
             vars(estimator).update(state["estimator"])
             question, encoder = Question(**state["question"]), Encoder(**state["encoder"])
             return replace(stored, question=question, encoder=encoder, estimator=estimator)

@@ -7,9 +7,9 @@ from typing import Any
 
 import pandas as pd
 
-from deepshift.data.table import frame_table, read_table, typed_column
 from deepshift.errors import UserError
 from deepshift.settings import checked, paths_of
+from deepshift.tables.table import frame_table, read_table, typed_column
 
 
 @dataclass

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 from sklearn.dummy import DummyClassifier
 
-from deepshift.classification import lineup
+from deepshift.classification import classifiers
 from deepshift.classification.encoding import Encoder, take
 from deepshift.classification.estimators import fit_together
 from deepshift.classification.examples import Examples
@@ -108,12 +108,12 @@ def cross_validate(
     for first in waiting:
         lot = [first, *islice(waiting, CELLS_AT_ONCE // first.inputs.size)]
         for name in models:
-            estimators = [lineup.build(name, rows, fold.seed, network) for fold in lot]
+            estimators = [classifiers.build(name, rows, fold.seed, network) for fold in lot]
             for fold, estimator in zip(lot, _fitted(name, estimators, lot, examples), strict=True):
                 predicted = estimator.predict(fold.inputs[fold.held])
                 cells = (examples.classes[fold.held], predicted)
                 np.add.at(counts[name][fold.repeat, fold.number], cells, 1)
-                bounds += [estimator.bound_] if name == lineup.AUTO else []
+                bounds += [estimator.bound_] if name == classifiers.AUTO else []
                 advance()
     return Validation(examples.names, counts, bounds)
 
@@ -133,7 +133,7 @@ def _fitted(name: str, estimators: list[Any], lot: list[Fold], examples: Example
         (fold.inputs[~fold.held], examples.classes[~fold.held], examples.groups[~fold.held])
         for fold in lot
     ]
-    if name not in lineup.RIVALS:
+    if name not in classifiers.RIVALS:
         fit_together(estimators, samples)
         yield from estimators
         return

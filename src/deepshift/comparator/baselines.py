@@ -6,7 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from deepshift.data.panel import Panel, take_days
+from deepshift.data.days.panel import Panel, take_days
 from deepshift.evaluation.backtest import thinned
 from deepshift.evaluation.calibration import error_quantiles, with_intervals
 from deepshift.evaluation.forecaster import LEVELS, Configured, Forecast

@@ -10,7 +10,7 @@ import numpy as np
 import torch
 
 from deepshift.comparator.outside import missing_extra, sales_quantiles
-from deepshift.data.panel import Panel
+from deepshift.data.days.panel import Panel
 from deepshift.evaluation.forecaster import LEVELS, Configured, Forecast
 from deepshift.evaluation.levels import as_sales
 from deepshift.features.layout import Layout

@@ -10,7 +10,7 @@ from sklearn.base import clone
 from sklearn.dummy import DummyRegressor
 
 from deepshift.comparator.regressors import check_rows, make_regressor
-from deepshift.data.panel import Panel, take_days
+from deepshift.data.days.panel import Panel, take_days
 from deepshift.evaluation.backtest import thinned, validation_start
 from deepshift.evaluation.calibration import error_quantiles, with_intervals
 from deepshift.evaluation.forecaster import LEVELS, Configured, Forecast

@@ -5,13 +5,13 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 import pandas as pd
 
-from deepshift.data.closures import INACTIVE_AFTER
-from deepshift.data.ledger import Reason
-from deepshift.data.lines import UNNAMED, Lines
-from deepshift.data.panel import Panel, Status
+from deepshift.data.days.closures import INACTIVE_AFTER
+from deepshift.data.days.panel import Panel, Status
 from deepshift.data.reading import Reading
 from deepshift.data.settings import DataSettings
-from deepshift.data.timestamps import clock_text
+from deepshift.data.till.ledger import Reason
+from deepshift.data.till.lines import UNNAMED, Lines
+from deepshift.tables.timestamps import clock_text
 
 
 def facts_of(lines: Lines, panel: Panel, settings: DataSettings) -> dict[str, str]:

@@ -8,30 +8,30 @@ from typing import Any
 import pandas as pd
 
 from deepshift.data import sample
-from deepshift.data.cells import within
-from deepshift.data.closures import check_country
+from deepshift.data.days.closures import check_country
+from deepshift.data.days.grid import Grid, lay_out
+from deepshift.data.days.hours import hours_traded, sales_by_hour
+from deepshift.data.days.panel import Panel
+from deepshift.data.days.shifts import day_start_of
+from deepshift.data.days.status import conditions, gaps_in, sales_and_status
+from deepshift.data.days.tradingday import check_zone
 from deepshift.data.describe import facts_of, notes_on
-from deepshift.data.events import Events, read_events
-from deepshift.data.grid import Grid, lay_out
-from deepshift.data.hours import hours_traded, sales_by_hour
-from deepshift.data.inputs import Inputs
-from deepshift.data.ledger import reconcile
-from deepshift.data.lines import Lines, read_lines
-from deepshift.data.panel import Panel
 from deepshift.data.reading import Reading
-from deepshift.data.repeats import drop_reexports, settle_kind
 from deepshift.data.settings import DataSettings
-from deepshift.data.shifts import day_start_of
-from deepshift.data.sidefiles import SideFile
-from deepshift.data.slips import refuse_slips
-from deepshift.data.sources import find_sources
-from deepshift.data.status import conditions, gaps_in, sales_and_status
-from deepshift.data.stores import StoresFile
-from deepshift.data.table import Table, frame_table, open_tables
-from deepshift.data.timestamps import clock_text
-from deepshift.data.tradingday import check_zone
+from deepshift.data.sidefiles.events import Events, read_events
+from deepshift.data.sidefiles.inputs import Inputs
+from deepshift.data.sidefiles.matching import SideFile
+from deepshift.data.sidefiles.stores import StoresFile
+from deepshift.data.till.ledger import reconcile
+from deepshift.data.till.lines import Lines, read_lines
+from deepshift.data.till.outliers import refuse_slips
+from deepshift.data.till.repeats import drop_reexports, settle_kind
 from deepshift.errors import UserError
 from deepshift.settings import paths_of, unknown
+from deepshift.tables.cells import within
+from deepshift.tables.sources import find_sources
+from deepshift.tables.table import Table, frame_table, open_tables
+from deepshift.tables.timestamps import clock_text
 
 __all__ = ["Reading", "load"]
 

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from deepshift.data.panel import Panel, Status
+from deepshift.data.days.panel import Panel, Status
 from deepshift.data.settings import DataSettings
-from deepshift.data.timestamps import clock_text
+from deepshift.tables.timestamps import clock_text
 
 _BAR = 30  # characters
 _LISTED = 5  # gaps in the summary

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from deepshift.data.panel import Panel
+from deepshift.data.days.panel import Panel
 from deepshift.evaluation.forecaster import LEVELS, Forecast, Forecaster, facts_of
 from deepshift.evaluation.tables import backtest_table
 from deepshift.settings import as_date

@@ -7,7 +7,7 @@ from typing import Any, ClassVar, Protocol, Self
 import numpy as np
 import pandas as pd
 
-from deepshift.data.panel import Panel
+from deepshift.data.days.panel import Panel
 from deepshift.errors import UserError
 from deepshift.settings import checked
 

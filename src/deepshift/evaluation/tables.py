@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import torch
 
-from deepshift.data.panel import Panel, Status, take_days
+from deepshift.data.days.panel import Panel, Status, take_days
 from deepshift.errors import UserError
 from deepshift.evaluation.forecaster import LEVELS, Forecast, Forecaster
 from deepshift.evaluation.metrics import Scores

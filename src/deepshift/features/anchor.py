@@ -10,7 +10,7 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from deepshift.data.panel import Panel, take_days
+from deepshift.data.days.panel import Panel, take_days
 from deepshift.features.calendar import calendar, regions
 from deepshift.features.kernels import NEAR, PARTS, PRIOR, Covariance
 from deepshift.features.likelihood import cleaned, likelier

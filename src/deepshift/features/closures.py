@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from deepshift.data.panel import Panel, take_days
+from deepshift.data.days.panel import Panel, take_days
 from deepshift.features import history
 from deepshift.features.calendar import calendar, regions
 

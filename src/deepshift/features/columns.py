@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from deepshift.data.panel import Covariate
+from deepshift.data.days.panel import Covariate
 from deepshift.errors import UserError
 
 LIMIT = 6.0  # standard deviations; a wild value must not swamp a model

@@ -3,7 +3,7 @@
 import numpy as np
 from sklearn.feature_selection import f_regression
 
-from deepshift.data.panel import Panel
+from deepshift.data.days.panel import Panel
 from deepshift.features import history
 from deepshift.features.layout import Layout, lag_names
 from deepshift.features.targets import recent_level

@@ -6,7 +6,7 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
-from deepshift.data.panel import Covariate, Panel, take_days
+from deepshift.data.days.panel import Covariate, Panel, take_days
 from deepshift.features.calendar import SEASONS, calendar, regions
 from deepshift.features.statistics import Outlook, recent_statistics, study_statistics
 from deepshift.features.targets import TargetName

@@ -6,7 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from deepshift.data.panel import Covariate, Panel
+from deepshift.data.days.panel import Covariate, Panel
 from deepshift.errors import UserError
 from deepshift.features import history
 from deepshift.features.anchor import Anchor

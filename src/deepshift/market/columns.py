@@ -4,16 +4,17 @@ from dataclasses import replace
 
 import pandas as pd
 
-from deepshift.data import names
-from deepshift.data.columns import find_time, store_candidates
+from deepshift.data.till import vocabulary
+from deepshift.data.till.columns import find_time, store_candidates
 from deepshift.errors import UserError
 from deepshift.market.settings import MarketSettings
 from deepshift.settings import as_list
+from deepshift.tables import names
 
 ROWS = "rows"
 ROLES = ("known", "past", "static")
-UNITS = [*names.QUANTITY_RANKS, r"demand|sold|volume|(sales|weekly) units|unit sales"]
-PRICE = [r"((unit|selling|sale|shelf|list) )?price( per \w+)?", names.PRICE]
+UNITS = [*vocabulary.QUANTITY_RANKS, r"demand|sold|volume|(sales|weekly) units|unit sales"]
+PRICE = [r"((unit|selling|sale|shelf|list) )?price( per \w+)?", vocabulary.PRICE]
 PRODUCT = [
     r"(product|item|sku|article|upc|asin)( ?(id|no|number|code|name))?",
     r"brand( id| name)?",

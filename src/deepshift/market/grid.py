@@ -3,12 +3,12 @@
 import numpy as np
 import pandas as pd
 
-from deepshift.data.cells import natural
 from deepshift.errors import UserError
 from deepshift.features.history import first_of, last
 from deepshift.market.records import having, user_name
 from deepshift.market.sales import WEEK, Sales
 from deepshift.settings import as_list
+from deepshift.tables.cells import natural
 
 MOST_CELLS = 30_000_000
 

@@ -9,7 +9,10 @@ from typing import get_args
 import numpy as np
 import pandas as pd
 
-from deepshift.data.cells import (
+from deepshift.market.columns import ROLES, ROWS
+from deepshift.market.settings import MarketSettings, Weekday
+from deepshift.settings import as_list
+from deepshift.tables.cells import (
     NO,
     YES,
     is_blank,
@@ -19,11 +22,8 @@ from deepshift.data.cells import (
     one_of,
     refuse_cells,
 )
-from deepshift.data.numbers import numeric_share, parse_numbers
-from deepshift.data.timestamps import parse_dates
-from deepshift.market.columns import ROLES, ROWS
-from deepshift.market.settings import MarketSettings, Weekday
-from deepshift.settings import as_list
+from deepshift.tables.numbers import numeric_share, parse_numbers
+from deepshift.tables.timestamps import parse_dates
 
 WEEKDAYS: tuple[Weekday, ...] = get_args(Weekday)
 MOSTLY = 0.9  # a column with this share of numbers is numeric, and its other cells are mistakes

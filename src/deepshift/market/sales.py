@@ -4,16 +4,16 @@ from dataclasses import dataclass, field, replace
 
 import pandas as pd
 
-from deepshift.data.cells import refuse_cells
-from deepshift.data.closures import check_country
-from deepshift.data.columns import has_times
-from deepshift.data.slips import refuse_slips
-from deepshift.data.tradingday import day_number
+from deepshift.data.days.closures import check_country
+from deepshift.data.days.tradingday import day_number
+from deepshift.data.till.columns import has_times
+from deepshift.data.till.outliers import refuse_slips
 from deepshift.errors import UserError
 from deepshift.market.columns import ROWS, settle_columns, used_columns
 from deepshift.market.records import WEEKDAYS, by_week, having, to_records, user_name, week_of
 from deepshift.market.settings import MarketSettings
 from deepshift.settings import require_positive
+from deepshift.tables.cells import refuse_cells
 
 WEEK = pd.Timedelta(days=7)
 LIVE_WEEKS = {"lines": 13, "totals": 4}

@@ -8,16 +8,16 @@ from typing import TypeAlias
 
 import pandas as pd
 
-from deepshift.data import names
-from deepshift.data.cells import refuse_cells, within
-from deepshift.data.columns import find_time
-from deepshift.data.table import frame_table, read_table
+from deepshift.data.till.columns import find_time
 from deepshift.errors import UserError
 from deepshift.market.columns import ROWS, used_columns
 from deepshift.market.records import having, spelled_like, to_records, week_of
 from deepshift.market.sales import WEEK, Sales, read_sales, with_plan
 from deepshift.market.settings import MarketSettings
 from deepshift.settings import as_list, paths_of
+from deepshift.tables import names
+from deepshift.tables.cells import refuse_cells, within
+from deepshift.tables.table import frame_table, read_table
 
 Source: TypeAlias = str | Path | list[str] | pd.DataFrame
 VIEWS = [r"(page |product )?(views?|visits|impressions|clicks|sessions|hits)( count)?|count"]

@@ -11,15 +11,15 @@ import numpy as np
 from scipy.special import expit
 
 from deepshift.comparator.chronos import Chronos
-from deepshift.data.panel import Panel, take_days
+from deepshift.data.days.panel import Panel, take_days
 from deepshift.evaluation.calibration import error_quantiles, with_log_intervals
 from deepshift.evaluation.forecaster import LEVELS, Configured, Forecast
 from deepshift.evaluation.stacking import stack_weights
 from deepshift.features import history
 from deepshift.features.anchor import log_sales, spaced
 from deepshift.features.closures import assumed_closed
-from deepshift.features.clues import Clues
 from deepshift.features.layout import Layout
+from deepshift.features.residual_features import Clues
 from deepshift.features.zeros import zero_evidence, zero_weights
 from deepshift.models.learners import LEARNERS
 from deepshift.models.stack import Misses, Stack

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from deepshift.comparator.tabular import Tabular
-from deepshift.data.panel import Panel
+from deepshift.data.days.panel import Panel
 from deepshift.evaluation.forecaster import LEVELS, Forecast
 from deepshift.models.network import NetworkForecaster
 

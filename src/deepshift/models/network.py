@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 import torch
 
-from deepshift.data.panel import Panel, take_days
+from deepshift.data.days.panel import Panel, take_days
 from deepshift.errors import UserError
 from deepshift.evaluation.backtest import thinned
 from deepshift.evaluation.forecaster import LEVELS, Forecast

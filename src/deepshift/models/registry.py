@@ -21,7 +21,9 @@ MODELS = {
     **dict.fromkeys(REGRESSORS, TABULAR),
     **dict.fromkeys((*NETWORKS, "wcnn"), "models.network:NetworkForecaster"),
     "tft-guided": "models.guided:GuidedTFT",
-    **dict.fromkeys(("pf-tft", "pf-nhits", "pf-decoder-mlp"), "comparator.forecasting:Forecasting"),
+    **dict.fromkeys(
+        ("pf-tft", "pf-nhits", "pf-decoder-mlp"), "comparator.pytorch_forecasting:Forecasting"
+    ),
     "chronos-2": "comparator.chronos:Chronos",
 }
 

@@ -6,7 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from deepshift.data.panel import Panel, Status, take_days
+from deepshift.data.days.panel import Panel, Status, take_days
 from deepshift.errors import UserError
 from deepshift.evaluation.backtest import validation_start
 from deepshift.evaluation.forecaster import LEVELS, Forecast, Forecaster

@@ -6,14 +6,14 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from deepshift.data import names
-from deepshift.data.cells import is_blank, labels, refuse_cells, within
-from deepshift.data.numbers import parse_numbers
+from deepshift.data.days.tradingday import NO_DAY
 from deepshift.data.reading import Reading
-from deepshift.data.sidefiles import SideFile
-from deepshift.data.tradingday import NO_DAY
+from deepshift.data.sidefiles.matching import SideFile
 from deepshift.errors import UserError
 from deepshift.planning.window import Window
+from deepshift.tables import names
+from deepshift.tables.cells import is_blank, labels, refuse_cells, within
+from deepshift.tables.numbers import parse_numbers
 
 _PERCENT = r"(change )?(percent(age)?|per cent|pct)( change)?"
 _AMOUNT = r"amount"

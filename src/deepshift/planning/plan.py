@@ -8,7 +8,6 @@ import pandas as pd
 
 from deepshift.data.describe import some
 from deepshift.data.reading import Reading
-from deepshift.data.timestamps import clock_text
 from deepshift.evaluation.forecaster import Forecaster
 from deepshift.evaluation.tables import coming_days, level_column
 from deepshift.planning.adjustments import Adjustments
@@ -18,6 +17,7 @@ from deepshift.planning.rows import first_of_store, named, numbered, store_keys
 from deepshift.planning.staff import LARGE_CREW, Staffing
 from deepshift.planning.totals import add_up, correlations
 from deepshift.planning.window import Window
+from deepshift.tables.timestamps import clock_text
 
 SHORT_HISTORY = 56  # days since a store's first sale
 

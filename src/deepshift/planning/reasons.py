@@ -5,8 +5,8 @@ from collections.abc import Collection, Iterator
 import numpy as np
 import pandas as pd
 
+from deepshift.data.days.panel import Panel, take_days
 from deepshift.data.describe import some
-from deepshift.data.panel import Panel, take_days
 from deepshift.features import history
 from deepshift.features.calendar import calendar, regions
 

@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from deepshift.data.panel import Panel
+from deepshift.data.days.panel import Panel
 from deepshift.evaluation.backtest import Backtest, backtest, thinned
 from deepshift.evaluation.forecaster import LEVELS, Forecaster
 from deepshift.evaluation.leaderboard import all_rows, leaderboard

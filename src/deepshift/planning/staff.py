@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from deepshift.data.hours import RECENT
+from deepshift.data.days.hours import RECENT
 from deepshift.data.reading import Reading
 from deepshift.errors import UserError
 from deepshift.evaluation.tables import level_column

@@ -9,13 +9,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from deepshift.data import names
-from deepshift.data.cells import label_key
-from deepshift.data.numbers import parse_numbers
+from deepshift.data.days.shifts import minutes_of
 from deepshift.data.reading import Reading
-from deepshift.data.shifts import minutes_of
 from deepshift.errors import UserError
 from deepshift.settings import as_list, unknown
+from deepshift.tables import names
+from deepshift.tables.cells import label_key
+from deepshift.tables.numbers import parse_numbers
 
 ByName = float | str | list[str] | dict[str, Any] | None
 EVERYONE = "staff"  # the role, where none are named

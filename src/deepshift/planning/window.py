@@ -6,7 +6,7 @@ from typing import Self
 
 import pandas as pd
 
-from deepshift.data.panel import Panel
+from deepshift.data.days.panel import Panel
 from deepshift.errors import UserError
 from deepshift.evaluation.forecaster import LONGEST_HORIZON
 

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import pandas as pd
 from markupsafe import Markup
 
-from deepshift.data.panel import Panel
+from deepshift.data.days.panel import Panel
 from deepshift.report.charts import chart, to_svg
 from deepshift.report.page import Page
 

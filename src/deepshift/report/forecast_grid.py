@@ -4,10 +4,10 @@ from dataclasses import dataclass, field
 
 import pandas as pd
 
-from deepshift.data.timestamps import clock_text
 from deepshift.planning.plan import Plan
 from deepshift.planning.rows import first_of_store
 from deepshift.planning.staff_settings import EVERYONE
+from deepshift.tables.timestamps import clock_text
 
 OVERALL = -1  # in place of a store's first series
 _SHUT = {"closed": "closed", "assumed-closed": "usually closed", "inactive": "inactive"}

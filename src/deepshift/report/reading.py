@@ -3,8 +3,8 @@
 import pandas as pd
 
 from deepshift.data.reading import Reading
-from deepshift.data.timestamps import clock_text
 from deepshift.report.page import Page
+from deepshift.tables.timestamps import clock_text
 
 WEEKDAYS = ("Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun")
 LISTED = 30  # rows of any table that grows with the number of stores

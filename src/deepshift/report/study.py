@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from markupsafe import Markup
 
-from deepshift.data.panel import Panel
+from deepshift.data.days.panel import Panel
 from deepshift.evaluation.backtest import Backtest
 from deepshift.features.targets import make_target, recent_level
 from deepshift.report.charts import chart, to_svg

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from deepshift.data.panel import Panel
+from deepshift.data.days.panel import Panel
 from deepshift.errors import UserError
 from deepshift.evaluation.backtest import thinned, validation_start
 from deepshift.evaluation.forecaster import check_horizon

@@ -9,7 +9,7 @@ from typing import Any
 import pandas as pd
 from optuna.trial import FrozenTrial
 
-from deepshift.data.panel import Panel
+from deepshift.data.days.panel import Panel
 from deepshift.models.registry import build
 from deepshift.runs.tracking import Tracker, Tracking
 from deepshift.sweeping.journal import Outcome

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 import torch
 
-from deepshift.classification import lineup
+from deepshift.classification import classifiers
 from deepshift.classification.columns import promotion_column
 from deepshift.classification.contests import Contest, contests
 from deepshift.classification.encoding import Encoder
@@ -16,15 +16,15 @@ from deepshift.classification.examples import Examples, Question, make_examples
 from deepshift.classification.model import MODEL_FILE, Classifier, input_values, varied_input
 from deepshift.classification.reading import TableSettings, read
 from deepshift.classification.validation import Validation, cross_validate, usable_folds
-from deepshift.data.cells import within
 from deepshift.errors import UserError
 from deepshift.nn.wcnn import Perceptron
 from deepshift.report.classify import fit_page, scoring_page
 from deepshift.runs.files import write_csv
 from deepshift.runs.folder import Run, new_run
 from deepshift.settings import as_list, require_positive
-from deepshift.tasks.progress import progress_bars
-from deepshift.tasks.sources import Source
+from deepshift.steps.progress import progress_bars
+from deepshift.steps.sources import Source
+from deepshift.tables.cells import within
 from deepshift.training.fullbatch import CANDIDATES
 
 Names = str | list[str] | None
@@ -120,8 +120,8 @@ def classify(
     repeats = repeats or int(np.clip(2000 // rows, 1, 10))
     width = Encoder().fit(examples.inputs).transform(examples.inputs).shape[1]
     shape = Perceptron((width, *network["hidden"], len(examples.names)), True)
-    models, left_out = lineup.choose(models, rows, shape)
-    kept = None if keep == "best" else lineup.model_name(keep)
+    models, left_out = classifiers.choose(models, rows, shape)
+    kept = None if keep == "best" else classifiers.model_name(keep)
     if kept and kept not in models:
         raise UserError(f"--keep names {kept}, so add it to --models, or use --keep best.")
     vary, notes = _varied(vary, examples), examples.notes + rare + left_out

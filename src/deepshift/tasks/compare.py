@@ -8,7 +8,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from deepshift.data.panel import Panel
+from deepshift.comparison.contest import Contest, Course, Entrant
+from deepshift.comparison.model_specs import enter
+from deepshift.comparison.study import Study
+from deepshift.data.days.panel import Panel
 from deepshift.data.reading import Reading
 from deepshift.errors import UserError
 from deepshift.evaluation.backtest import first_test_day
@@ -21,12 +24,9 @@ from deepshift.runs.files import write_csv, write_json
 from deepshift.runs.folder import new_run
 from deepshift.runs.tracking import Tracking, Wandb, tracked
 from deepshift.settings import as_list, require_positive
-from deepshift.tasks.contest import Contest, Course, Entrant
-from deepshift.tasks.entrants import enter
-from deepshift.tasks.progress import progress_bars
-from deepshift.tasks.sources import Data, Source, read
-from deepshift.tasks.study import Study
-from deepshift.tasks.tracking import track_results
+from deepshift.steps.progress import progress_bars
+from deepshift.steps.sources import Data, Source, read
+from deepshift.steps.tracking import track_results
 
 USUAL_MODELS = ("last-week", "weekday-mean", "ridge", "lightgbm", "auto")
 DAILY_ORIGINS_UP_TO = 100  # series

@@ -25,8 +25,8 @@ from deepshift.report.demand import add_accuracy, add_reading, demand_page, stud
 from deepshift.runs.files import write_csv
 from deepshift.runs.folder import Run, new_run
 from deepshift.settings import as_list, checked, paths_of, unknown
-from deepshift.tasks.progress import progress_bars
-from deepshift.tasks.sources import FRAME, Source
+from deepshift.steps.progress import progress_bars
+from deepshift.steps.sources import FRAME, Source
 
 EXACT = ("price", "cost", "lowest_price", "highest_price", "best_price")
 

@@ -18,11 +18,11 @@ from deepshift.models.saved import MODEL_FILE, Saved, describe, save_model
 from deepshift.runs.files import write_csv
 from deepshift.runs.folder import RESUME_FILE, Run, new_run
 from deepshift.runs.tracking import Tracking, Wandb, tracked
-from deepshift.tasks import resuming
+from deepshift.steps import resuming
+from deepshift.steps.history import RECENT_FILE, recent_sales
+from deepshift.steps.progress import progress_bars
+from deepshift.steps.sources import Data, Source, read
 from deepshift.tasks.checkpoints import validation_rows
-from deepshift.tasks.history import RECENT_FILE, recent_sales
-from deepshift.tasks.progress import progress_bars
-from deepshift.tasks.sources import Data, Source, read
 from deepshift.training.ranks import is_first_rank, leave_ranks
 from deepshift.training.stages import Session
 
@@ -86,7 +86,7 @@ def fit(
             job.train(reading, session)
             result = _write_results(run, job.model, reading, session.facts)
             if tracker:
-                from deepshift.tasks.tracking import track_results  # matplotlib is slow to import
+                from deepshift.steps.tracking import track_results  # matplotlib is slow to import
 
                 track_results(tracker, reading.panel, result.scores, result.forecast)
     (run.folder / RESUME_FILE).unlink(missing_ok=True)

@@ -28,10 +28,10 @@ from deepshift.report.forecast_record import verdicts
 from deepshift.runs.files import write_csv
 from deepshift.runs.folder import Run, new_run
 from deepshift.settings import as_list, checked
-from deepshift.tasks.earlier import BACKTEST_FILE, Earlier
-from deepshift.tasks.history import RECENT_FILE, read_with_history, recent_sales
-from deepshift.tasks.progress import progress_bars
-from deepshift.tasks.sources import Data, Source, read
+from deepshift.steps.history import RECENT_FILE, read_with_history, recent_sales
+from deepshift.steps.previous_run import BACKTEST_FILE, Earlier
+from deepshift.steps.progress import progress_bars
+from deepshift.steps.sources import Data, Source, read
 
 
 @dataclass(frozen=True)

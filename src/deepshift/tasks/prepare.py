@@ -9,7 +9,7 @@ from deepshift.data.reading import Reading
 from deepshift.report.reading import reading_page
 from deepshift.runs.files import write_csv
 from deepshift.runs.folder import new_run
-from deepshift.tasks.sources import Data, Source, read
+from deepshift.steps.sources import Data, Source, read
 
 
 @dataclass(frozen=True)

@@ -17,17 +17,17 @@ from deepshift.runs.files import write_csv, write_text
 from deepshift.runs.folder import Run, as_yaml, fresh_folder, mark_latest, new_run, require_room
 from deepshift.runs.tracking import Tracking, Wandb
 from deepshift.settings import require_positive, unknown
-from deepshift.sweeping.crew import cores, gpus, run_crew
+from deepshift.steps.progress import progress_bars
+from deepshift.steps.resuming import decisive
+from deepshift.steps.sources import FRAME, Data, Source, read
+from deepshift.steps.tracking import track_results
 from deepshift.sweeping.journal import Journal
 from deepshift.sweeping.plan import METRICS, SAMPLERS, Plan, Span, section, variant
+from deepshift.sweeping.pool import cores, gpus, run_pool
 from deepshift.sweeping.results import Winner, trials_table, winners
 from deepshift.sweeping.space import Space
 from deepshift.sweeping.tracking import SweepTracking
 from deepshift.sweeping.worker import Worker, new_name
-from deepshift.tasks.progress import progress_bars
-from deepshift.tasks.resuming import decisive
-from deepshift.tasks.sources import FRAME, Data, Source, read
-from deepshift.tasks.tracking import track_results
 
 USUAL_TRIALS = 32
 MOST_MEMBERS = {"cpu": 16, "cuda": 64}  # in a group; beyond that a step gains little
@@ -203,7 +203,7 @@ def _work(worker: Worker, journal: Journal, progress: bool) -> None:
             bars.update(bar, completed=len(done), description=text)
 
         if plan.workers:
-            run_crew(worker, journal, tick)
+            run_pool(worker, journal, tick)
         else:
             worker.run(new_name())
         tick()

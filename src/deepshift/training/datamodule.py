@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from deepshift.data.panel import Panel
+from deepshift.data.days.panel import Panel
 from deepshift.errors import UserError
 from deepshift.features.layout import Layout
 from deepshift.training.recipe import Recipe

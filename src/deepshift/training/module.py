@@ -8,15 +8,15 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from deepshift.data.panel import Panel
+from deepshift.data.days.panel import Panel
 from deepshift.evaluation.metrics import Scores
 from deepshift.features.layout import Layout
 from deepshift.nn.layers import Seeds
 from deepshift.nn.quantiles import Quantiles
 from deepshift.optim.adam import MemberAdamW
+from deepshift.training.cuda_graph import Replay
 from deepshift.training.datamodule import Batch, WindowData
 from deepshift.training.recipe import architecture_of, recipe_of
-from deepshift.training.replay import Replay
 from deepshift.training.variables import FeatureMask, shape_of
 from deepshift.training.windows import Window
 

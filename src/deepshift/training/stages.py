@@ -11,7 +11,7 @@ import torch
 from rich.progress import Progress
 from torch import Tensor
 
-from deepshift.data.panel import Panel
+from deepshift.data.days.panel import Panel
 from deepshift.evaluation.backtest import validation_start
 from deepshift.training.module import NetworkModule
 from deepshift.training.recipe import recipe_of

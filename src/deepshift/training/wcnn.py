@@ -9,7 +9,7 @@ import torch
 from lightning.pytorch.strategies import ParallelStrategy
 from torch import Tensor
 
-from deepshift.data.panel import Panel
+from deepshift.data.days.panel import Panel
 from deepshift.errors import UserError
 from deepshift.nn.wcnn import Rows
 from deepshift.nn.wcnn_windows import WCNN

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from deepshift.data.panel import Panel
+from deepshift.data.days.panel import Panel
 from deepshift.features import history
 from deepshift.features.columns import LIMIT
 from deepshift.features.layout import Layout

@@ -1,0 +1,1 @@
+"""Many models backtested on the same rows, and the restaurant study's protocol."""

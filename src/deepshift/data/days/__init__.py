@@ -1,0 +1,1 @@
+"""Shifts, trading days, their status, and the Panel."""

@@ -1,0 +1,185 @@
+"""Shifts: how users name them, and which one each sale falls in."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from deepshift.data.till import vocabulary
+from deepshift.data.till.columns import MOST_SHIFTS, hourly_counts
+from deepshift.errors import UserError
+from deepshift.settings import as_list
+from deepshift.tables import names
+from deepshift.tables.timestamps import DAY, clock_text, read_clock
+
+Starts = dict[str, float]  # each shift's start, in minutes since the trading day's midnight
+
+DEFAULT = {
+    "morning": "04:00",
+    "lunch": "10:00",
+    "afternoon": "14:00",
+    "dinner": "18:00",
+    "late": "23:00",
+}
+RARE_DAYS, RARE_SALES = 0.1, 0.02  # a default shift below either share joins its neighbour
+_WORDS = ("none", "hourly")
+_NAMED_TIME = r"(.+?) *(?:=|: |:(?=\d\d?:)| ) *(\d.*)"
+
+
+@dataclass(frozen=True)
+class Shifts:
+    position: np.ndarray  # for each sale, which of its store's shifts it is in
+    starts: list[Starts]  # for each store, in time order; NaN for a shift that a column names
+    setting: dict[str, Any] | str  # what gives the same shifts again
+
+
+def shift_column(setting: Any, columns: Sequence[str]) -> str | None:
+    """The column that the `shifts` setting names, if it names one."""
+    if setting is None or isinstance(setting, dict) or _word(setting):
+        return None
+    items = as_list(setting)
+    if len(items) == 1 and (
+        names.match_column(items[0], columns) or not re.search(r"\d", items[0])
+    ):
+        return names.find_column(items[0], columns)
+    return None
+
+
+def named_times(setting: Any) -> dict[str, int]:
+    """Start times in minutes, from `{lunch: 11:00}` or `lunch=11:00,dinner=17:00`; else {}."""
+    if not isinstance(setting, dict):
+        items = as_list(setting.replace(";", ",") if isinstance(setting, str) else setting)
+        found = [re.fullmatch(_NAMED_TIME, str(item)) for item in items]
+        if len(items) < 2 and not any(found):
+            return {}
+        if not all(found):
+            raise UserError(f'Shifts are written like lunch=11:00,dinner=17:00, not "{setting}".')
+        setting = {match[1]: match[2] for match in found if match}
+    times = {str(name): minutes_of(time, f'the shift "{name}"') for name, time in setting.items()}
+    if len(set(times.values())) < len(times) or len(times) > MOST_SHIFTS:
+        raise UserError(f"Give at most {MOST_SHIFTS} shifts, each with a start time of its own.")
+    return times
+
+
+def minutes_of(time: Any, owner: str) -> int:
+    if isinstance(time, int) and 24 < time < DAY:  # YAML 1.1 reads 10:00 as 600
+        return time
+    minutes = read_clock(pd.Series([str(time)], dtype=object))[0]
+    if np.isnan(minutes) or re.search("[-–]", str(time)):
+        raise UserError(f'Give {owner} one start time, such as 17:30, not "{time}".')
+    return int(minutes) % DAY
+
+
+def day_start_of(day_start: Any, shifts: Any) -> int:
+    """When the trading day starts: earlier than set, if the first shift listed starts earlier."""
+    start = minutes_of(day_start, "--data.day_start")
+    times = list(named_times(shifts).values())
+    return times[0] if times and times[0] < start <= max(times) else start
+
+
+def assign_shifts(
+    sales: pd.DataFrame, setting: Any, own: list[str], day_start: int
+) -> Shifts | None:
+    """Put each sale in a shift; None if days are not divided.
+
+    sales: `store, day, amount`, with `minute` and `service` where the files have them.
+    own: for each store, its shifts from the stores file, or "".
+    """
+    if _word(setting) == "none":
+        return None
+    if "service" in sales:
+        return _from_column(sales, len(own), setting)
+    if "minute" not in sales:
+        if setting is not None:
+            raise UserError(
+                "--data.shifts needs times of day, and the file has none. Name their column, as in "
+                "--data.time '[Date, Time]', or leave the shifts out."
+            )
+        return None
+    if _word(setting) == "hourly":
+        hours = sorted((sales["minute"][sales["amount"] > 0] // 60).unique().tolist())
+        common = _ordered(
+            {clock_text(60 * hour): 60 * hour for hour in hours}, day_start // 60 * 60
+        )
+    else:
+        common = _ordered(named_times(setting), day_start) or _default(sales, day_start)
+    plans = {text: _ordered(named_times(text), day_start) or common for text in dict.fromkeys(own)}
+    # The first shift also takes any sale before its start.
+    lookup = np.array([_positions(starts) for starts in plans.values()], np.int8)  # [plan, minute]
+    plan = pd.Index(list(plans)).get_indexer(own).astype(np.int32)
+    position = lookup[plan[sales["store"]], sales["minute"]]
+    times = {name: clock_text(start) for name, start in common.items()}
+    return Shifts(position, [plans[text] for text in own], times)
+
+
+def _word(setting: Any) -> str | None:
+    items = [str(item).lower() for item in as_list(setting)]
+    if setting is not None and not items:
+        return "none"
+    return items[0] if len(items) == 1 and items[0] in _WORDS else None
+
+
+def _ordered(times: dict[str, int], day_start: int) -> Starts:
+    starts = {name: day_start + (time - day_start) % DAY for name, time in times.items()}
+    return dict(sorted(starts.items(), key=lambda item: item[1]))
+
+
+def _positions(starts: Starts) -> np.ndarray:
+    return np.searchsorted(list(starts.values())[1:], np.arange(2 * DAY), "right")
+
+
+def _default(sales: pd.DataFrame, day_start: int) -> Starts:
+    """The usual five shifts, less those in which no store trades much."""
+    times = named_times(DEFAULT) | {"morning": min(day_start, 9 * 60)}
+    starts = _ordered(times, day_start)
+    day = sales["day"].to_numpy() - sales["day"].min()
+    shape = (sales["store"].max() + 1, day.max() + 1, len(starts))
+    cell = np.ravel_multi_index(
+        (sales["store"], day, _positions(starts).astype(np.int8)[sales["minute"]]), shape
+    )
+    takings = np.bincount(cell, sales["amount"].clip(lower=0), np.prod(shape)).reshape(shape)
+    days, sums = (takings > 0).sum(axis=1), takings.sum(axis=1)  # [store, shift]
+    often = days > RARE_DAYS * takings.any(axis=2).sum(axis=1, keepdims=True)
+    much = sums > RARE_SALES * sums.sum(axis=1, keepdims=True)
+    kept = (often & much).any(axis=0)
+    return {name: start for (name, start), keep in zip(starts.items(), kept, strict=True) if keep}
+
+
+def _from_column(sales: pd.DataFrame, stores: int, setting: Any) -> Shifts:
+    """The till's own shifts. A sale that has none goes to the one that is usual at its hour."""
+    services = sales["service"].array.remove_unused_categories()
+    found, codes = list(services.categories), services.codes
+    if len(found) > MOST_SHIFTS:
+        raise UserError(
+            f"The shift column has {len(found):,} different names, and the limit is {MOST_SHIFTS}."
+        )
+    if "minute" in sales:
+        counts = hourly_counts(services, sales["minute"].to_numpy())
+        if "" in found and len(found) > 1:
+            counts[:, found.index("")] = 0
+            hours = np.flatnonzero(counts.any(axis=1))
+            nearest = hours[np.abs(np.arange(48)[:, None] - hours).argmin(axis=1)]
+            usual = counts.argmax(axis=1)[nearest]
+            codes = np.where(services == "", usual[sales["minute"] // 60], codes)
+        time = np.arange(48) @ counts / np.maximum(1, counts.sum(axis=0))
+    else:
+        time = np.array([names.rank(name, vocabulary.MEALS) for name in found])
+        if time.max() == len(vocabulary.MEALS) or len(set(time)) < len(found):
+            time = _order_listed(codes, sales["store"].to_numpy(), len(found))
+    order = np.argsort(time, kind="stable")
+    starts = {found[code] or "(none)": np.nan for code in order}
+    return Shifts(np.argsort(order).astype(np.int8)[codes], [starts] * stores, setting)
+
+
+def _order_listed(codes: np.ndarray, store: np.ndarray, count: int) -> np.ndarray:
+    """Each shift's place, such that every store's shifts stay in the order the file lists them."""
+    listed = pd.DataFrame({"store": store, "code": codes}).drop_duplicates()
+    before = listed.assign(before=listed.groupby("store")["code"].shift()).dropna()
+    steps = before[["before", "code"]].drop_duplicates().to_numpy(int)
+    place = np.zeros(count)
+    for _ in range(count):
+        np.maximum.at(place, steps[:, 1], place[steps[:, 0]] + 1)
+    return place

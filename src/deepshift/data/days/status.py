@@ -1,0 +1,100 @@
+"""Which days were open, closed or missing, and whether each store is still trading."""
+
+import numpy as np
+import pandas as pd
+
+from deepshift.data.days.closures import INACTIVE_AFTER, runs, usually_closed
+from deepshift.data.days.grid import Grid, add_up, by_store, stated_status
+from deepshift.data.days.hours import cut_short
+from deepshift.data.days.panel import Panel, Status
+from deepshift.data.till.ledger import Reason, set_aside
+from deepshift.data.till.lines import Lines
+
+
+def sales_and_status(
+    lines: Lines, grid: Grid, kind: str, countries: list[str | None], declared: np.ndarray | None
+) -> tuple[np.ndarray, np.ndarray, pd.DataFrame]:
+    """Sales and status by [series, day], and the shifts that the export cuts short."""
+    sales, traded = add_up(lines, grid, kind)
+    said = np.zeros(sales.shape, np.int8) if declared is None else declared[:, : grid.days]
+    if lines.status is None:
+        closed = usually_closed(traded, pd.date_range(grid.start, periods=grid.days), countries)
+    else:
+        closed = stated_status(lines, grid)
+    closed = (closed & (said != Status.OPEN)) | (said == Status.CLOSED)
+
+    cuts = _cuts(lines, grid, traded & (said == Status.MISSING))
+    cut = np.zeros(sales.shape, bool)
+    cut[cuts["series"], cuts["day"]] = True
+    for cells, reason in (
+        (said == Status.CLOSED, Reason.CLOSED),
+        (cut, Reason.CUT_SHORT),
+        (~traded, Reason.NO_SALE),
+    ):
+        if cells.any():
+            rows = lines.used
+            rows[rows] = cells[grid.series[rows], lines.day[rows] - grid.first]
+            set_aside(lines.reason, rows, reason)
+            sales[cells] = np.nan
+
+    status = np.full(sales.shape, Status.OPEN, np.int8)
+    status[np.isnan(sales)] = Status.MISSING
+    status[np.isnan(sales) & closed] = Status.CLOSED
+    cuts["day"] = grid.start + pd.to_timedelta(cuts["day"], "D")
+    return sales, status, cuts.rename(columns={"day": "date"})
+
+
+def conditions(panel: Panel, grid: Grid, cuts: pd.DataFrame) -> pd.DataFrame:
+    """For each series, its store's number, last sale and condition, and its shift's bounds."""
+    sold = by_store(panel.sales > 0, grid.store)
+    silent = np.where(sold.any(axis=1), sold[:, ::-1].argmax(axis=1), np.nan)  # days since a sale
+    end = panel.days - (cuts["edge"] == "last").any()  # a store may not have opened before the cut
+    unknown = ~by_store(panel.status[:, :end] != Status.MISSING, grid.store)
+    lacking = (unknown & (np.arange(end) >= panel.days - silent[:, None])).any(axis=1)
+    condition = np.where(
+        silent < INACTIVE_AFTER, np.where(lacking, "ends early", "active"), "inactive"
+    )
+    if panel.declared is not None:  # shut for a while, and the user has said so or when it reopens
+        told = (panel.declared[:, panel.days :] == Status.OPEN).any(axis=1)
+        told |= ~lacking & (panel.declared[:, panel.days - 1] == Status.CLOSED)
+        condition[by_store(told, grid.store) & (condition == "inactive")] = "active"
+    return pd.DataFrame(
+        {
+            "store": pd.factorize(grid.store)[0],
+            **grid.bounds,
+            "last_sale": panel.date(panel.days - 1) - pd.to_timedelta(silent, "D"),
+            "condition": condition,
+        }
+    )
+
+
+def gaps_in(panel: Panel, grid: Grid) -> pd.DataFrame:
+    """Runs of days on which nothing is known of a store, between days on which something is."""
+    firsts = np.unique(grid.store, return_index=True)[1]
+    gaps = runs(~by_store(panel.status != Status.MISSING, grid.store)[firsts])
+    gaps = gaps[(gaps["first"] > 0) & (gaps["last"] < panel.days - 1)]
+    dates = panel.dates()
+    return pd.DataFrame(
+        {
+            "series": firsts[gaps["row"]],
+            "first": dates[gaps["first"]],
+            "last": dates[gaps["last"]],
+            "days": (gaps["last"] - gaps["first"] + 1).to_numpy(),
+        }
+    )
+
+
+def _cuts(lines: Lines, grid: Grid, possible: np.ndarray) -> pd.DataFrame:
+    found = []
+    if lines.minute is not None:
+        sales = grid.sales(lines)
+        outside = lines.day[(lines.reason == Reason.OUTSIDE) & (lines.amount > 0)] - grid.first
+        for edge, day, continues in (
+            ("first", 0, outside < 0),
+            ("last", grid.days - 1, outside > 0),
+        ):
+            if not continues.any():
+                series, minute = cut_short(sales, day, last=edge == "last")
+                found += [(s, day, edge, minute) for s in series if possible[s, day]]
+    cuts = pd.DataFrame(found, columns=["series", "day", "edge", "minute"])
+    return cuts.astype({"series": int, "day": int, "minute": int})

@@ -1,0 +1,64 @@
+"""The stores file: holiday regions, shifts, time zones, attributes and labour targets."""
+
+import numpy as np
+import pandas as pd
+
+from deepshift.data.sidefiles.matching import SideFile
+from deepshift.errors import UserError
+from deepshift.tables import names
+from deepshift.tables.cells import labels, refuse_cells, within
+from deepshift.tables.table import typed_column
+
+_SETTINGS = {
+    "country": [r"holidays?( (region|calendar|country))?", "country( code)?"],
+    "shifts": ["shifts"],
+    "timezone": ["time ?zone|tz"],
+}
+
+
+class StoresFile(SideFile):
+    def column(self, setting: str) -> str | None:
+        return next(iter(names.best_named(self.cells, _SETTINGS[setting])), None)
+
+    def rows(self, keys: pd.DataFrame) -> np.ndarray:
+        """The position of the row for each of `keys`, or -1 where the file has none."""
+        with within(self.name):
+            columns = self.key_columns(keys)
+            if not columns and len(self.cells) > 1:
+                wanted = ", ".join(key for key in keys if key != "shift") or "--data.series"
+                raise UserError(f"it needs a column that names the store, as {wanted} does.")
+            pairs = self.match(keys, columns)
+            if pairs.empty:
+                raise UserError(
+                    f"none of its stores is in the sales, which name them like {keys.iloc[0, 0]}."
+                )
+            if columns:
+                pairs = pairs[~self.cells.duplicated().to_numpy()[pairs["row"]]]
+                twice = np.isin(
+                    range(len(self.cells)), pairs["row"][pairs.duplicated(["series", "named"])]
+                )
+                refuse_cells(
+                    self.cells[next(iter(columns.values()))],
+                    twice,
+                    "is listed twice. Keep one row.",
+                )
+        rows = np.full(len(keys), -1)
+        rows[pairs["series"]] = pairs["row"]
+        return rows
+
+    def setting(self, setting: str, keys: pd.DataFrame, default: str) -> list[str]:
+        """For each of `keys`, the store's own value of a setting, or else `default`."""
+        column = self.column(setting)
+        if column is None:
+            return [default] * len(keys)
+        values = [*labels(self.cells[column]), ""]
+        return [values[row] or default for row in self.rows(keys)]
+
+    def table(self, keys: pd.DataFrame, decimal: str | None) -> pd.DataFrame:
+        """The file's other columns, with a row for each of `keys`; NaN for a store it lacks."""
+        with within(self.name):
+            others = [name for name in self.cells if name not in self.key_columns(keys).values()]
+            table = pd.DataFrame(
+                {n: typed_column(self.cells[n], decimal, self.decimal) for n in others}
+            )
+        return table.reset_index(drop=True).reindex(self.rows(keys)).reset_index(drop=True)

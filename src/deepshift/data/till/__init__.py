@@ -1,0 +1,1 @@
+"""What a till wrote: which column is what, net sales, voids, repeats and the ledger."""

@@ -1,0 +1,153 @@
+"""Which columns say when, where and in which service a sale was made."""
+
+import re
+from collections.abc import Collection
+
+import numpy as np
+import pandas as pd
+
+from deepshift.data.till import vocabulary
+from deepshift.errors import UserError
+from deepshift.tables import names
+from deepshift.tables.cells import is_blank, labels, matching
+from deepshift.tables.dates import DATE_LIKE, AmbiguousDates
+from deepshift.tables.numbers import numeric_share
+from deepshift.tables.timestamps import DAY, Stamps, read_clock, read_stamps
+
+MOST_SHIFTS = 48
+_PROBED = 300  # filled cells a column
+_CLOCK_LIKE = r"\d\d?[:h]\d\d.{0,22}"
+
+
+def find_time(
+    head: pd.DataFrame, date_format: str | None, besides: Collection[str] = ()
+) -> list[str]:
+    """A timestamp or date column, `[date, time]` or `[year, month, day]`."""
+    usable = [
+        name
+        for name in head
+        if name not in besides and not re.search(vocabulary.NOT_SALE_TIME, names.words(name))
+    ]
+    dated = {name: s for name in usable if (s := _probe(head[name], date_format)) is not None}
+    if not dated:
+        parts = [names.named(head, part) for part in vocabulary.DATE_PARTS]
+        if all(parts):
+            return [found[0] for found in parts]
+        raise UserError(
+            "no column holds dates. Name one with --data.time, and its spelling with "
+            f"--data.date_format if that is unusual. The columns are: {', '.join(head)}."
+        )
+    timed = [name for name, stamps in dated.items() if has_times(stamps.written)]
+    best = _best(head, list(dated), timed)
+    if best in timed:
+        return [best]
+    clocks = [name for name in usable if name not in dated and _is_clock(head[name], head[best])]
+    if clocks:
+        return [best, _best(head, clocks, clocks)]
+    # A plain date beside a timestamp of the same days: the timestamp also tells the shift.
+    same_days = [name for name in timed if _agree(head[best], head[name], date_format)]
+    return [_best(head, same_days, timed)] if same_days else [best]
+
+
+def has_times(written: np.ndarray) -> bool:
+    """Whether the time of day varies. Daily totals are often all stamped 00:00 or 23:59."""
+    if len(written) > _PROBED and has_times(written[:_PROBED]):
+        return True
+    clock = written[~np.isnat(written)].view(np.int64) % DAY
+    return bool(clock.size and clock.min() < clock.max())
+
+
+def store_candidates(columns: Collection[str]) -> list[str]:
+    return names.named(columns, vocabulary.STORE_RANKS[0]) or [
+        name for pattern in vocabulary.STORE_RANKS[1:] for name in names.named(columns, pattern)
+    ]
+
+
+def find_store(cells: pd.DataFrame, rows: np.ndarray) -> list[str]:
+    """Of these candidates, the column that tells the most stores apart; a name before a number."""
+    merits = {}
+    for name in cells:
+        stores = pd.Series(labels(cells[name])[rows].unique().astype(object))
+        stores = stores[stores != ""]
+        if len(stores) and not matching(stores, vocabulary.NOT_A_STORE).any():
+            merits[name] = len(stores), numeric_share(stores) < 1
+    return [max(merits, key=merits.__getitem__)] if merits else []
+
+
+def find_shift(cells: pd.DataFrame, rows: np.ndarray, minutes: np.ndarray | None) -> str | None:
+    """Of these candidates, the till's service column: it names meals, or divides up the day."""
+    for name in cells:
+        services = labels(cells[name])[rows].remove_unused_categories()
+        found = pd.Series([label for label in services.categories if label], dtype=object)
+        if not 0 < len(found) <= MOST_SHIFTS:
+            continue
+        meals = len(names.named(found, "|".join(vocabulary.MEALS))) > len(found) / 2
+        if meals or (minutes is None and names.named([name], "(shift|day ?part|meal).*")):
+            return name
+        if minutes is not None and len(found) > 1 and numeric_share(found) < 1:
+            counts = hourly_counts(services, minutes[rows])
+            by_hour, overall = counts.max(axis=1).sum(), counts.sum(axis=0).max()
+            if by_hour - overall > 0.7 * (counts.sum() - overall):  # the hour gives the label away
+                return name
+    return None
+
+
+def hourly_counts(services: pd.Categorical, minutes: np.ndarray) -> np.ndarray:
+    """Rows by [hour since the trading day's midnight, service]."""
+    count = len(services.categories)
+    cell = (minutes // 60).astype(np.int32) * count + services.codes
+    return np.bincount(cell, minlength=48 * count).reshape(48, count)
+
+
+def _probe(column: pd.Series, date_format: str | None) -> Stamps | None:
+    """The first cells as dates, if most are. Bare numbers count only under a name that says so."""
+    if column.dtype.kind in "bm":
+        return None
+    cells = column[~is_blank(column)].head(_PROBED)
+    named = re.search(names.DATE_WORD, names.words(str(column.name)))
+    if cells.empty or not (named or matching(cells, DATE_LIKE).mean() >= 0.5):
+        return None
+    stamps = _any_order(cells, date_format)
+    return stamps if np.isnat(stamps.written).mean() <= 0.6 else None
+
+
+def _any_order(cells: pd.Series, date_format: str | None) -> Stamps:
+    """Dates read in whichever order works. The whole column settles the true one later."""
+    try:
+        stamps = read_stamps(cells)
+    except AmbiguousDates:
+        return read_stamps(cells, "%d/%m/%Y")
+    return read_stamps(cells, date_format) if np.isnat(stamps.written).all() else stamps
+
+
+def _is_clock(column: pd.Series, dates: pd.Series) -> bool:
+    """Whether the column is the time of each sale, and not, say, the day's opening hour."""
+    name = str(column.name)
+    cells = column[~is_blank(column)]
+    if cells.empty or cells.dtype.kind == "b":
+        return False
+    named = re.search(vocabulary.CLOCK, names.words(name))
+    if named and 0 < names.rank(name, vocabulary.TIME_RANKS) < len(vocabulary.TIME_RANKS) - 2:
+        return bool(np.isnan(read_clock(cells)).mean() < 0.5)
+    varied = cells.nunique() > min(8, len(cells) / 2) and dates.duplicated().any()
+    return bool(varied and matching(cells.head(_PROBED), _CLOCK_LIKE).mean() > 0.5)
+
+
+def _best(head: pd.DataFrame, candidates: list[str], timed: list[str]) -> str:
+    def merit(name: str) -> tuple[bool, int, bool]:
+        sparse = is_blank(head[name]).mean() > 0.5
+        return sparse, names.rank(name, vocabulary.TIME_RANKS), name not in timed
+
+    first = min(candidates, key=merit)
+    rivals = [name for name in candidates if merit(name) == merit(first)]
+    local = [name for name in rivals if "utc" not in names.words(name)] or rivals
+    if any(not head[name].equals(head[local[0]]) for name in local):
+        raise UserError(
+            f"the time of a sale could be in any of: {', '.join(local)}. Choose with --data.time."
+        )
+    return local[0]
+
+
+def _agree(dates: pd.Series, stamps: pd.Series, date_format: str | None) -> bool:
+    one, other = (_any_order(column, date_format).written for column in (dates, stamps))
+    return bool((np.abs(one - other) < np.timedelta64(2, "D")).mean() > 0.8)

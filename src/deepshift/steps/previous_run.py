@@ -1,0 +1,90 @@
+"""An earlier `fit` or `forecast`, as the start of today's forecast."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Self
+
+import pandas as pd
+import yaml
+
+from deepshift.data.days.panel import Panel
+from deepshift.errors import UserError
+from deepshift.evaluation.backtest import validation_start
+from deepshift.evaluation.forecaster import Forecaster
+from deepshift.models.saved import MODEL_FILE, Saved, load_model
+from deepshift.planning.record import outcome, recent_days
+from deepshift.planning.rows import FIGURES, numbered
+from deepshift.planning.window import Window, weekday_of
+from deepshift.runs.folder import MANIFEST, read_manifest
+from deepshift.tables.cells import labels
+
+BACKTEST_FILE = "backtest.ckpt"  # the same model, fitted without the last weeks
+
+
+@dataclass(frozen=True)
+class Earlier:
+    saved: Saved[Any]
+    settings: dict[str, Any]  # of `forecast`, which hold today unless they are given anew
+
+    @classmethod
+    def open(cls, run: str | Path) -> Self:
+        saved = load_model(run)
+        folder = saved.path.parent
+        settings: dict[str, Any] = {"data": saved.data, "horizon": saved.horizon}
+        if (folder / MANIFEST).exists() and read_manifest(folder).get("command") == "forecast":
+            try:
+                settings |= yaml.safe_load((folder / "config.yaml").read_text(encoding="utf-8"))
+                settings |= {part: dict(settings.get(part, {})) for part in ("data", "staff")}
+            except (yaml.YAMLError, TypeError, ValueError) as error:
+                raise UserError(f"{folder / 'config.yaml'} is damaged.") from error
+        if weekday_of(settings.get("start")) is None:  # a date was for that plan alone
+            settings["start"] = None
+        # Sales that named no store then may name several now.
+        settings["data"] = settings["data"] | {"series": settings["data"].get("series") or None}
+        return cls(saved, settings)
+
+    @property
+    def files(self) -> dict[str, Path]:
+        """The checkpoints, by their names in a run."""
+        files = {MODEL_FILE: self.saved.path, BACKTEST_FILE: self.saved.path.parent / BACKTEST_FILE}
+        return {name: path for name, path in files.items() if path.exists()}
+
+    def require_reach(self, window: Window) -> None:
+        if window.reach > self.saved.horizon:
+            raise UserError(
+                f"{self.saved.path.parent} forecasts {self.saved.horizon} days past the last sale, "
+                f"and this plan needs {window.reach}. Give an earlier --start or a shorter "
+                f"--horizon, or train again with --horizon {window.leads}."
+            )
+
+    def unseen(self, panel: Panel, window: Window) -> tuple[Forecaster, int]:
+        """The latest fit that has not seen the recent weeks, and the first day to score it on."""
+        first = validation_start(panel, recent_days(window))
+        model, last_day = self.saved.forecaster, self.saved.last_day
+        if panel.day(last_day) >= first:
+            if BACKTEST_FILE in self.files:
+                older = load_model(self.files[BACKTEST_FILE])
+                model, last_day = older.forecaster, older.last_day
+            elif network := getattr(model, "before_validation", lambda: None)():
+                model, last_day = network, network.trained.final.last_day
+        return model, max(first, panel.day(last_day) + 1)
+
+    def outcome(self, panel: Panel) -> pd.DataFrame | None:
+        """Its forecast beside the sales since, numbered; None if the two have no day in common."""
+        path = self.saved.path.parent / "forecast.csv"
+        if not path.exists():
+            return None
+        try:
+            rows = pd.read_csv(path, dtype=str, keep_default_na=False)
+            if list(rows.columns[: rows.columns.get_loc("date")]) != list(panel.keys):
+                return None
+            figures = [*FIGURES, *rows.columns.intersection(["unadjusted"])]
+            table = pd.DataFrame({key: labels(rows[key]) for key in panel.keys}, rows.index)
+            table["date"] = pd.to_datetime(rows["date"], format="%Y-%m-%d")
+            table[figures] = rows[figures].astype(float)
+        except (KeyError, ValueError) as error:
+            raise UserError(
+                f"{path} has been changed and cannot be scored. Restore it, or move it away."
+            ) from error
+        scored = outcome(numbered(table, panel.keys), panel)
+        return None if scored.empty else scored

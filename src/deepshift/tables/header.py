@@ -1,0 +1,55 @@
+"""Finding a table's header among the title, export details and units around it."""
+
+import re
+from collections.abc import Sequence
+from typing import Any
+
+import pandas as pd
+
+from deepshift.tables.cells import distinct
+from deepshift.tables.dates import DATE_LIKE
+from deepshift.tables.names import DATE_WORD, words
+
+SEARCHED = 60  # rows
+
+
+def find_header(rows: Sequence[Sequence[Any]]) -> tuple[int, list[str]]:
+    """The position of the first row of data, and the columns' names."""
+    text = [[str(cell).strip() for cell in row] for row in rows[: 4 * SEARCHED]]
+    filled = [index for index, row in enumerate(text) if any(row)]
+    if not filled:
+        return 0, []
+    body = filled[len(filled) // 2 :]
+    used = {column for index in body for column, cell in enumerate(text[index]) if cell}
+
+    def merit(index: int) -> tuple[int, bool, bool, bool]:
+        row, below = text[index], text[index + 1 : index + 2]
+        names = {cell for column, cell in enumerate(row) if column in used and _is_word(cell)}
+        dated = any(re.search(DATE_WORD, words(name)) for name in names)
+        return len(names), not _has_figures(row), dated, any(map(_has_figures, below))
+
+    best = max(filled[:SEARCHED], key=merit)
+    if any(re.fullmatch(DATE_LIKE, cell) and not _is_word(cell) for cell in text[best]):
+        width = max(len(text[index]) for index in body)
+        return filled[0], unique_names([""] * width)  # the table has no header
+    return best + 1, unique_names(rows[best])
+
+
+def unique_names(cells: Sequence[Any]) -> list[str]:
+    """Names that are tidy, filled in and different from each other."""
+    codes, text = distinct(pd.Series(list(cells), dtype=object))
+    tidy = text.to_pylist()
+    names: dict[str, None] = {}
+    for position, code in enumerate(codes, 1):
+        name = " ".join(tidy[code].split()) or f"column {position}"
+        names[f"{name} ({position})" if name in names else name] = None
+    return list(names)
+
+
+def _is_word(cell: str) -> bool:
+    letters = sum(map(str.isalpha, cell))
+    return letters > 0 and (cell[0].isalpha() or letters >= sum(map(str.isdigit, cell)))
+
+
+def _has_figures(row: list[str]) -> bool:
+    return any(any(map(str.isdigit, cell)) and not _is_word(cell) for cell in row)

@@ -1,0 +1,74 @@
+"""Column names: as plain words, and as users refer to them."""
+
+import re
+import unicodedata
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from deepshift.settings import as_list, unknown
+
+TOTAL = (
+    r"(?:(?:grand|sub|day|daily|week|weekly|month|monthly|report)[ -]?)?"
+    r"(?:totals?|totale|totaal|totalt|totaux|sum|summe|somme|suma|gesamt|gesamtsumme|合計|合计)"
+    r"(?: (?:for|of|sales|general|général|all)\b.*| [^a-z]*)?:?"
+)
+DATE_WORD = r"date|datum|fecha|\b(data|dato|day|jour|dia|tag|ds|dt)\b|time|opened|created|日|날짜"
+_ASIDE = (
+    r"\b(in )?(usd|eur|euros?|gbp|chf|cad|aud|nzd|sek|nok|dkk|pln|jpy|inr|brl|mxn|zar|dollars)\b"
+)
+
+
+def plain(text: str) -> str:
+    """Lower case, without accents."""
+    letters = unicodedata.normalize("NFKD", text.casefold())
+    return unicodedata.normalize("NFC", re.sub("[\u0300-\u036f]", "", letters))
+
+
+def words(name: str) -> str:
+    """A column's name as plain words: `netSales_(EUR)` is `net sales`."""
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z][a-z]|ID\b)", " ", name.replace("MwSt", "mwst"))
+    text = plain(spaced).replace("%", " percent ").replace("#", " number ")
+    text = re.sub(r"\b(number|no) of\b", "", " ".join(re.findall(r"[^\W_]+", text)))
+    return " ".join(re.sub(_ASIDE, "", text).split())
+
+
+def named(names: Iterable[str], pattern: str) -> list[str]:
+    return [name for name in names if re.fullmatch(pattern, words(name))]
+
+
+def rank(name: str, patterns: Sequence[str]) -> int:
+    """The position of the first pattern that the name matches; their number if it matches none."""
+    text = words(name)
+    return next((n for n, p in enumerate(patterns) if re.fullmatch(p, text)), len(patterns))
+
+
+def best_named(names: Iterable[str], patterns: Sequence[str]) -> list[str]:
+    """The names that match the earliest pattern that any of them matches."""
+    return next((found for pattern in patterns if (found := named(names, pattern))), [])
+
+
+def match_column(wanted: Any, names: Sequence[str]) -> str | None:
+    """The column that a user means, whatever the letter case, accents and spacing."""
+
+    def bare(name: str) -> str:
+        return re.sub(r"[\s_]", "", plain(name))
+
+    if str(wanted) in names:
+        return str(wanted)
+    return next((name for name in names if bare(name) == bare(str(wanted))), None)
+
+
+def find_column(wanted: Any, names: Sequence[str]) -> str:
+    found = match_column(wanted, names)
+    if found is None:
+        raise unknown("column", str(wanted), names)
+    return found
+
+
+def find_columns(setting: Any, names: Sequence[str]) -> list[str]:
+    """The columns in a list setting. A name that has a comma in it is not split."""
+    if isinstance(setting, str) and (whole := match_column(setting, names)):
+        return [whole]
+    if setting in ("none", ["none"]):
+        return []
+    return [find_column(wanted, names) for wanted in as_list(setting)]
