@@ -36,6 +36,15 @@ def test_outputs_and_gradients_match_torch(kind, members):
             torch.testing.assert_close(got, wanted, atol=1e-4, rtol=0)
 
 
+@pytest.mark.parametrize("given", [torch.float32, torch.bfloat16])
+def test_autocast_leaves_a_lone_lstm_in_float32(given):
+    lstm = Recurrent(Seeds([0]), "lstm", [5, 8], dropout=0.0)
+    x = torch.randn(1, 9, 4, 5, generator=torch.Generator().manual_seed(0)).to(given)
+    with torch.autocast("cpu", torch.bfloat16):
+        outputs, _ = lstm(x)
+    assert torch.equal(outputs, lstm(x.float())[0])
+
+
 def test_causal_convolution_matches_a_left_padded_conv1d():
     layer = CausalConvolution(Seeds([0]), inputs=3, filters=4, width=5)
     x = torch.randn(1, 9, 2, 3, generator=torch.Generator().manual_seed(0))

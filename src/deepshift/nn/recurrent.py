@@ -48,11 +48,17 @@ class RecurrentLayer(nn.Module):
         return outputs.transpose(0, 1), (outputs[-1], cell)
 
     def _torch_lstm(self, x: Tensor, hidden: Tensor, cell: Tensor) -> tuple[Tensor, State]:
-        """One member's axis is where torch's fused kernel expects its layer axis."""
+        """One member's axis is where torch's fused kernel expects its layer axis.
+
+        It runs in the weights' precision. Autocast would give cuDNN float16 whatever was asked for,
+        and oneDNN has no bfloat16 LSTM for a CPU with AVX2 alone.
+        """
         weights = [w[0] for w in (self.weight_ih, self.weight_hh, self.bias_ih, self.bias_hh)]
-        outputs, hidden, cell = torch.lstm(
-            x[0], (hidden, cell), weights, True, 1, 0.0, torch.is_grad_enabled(), False, False
-        )
+        x, hidden, cell = (each.to(self.weight_ih.dtype) for each in (x, hidden, cell))
+        with torch.autocast(x.device.type, enabled=False):
+            outputs, hidden, cell = torch.lstm(
+                x[0], (hidden, cell), weights, True, 1, 0.0, torch.is_grad_enabled(), False, False
+            )
         return outputs[None], (hidden, cell)
 
 
