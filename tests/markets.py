@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from deepshift.market.features import Rows
+from deepshift.market.features import OfferWeeks
 from deepshift.market.grid import Market
 from deepshift.market.settings import MarketSettings
 from deepshift.market.sources import load_sales
@@ -45,5 +45,5 @@ def order_lines(count=600, weeks=30, seed=0) -> pd.DataFrame:
     )
 
 
-def rows_of(table: pd.DataFrame, **settings) -> Rows:
-    return Rows(Market(load_sales(table, MarketSettings(**settings))))
+def rows_of(table: pd.DataFrame, **settings) -> OfferWeeks:
+    return OfferWeeks(Market(load_sales(table, MarketSettings(**settings))))

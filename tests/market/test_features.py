@@ -3,9 +3,9 @@ import pandas as pd
 import pytest
 from markets import order_lines, rows_of, week, weekly_rows
 
-from deepshift.market.features import Rows
+from deepshift.market.features import OfferWeeks
 from deepshift.market.grid import Market
-from deepshift.market.inputs import Inputs
+from deepshift.market.inputs import Preparation
 from deepshift.market.settings import MarketSettings
 from deepshift.market.sources import add_views, load_sales
 
@@ -13,7 +13,7 @@ LINES = MarketSettings(known="coupon", past="freight", static="category", live_w
 
 
 def features_in(number, lines, views):
-    table = Rows(Market(add_views(load_sales(lines, LINES), views))).table()
+    table = OfferWeeks(Market(add_views(load_sales(lines, LINES), views))).table()
     table = table[table["date"] == week(number)].drop(columns="units").reset_index(drop=True)
     return table.astype(dict.fromkeys(table.select_dtypes("category"), object))
 
@@ -69,7 +69,7 @@ def test_views_of_a_product_count_for_each_of_its_sellers_a_week_later():
 
 def test_gaps_are_filled_and_empty_columns_dropped_by_the_training_rows_alone():
     training = pd.DataFrame({"some": [1, 2, 9, np.nan], "few": [5, np.nan, np.nan, np.nan]})
-    inputs = Inputs.fit(training)
+    inputs = Preparation.fit(training)
     later = pd.DataFrame({"some": [np.nan, 100], "few": [1.0, 2.0]})
     assert inputs.design(later).values.tolist() == [[2], [100]]
     listed = inputs.repairs()[["feature", "missing_percent", "action"]].values.tolist()
@@ -94,7 +94,7 @@ def test_a_mostly_empty_column_is_not_filled_from_earlier_weeks():
     table = weekly_rows(weeks=20)
     rows = rows_of(table.assign(stock=table["price"].where(table["date"] < week(3))), past="stock")
     assert (
-        Inputs.fit(rows.features).repairs().set_index("feature")["action"]["past:stock"]
+        Preparation.fit(rows.features).repairs().set_index("feature")["action"]["past:stock"]
         == "dropped"
     )
 

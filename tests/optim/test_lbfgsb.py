@@ -8,7 +8,7 @@ import torch
 from scipy.optimize import Bounds, minimize, rosen, rosen_der
 
 from deepshift.optim.lbfgsb import LBFGSB
-from deepshift.optim.lbfgsb_model import History
+from deepshift.optim.lbfgsb_model import CurvaturePairs
 
 NO_GPU = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
 DEVICES = ["cpu", pytest.param("cuda", marks=NO_GPU)]
@@ -105,7 +105,7 @@ def test_the_cauchy_point_is_the_first_minimum_on_the_projected_path(at_once, mo
     torch.manual_seed(0)
     x, gradient = torch.rand(8, 60).double() * 2 - 1, torch.randn(8, 60).double()
     x[:, :5] = 1
-    history, pairs = History.empty(x, 4), []
+    history, pairs = CurvaturePairs.empty(x, 4), []
     for _ in range(3):
         s = torch.randn_like(x)
         pairs.append((s, s * (0.5 + 2 * torch.rand_like(x))))

@@ -13,7 +13,7 @@ Published = Mapping[str, Mapping[str, float]]  # metric: model: share of wins
 
 
 @dataclass(frozen=True)
-class Contest:
+class Ranking:
     title: str
     wins: pd.DataFrame  # model, then for each metric its share of repeats, of folds, and published
 
@@ -23,7 +23,7 @@ class Contest:
         return shares.rename(columns=lambda name: f"{name.replace('_', ' ')} %").reset_index()
 
 
-def contests(validation: Validation, published: Published) -> list[Contest]:
+def contests(validation: Validation, published: Published) -> list[Ranking]:
     networks = [name for name in validation.leaderboard["model"] if name not in classifiers.RIVALS]
     # `wcnn-auto` repeats one of the fixed bounds in each fold, so it would only blur their shares.
     fixed = [name for name in validation.counts if name in networks and name != classifiers.AUTO]
@@ -33,12 +33,12 @@ def contests(validation: Validation, published: Published) -> list[Contest]:
         ("the best network and the other classifiers", networks[:1] + rivals, {}),
     ]
     found = [
-        Contest(title, _wins(validation, names, shares))
+        Ranking(title, _wins(validation, names, shares))
         for title, names, shares in fields
         if len(names) > 1
     ]
     everyone = list(validation.counts)
-    return found or [Contest("all classifiers", _wins(validation, everyone, {}))]
+    return found or [Ranking("all classifiers", _wins(validation, everyone, {}))]
 
 
 def _wins(validation: Validation, models: list[str], published: Published) -> pd.DataFrame:

@@ -13,7 +13,7 @@ from deepshift.tables.cells import label_key, labels
 from deepshift.tables.numbers import parse_numbers
 
 MOST_CATEGORIES = 50  # of a column; the rarer ones share the code of all zeros
-Inputs = Mapping[str, Covariate]  # each of [row]
+Covariates = Mapping[str, Covariate]  # each of [row]
 
 
 def as_inputs(table: pd.DataFrame, categorical: Collection[str]) -> dict[str, Covariate]:
@@ -29,19 +29,19 @@ def as_inputs(table: pd.DataFrame, categorical: Collection[str]) -> dict[str, Co
     return inputs
 
 
-def take(inputs: Inputs, rows: np.ndarray) -> Inputs:
+def take(inputs: Covariates, rows: np.ndarray) -> Covariates:
     return {name: replace(column, values=column.values[rows]) for name, column in inputs.items()}
 
 
 class Encoder(Columns):
     """An empty number becomes the median, and an unseen category the commonest one."""
 
-    def fit(self, inputs: Inputs) -> Self:
+    def fit(self, inputs: Covariates) -> Self:
         for name, column in inputs.items():
             self.learn(name, column)
         return self
 
-    def transform(self, inputs: Inputs) -> np.ndarray:
+    def transform(self, inputs: Covariates) -> np.ndarray:
         """[row, encoded input]."""
         parts = [self.encode(name, inputs[name])[:, None] for name in self.scalers]
         for name, codes in self.codes.items():
@@ -49,7 +49,7 @@ class Encoder(Columns):
             parts.append(self.encode(name, inputs[name])[:, None] == commonest)
         return np.concatenate(parts, axis=1, dtype=np.float32)
 
-    def unseen(self, inputs: Inputs) -> dict[str, list[str]]:
+    def unseen(self, inputs: Covariates) -> dict[str, list[str]]:
         """The categories that were not there to learn from, by column."""
         new = {
             name: [label for label in inputs[name].labels or () if label not in codes]

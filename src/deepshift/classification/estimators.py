@@ -22,7 +22,7 @@ from deepshift.training.fullbatch import CANDIDATES, FullBatch, Job, Optimiser
 Sample = tuple[Any, Any, Any]  # X, y, and each row's group or None
 
 
-class WCNN(BaseEstimator):
+class WCNNEstimator(BaseEstimator):
     """A network of logistic units whose weights stay within ±`bound`.
 
     Args:
@@ -110,8 +110,8 @@ class WCNN(BaseEstimator):
         return self._network()(torch.tensor(self.weights_)[None], inputs.T)[0].T.numpy()
 
 
-class WCNNClassifier(ClassifierMixin, WCNN):
-    """A weight-constrained network with a logistic output for each class. Settings: `WCNN`."""
+class WCNNClassifier(ClassifierMixin, WCNNEstimator):
+    """A weight-constrained network with a logistic output for each class. See `WCNNEstimator`."""
 
     def _learn_targets(self, X: Any, y: Any) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         X, y = validate_data(self, X, y, dtype=np.float64)
@@ -128,8 +128,8 @@ class WCNNClassifier(ClassifierMixin, WCNN):
         return self.classes_[likeliest]
 
 
-class WCNNRegressor(RegressorMixin, WCNN):
-    """A weight-constrained network with linear outputs of standardised y. Settings: `WCNN`."""
+class WCNNRegressor(RegressorMixin, WCNNEstimator):
+    """A weight-constrained network with linear outputs of standardised y. See `WCNNEstimator`."""
 
     def _learn_targets(self, X: Any, y: Any) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         X, y = validate_data(self, X, y, dtype=np.float64, y_numeric=True, multi_output=True)
@@ -147,7 +147,7 @@ class WCNNRegressor(RegressorMixin, WCNN):
         return tags
 
 
-def fit_together(estimators: Sequence[WCNN], samples: Sequence[Sample]) -> None:
+def fit_together(estimators: Sequence[WCNNEstimator], samples: Sequence[Sample]) -> None:
     """Fit each estimator to its own sample, as members. They may differ only in `random_state`."""
     alike = defaultdict(list)  # a sample may lack a category or a class, and so need fewer weights
     for estimator, sample in zip(estimators, samples, strict=True):

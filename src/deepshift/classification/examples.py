@@ -8,7 +8,7 @@ import pandas as pd
 
 from deepshift.classification import columns
 from deepshift.classification.classes import cut_classes, named_classes, read_edges, thirds
-from deepshift.classification.encoding import Inputs, as_inputs
+from deepshift.classification.encoding import Covariates, as_inputs
 from deepshift.errors import UserError
 from deepshift.tables.cells import labels, refuse_cells
 from deepshift.tables.names import find_column, find_columns
@@ -37,7 +37,7 @@ class Question:
 class Examples:
     question: Question  # with every guess filled in
     table: pd.DataFrame  # the group, the inputs and the target, as the user wrote them
-    inputs: Inputs
+    inputs: Covariates
     names: list[str]  # of the classes
     classes: np.ndarray  # [row]: positions in `names`
     groups: np.ndarray  # [row]; each row is its own if there is no group column

@@ -3,13 +3,13 @@
 import numpy as np
 
 from deepshift.market.columns import ROLES
-from deepshift.market.features import Rows
-from deepshift.market.inputs import Inputs
+from deepshift.market.features import OfferWeeks
+from deepshift.market.inputs import Preparation
 from deepshift.market.records import user_name
 from deepshift.settings import as_list
 
 
-def facts(rows: Rows) -> dict[str, str]:
+def facts(rows: OfferWeeks) -> dict[str, str]:
     market, settings = rows.market, rows.market.settings
     past = ~np.isnan(rows.units)
     added = past & ~rows.at(market.recorded)
@@ -28,11 +28,11 @@ def facts(rows: Rows) -> dict[str, str]:
     }
 
 
-def notes(rows: Rows) -> list[str]:
+def notes(rows: OfferWeeks) -> list[str]:
     return [*rows.market.sales.notes, *_coverage(rows)]
 
 
-def preparation(rows: Rows, inputs: Inputs, below: float | None) -> list[str]:
+def preparation(rows: OfferWeeks, inputs: Preparation, below: float | None) -> list[str]:
     """What was cut, filled and dropped."""
     found = []
     if below is not None:
@@ -50,7 +50,7 @@ def preparation(rows: Rows, inputs: Inputs, below: float | None) -> list[str]:
     return found
 
 
-def _coverage(rows: Rows) -> list[str]:
+def _coverage(rows: OfferWeeks) -> list[str]:
     """What the rows leave out."""
     market, found = rows.market, []
     if unseen := np.nansum(market.units[~market.live]):

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from deepshift.market.features import Rows, week_calendar
+from deepshift.market.features import OfferWeeks, week_calendar
 from deepshift.market.grid import before
 from deepshift.market.mixed import fit_mixed
 from deepshift.market.records import having
@@ -43,7 +43,7 @@ class Response:
         return np.nan_to_num(np.where(slope < 0, curve, 0))
 
 
-def fit_response(rows: Rows) -> Response:
+def fit_response(rows: OfferWeeks) -> Response:
     market = rows.market
     seen = pd.DataFrame(market.spread(market.records["price"])[:, :-1])
     lowest, highest = seen.min(axis=1).to_numpy(), seen.max(axis=1).to_numpy()
@@ -78,7 +78,7 @@ def fit_response(rows: Rows) -> Response:
     return Response(lowest, highest, centre, slope, error, telling, float(bend))
 
 
-def _regressors(rows: Rows) -> tuple[pd.DataFrame, pd.DataFrame]:
+def _regressors(rows: OfferWeeks) -> tuple[pd.DataFrame, pd.DataFrame]:
     """Columns whose effect differs by offer, the log price first, and columns common to all."""
     market = rows.market
     weeks_sold = np.bincount(rows.offer, rows.units > 0, market.shape[0])

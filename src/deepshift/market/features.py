@@ -26,7 +26,7 @@ def mean_before(values: np.ndarray, count: int | None = None) -> np.ndarray:
     return running_mean(values, count=count)[:, :-1]
 
 
-class Rows:
+class OfferWeeks:
     """The rows of a market in order of time. Those of the week to predict come last."""
 
     def __init__(self, market: Market) -> None:
@@ -86,7 +86,7 @@ class Rows:
 class Prices:
     """What an offer's price is compared with: its own past, and its rivals."""
 
-    def __init__(self, rows: Rows) -> None:
+    def __init__(self, rows: OfferWeeks) -> None:
         market = rows.market
         price = market.records["price"]
         shown = np.log(market.spread(price))
@@ -122,7 +122,7 @@ class Prices:
         }
 
 
-def _demand_line(rows: Rows, log_price: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _demand_line(rows: OfferWeeks, log_price: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The line through each offer's earlier log prices and log units, never a rising one."""
     y = np.log1p(rows.market.units) + 0 * log_price
     x = log_price + 0 * y
@@ -132,7 +132,7 @@ def _demand_line(rows: Rows, log_price: np.ndarray) -> tuple[np.ndarray, np.ndar
     return mean_y - slope * mean_x, slope
 
 
-def _past_prices(rows: Rows) -> Columns:
+def _past_prices(rows: OfferWeeks) -> Columns:
     """After a cut, buyers have stocked up."""
     market, prices = rows.market, rows.prices
     shown = np.log(market.spread(market.records["price"]))
@@ -144,7 +144,7 @@ def _past_prices(rows: Rows) -> Columns:
     }
 
 
-def _level(rows: Rows) -> np.ndarray:
+def _level(rows: OfferWeeks) -> np.ndarray:
     while_live = np.where(rows.market.live, rows.market.units, np.nan)
     weeks = rows.at(running_count(while_live)).clip(max=52)
     sold = np.nan_to_num(rows.at(mean_before(while_live, 52))) * weeks
@@ -152,7 +152,7 @@ def _level(rows: Rows) -> np.ndarray:
     return (sold + 1) / (weeks + 1 / everyone)
 
 
-def _past_demand(rows: Rows) -> Columns:
+def _past_demand(rows: OfferWeeks) -> Columns:
     market, units = rows.market, rows.market.units
     latest = before(units)
     columns: Columns = {
@@ -171,7 +171,7 @@ def _past_demand(rows: Rows) -> Columns:
     return columns
 
 
-def _swings(rows: Rows) -> Columns:
+def _swings(rows: OfferWeeks) -> Columns:
     """How much more than its peers, the same product in all stores, an offer's sales swing.
 
     It is the log of the offer's share of their units in their big weeks, over its share overall.
@@ -194,7 +194,7 @@ def _swings(rows: Rows) -> Columns:
 
 
 def _group_mean(
-    rows: Rows, values: np.ndarray, group: np.ndarray, weeks: int, start: float = 0.0
+    rows: OfferWeeks, values: np.ndarray, group: np.ndarray, weeks: int, start: float = 0.0
 ) -> np.ndarray:
     """The mean of a group's rows over its latest earlier weeks, with `start` added to their sum."""
     counted = ~np.isnan(values) & (group >= 0)
@@ -211,7 +211,7 @@ def _group_mean(
     return (total + start / weeks) / number
 
 
-def _attributes(rows: Rows) -> Columns:
+def _attributes(rows: OfferWeeks) -> Columns:
     """The user's own columns. A name also brings the earlier demand of all offers that share it."""
     market = rows.market
     columns: Columns = {}
@@ -232,7 +232,7 @@ def _attributes(rows: Rows) -> Columns:
     return columns
 
 
-def _popularity(rows: Rows) -> Columns:
+def _popularity(rows: OfferWeeks) -> Columns:
     """Views in earlier weeks. They count as 0 from the week in which the file of views starts."""
     market, views = rows.market, rows.market.sales.views
     if views is None:
@@ -249,7 +249,7 @@ def _popularity(rows: Rows) -> Columns:
     }
 
 
-def _calendar(rows: Rows) -> Columns:
+def _calendar(rows: OfferWeeks) -> Columns:
     return {
         name: values.to_numpy(float)[rows.week]
         for name, values in week_calendar(rows.market).items()

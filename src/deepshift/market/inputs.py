@@ -13,7 +13,7 @@ COMMON = 0.02  # the share of rows that a name needs for a column of its own
 
 
 @dataclass(frozen=True)
-class Design:
+class FeatureMatrix:
     values: np.ndarray  # [row, column]
     names: list[str]
 
@@ -27,7 +27,7 @@ class Design:
 
 
 @dataclass(frozen=True)
-class Inputs:
+class Preparation:
     medians: dict[str, float]  # of the numeric features that are kept
     levels: dict[str, list[str]]  # the common names of each categorical feature
     missing: dict[str, float]  # the share of training rows without a value, where there are any
@@ -46,7 +46,7 @@ class Inputs:
             missing[missing > 0].to_dict(),
         )
 
-    def design(self, features: pd.DataFrame) -> Design:
+    def design(self, features: pd.DataFrame) -> FeatureMatrix:
         numbers = features.reindex(columns=list(self.medians)).fillna(self.medians)
         flags = {
             f"is {name} {level}": (features[name] == level).to_numpy()
@@ -54,7 +54,7 @@ class Inputs:
             for level in levels
         }
         values = np.column_stack([numbers.to_numpy(np.float32), *flags.values()])
-        return Design(values, [*self.medians, *flags])
+        return FeatureMatrix(values, [*self.medians, *flags])
 
     def repairs(self) -> pd.DataFrame:
         """The features that had missing values, and what was done about them."""

@@ -18,7 +18,7 @@ from sklearn.tree import DecisionTreeRegressor
 from threadpoolctl import threadpool_limits
 from xgboost import XGBRegressor
 
-from deepshift.market.inputs import Design
+from deepshift.market.inputs import FeatureMatrix
 from deepshift.settings import require_positive
 from deepshift.training.regressor import MemberMLP
 
@@ -85,7 +85,7 @@ def side_by_side(jobs: int | None) -> Iterator[None]:
         yield
 
 
-def fit_member(name: str, design: Design, units: np.ndarray, seed: int) -> Any:
+def fit_member(name: str, design: FeatureMatrix, units: np.ndarray, seed: int) -> Any:
     """Ours learn units as a multiple of the offer's level, so large and small offers pool."""
     X, level = _view(name, design), design.level
     if name in STUDY:
@@ -104,7 +104,7 @@ def fit_member(name: str, design: Design, units: np.ndarray, seed: int) -> Any:
     return {"line": line, "trees": learner}
 
 
-def predict_member(name: str, learner: Any, design: Design) -> np.ndarray:
+def predict_member(name: str, learner: Any, design: FeatureMatrix) -> np.ndarray:
     X = _view(name, design)
     if name == "mlp":
         return learner["gain"] * _from_logarithms(learner["network"].predict(X), design.level)
@@ -116,7 +116,7 @@ def predict_member(name: str, learner: Any, design: Design) -> np.ndarray:
     return (learner.predict(X) * scale).clip(min=0).astype(float)
 
 
-def _log_lift(line: Any, design: Design) -> np.ndarray:
+def _log_lift(line: Any, design: FeatureMatrix) -> np.ndarray:
     """The log-log model's units, as the logarithm of a multiple of the offer's level."""
     return np.log(line.predict(_view("log-log", design)))
 
@@ -168,7 +168,7 @@ def _own_learner(name: str, units: np.ndarray, seed: int) -> Any:
     return MemberMLP(members=4, hidden=48, epochs=6, weight_decay=2.0, seed=seed)
 
 
-def _view(name: str, design: Design) -> np.ndarray:
+def _view(name: str, design: FeatureMatrix) -> np.ndarray:
     """The columns as a member wants them."""
     if name in STUDY:
         return design.values.astype(float) if name == "elastic-net" else design.values

@@ -7,10 +7,10 @@ from zipfile import BadZipFile
 import pandas as pd
 
 from deepshift.errors import UserError
-from deepshift.market.inputs import Inputs
+from deepshift.market.inputs import Preparation
 from deepshift.market.sales import Sales
 from deepshift.market.settings import MarketSettings
-from deepshift.market.stack import Members, Stack
+from deepshift.market.stack import DemandStack, Members
 from deepshift.runs.estimators import dump_estimator, load_estimator
 from deepshift.runs.folder import Run, read_manifest
 
@@ -26,7 +26,7 @@ TRUSTED = frozenset(
 )
 
 
-def save_stack(run: Run, stack: Stack, sales: Sales) -> None:
+def save_stack(run: Run, stack: DemandStack, sales: Sales) -> None:
     members = stack.members
     parts = {"inputs": asdict(members.inputs), "learners": members.learners, "level2": stack.level2}
     (run / MODEL).write_bytes(dump_estimator(parts))
@@ -37,13 +37,15 @@ def save_stack(run: Run, stack: Stack, sales: Sales) -> None:
     run.facts["last_week"] = f"{sales.last_week:%F}"
 
 
-def load_stack(folder: Path) -> tuple[Stack, Sales]:
+def load_stack(folder: Path) -> tuple[DemandStack, Sales]:
     manifest = read_manifest(folder)
     if not (folder / MODEL).is_file():
         raise UserError(f"{folder} holds no demand model. Name a run of `deepshift demand`.")
     try:
         parts = load_estimator((folder / MODEL).read_bytes(), TRUSTED)
-        stack = Stack(Members(Inputs(**parts["inputs"]), parts["learners"]), parts["level2"])
+        stack = DemandStack(
+            Members(Preparation(**parts["inputs"]), parts["learners"]), parts["level2"]
+        )
         sales = Sales(
             MarketSettings(**manifest["data"]),
             pd.read_parquet(folder / HISTORY),

@@ -4,19 +4,19 @@ import numpy as np
 import pandas as pd
 
 from deepshift.features.history import first_of
-from deepshift.market.features import Rows, mean_before
+from deepshift.market.features import OfferWeeks, mean_before
 from deepshift.market.stack import Trial
 
 METRICS = ["rmse", "mae", "wape", "bias", "rows"]
 
 
-def backtest(rows: Rows, trial: Trial) -> pd.DataFrame:
+def backtest(rows: OfferWeeks, trial: Trial) -> pd.DataFrame:
     """The test rows: their offer and date, `actual`, and a column for each model."""
     table = pd.DataFrame({"actual": rows.units[trial.test]} | _predictions(rows, trial))
     return rows.labels(trial.test).join(table, lsuffix="_offer")
 
 
-def leaderboard(rows: Rows, trial: Trial) -> pd.DataFrame:
+def leaderboard(rows: OfferWeeks, trial: Trial) -> pd.DataFrame:
     import torch  # slow to import, and scoring a plan does not need it
 
     from deepshift.evaluation.metrics import Scores
@@ -31,7 +31,7 @@ def leaderboard(rows: Rows, trial: Trial) -> pd.DataFrame:
     return table.assign(weight=table["model"].map(trial.tested.weights).astype(float).round(3))
 
 
-def _predictions(rows: Rows, trial: Trial) -> dict[str, np.ndarray]:
+def _predictions(rows: OfferWeeks, trial: Trial) -> dict[str, np.ndarray]:
     """A rule that has no history to go by gives the mean of the training rows."""
     market = rows.market
     overall = np.nanmean(rows.units[rows.week < rows.week[trial.test[0]]])

@@ -10,8 +10,8 @@ from joblib import Parallel, delayed
 
 from deepshift.errors import UserError
 from deepshift.evaluation.stacking import stack_weights
-from deepshift.market.features import SEASON, Rows
-from deepshift.market.inputs import Inputs
+from deepshift.market.features import SEASON, OfferWeeks
+from deepshift.market.inputs import Preparation
 from deepshift.market.learners import LEVEL_2, fit_member, predict_member, tuned
 
 WEIGHTS = "weights"
@@ -24,7 +24,7 @@ SHRINKAGE = 0.1  # of the weights toward equal ones
 
 @dataclass(frozen=True)
 class Members:
-    inputs: Inputs
+    inputs: Preparation
     learners: dict[str, Any]
 
     def predict(self, features: pd.DataFrame) -> np.ndarray:
@@ -34,7 +34,7 @@ class Members:
 
 
 @dataclass(frozen=True)
-class Stack:
+class DemandStack:
     members: Members
     level2: Any  # weights [member], or a regressor on the members' predictions
 
@@ -55,13 +55,13 @@ class Stack:
 
 @dataclass(frozen=True)
 class Trial:
-    tested: Stack  # trained before the test weeks
-    final: Stack  # trained on all weeks
+    tested: DemandStack  # trained before the test weeks
+    final: DemandStack  # trained on all weeks
     test: np.ndarray  # rows
     predictions: dict[str, np.ndarray]  # of those rows, by the tested stack and its members
 
 
-def split_by_time(rows: Rows, usable: np.ndarray, start: str | None) -> list[np.ndarray]:
+def split_by_time(rows: OfferWeeks, usable: np.ndarray, start: str | None) -> list[np.ndarray]:
     """Rows in successive spans: the first training weeks, each fold, and the test weeks."""
     weeks, dates = rows.week[usable], rows.market.weeks
     if (count := len(np.unique(weeks))) <= FEWEST_WEEKS:
@@ -87,7 +87,7 @@ def split_by_time(rows: Rows, usable: np.ndarray, start: str | None) -> list[np.
 
 
 def try_stack(
-    rows: Rows,
+    rows: OfferWeeks,
     spans: list[np.ndarray],
     names: Sequence[str],
     level2: str,
@@ -103,19 +103,23 @@ def try_stack(
         fit.predict(rows.features.iloc[span]) for fit, span in zip(fits, spans[1:], strict=False)
     ]
     actual = [rows.units[span] for span in spans[1:]]
-    tested = Stack(fits[-2], _fit_level2(level2, ahead[:-1], actual[:-1], seed))
-    final = Stack(fits[-1], _fit_level2(level2, ahead, actual, seed))
+    tested = DemandStack(fits[-2], _fit_level2(level2, ahead[:-1], actual[:-1], seed))
+    final = DemandStack(fits[-1], _fit_level2(level2, ahead, actual, seed))
     predictions = {"stack": tested.combine(ahead[-1])} | dict(zip(names, ahead[-1].T, strict=True))
     return Trial(tested, final, spans[-1], predictions)
 
 
-def fit_inputs(rows: Rows, training: np.ndarray) -> Inputs:
+def fit_inputs(rows: OfferWeeks, training: np.ndarray) -> Preparation:
     seasonal = np.ptp(rows.week[training]) >= TWO_YEARS
-    return Inputs.fit(rows.features.iloc[training].drop(columns=[] if seasonal else SEASON))
+    return Preparation.fit(rows.features.iloc[training].drop(columns=[] if seasonal else SEASON))
 
 
 def _fit_members(
-    rows: Rows, training: np.ndarray, names: Sequence[str], seed: int, done: Callable[[], None]
+    rows: OfferWeeks,
+    training: np.ndarray,
+    names: Sequence[str],
+    seed: int,
+    done: Callable[[], None],
 ) -> Members:
     inputs = fit_inputs(rows, training)
     design, units = inputs.design(rows.features.iloc[training]), rows.units[training]

@@ -14,8 +14,8 @@ from sklearn.base import clone
 from sklearn.metrics import root_mean_squared_error
 
 from deepshift.errors import UserError
-from deepshift.market.features import Rows
-from deepshift.market.inputs import Inputs
+from deepshift.market.features import OfferWeeks
+from deepshift.market.inputs import Preparation
 from deepshift.market.learners import DEPTHS, LEVEL_2, STUDY, tuned
 
 SUBSET_SHARE = 0.8  # the paper says only that no subset is the whole training set
@@ -45,7 +45,7 @@ class Replication:
     runs: pd.DataFrame  # subset, level1, level2 ("" for a single model), rmse
     tables: pd.DataFrame  # table, model, paper, mean_rmse, best_rmse
     tests: pd.DataFrame  # test, between, statistic, p, significant, paper
-    inputs: Inputs
+    inputs: Preparation
     notes: list[str]
 
     @property
@@ -57,7 +57,7 @@ class Replication:
 
 
 @dataclass(frozen=True)
-class Part:
+class Portion:
     X: np.ndarray
     y: np.ndarray
 
@@ -79,7 +79,7 @@ def split_at_random(usable: np.ndarray, seed: int) -> list[np.ndarray]:
 
 
 def replicate(
-    rows: Rows,
+    rows: OfferWeeks,
     parts: list[np.ndarray],
     level2: str,
     subsets: int,
@@ -88,10 +88,10 @@ def replicate(
     done: Callable[[], None] = lambda: None,
 ) -> Replication:
     """Run the protocol with `level2` over each combination. `done` is called after each subset."""
-    inputs = Inputs.fit(rows.features.iloc[parts[0]])
+    inputs = Preparation.fit(rows.features.iloc[parts[0]])
     X = inputs.design(rows.features).values.astype(float)
     train, validation, test, both = (
-        Part(X[part], rows.units[part]) for part in [*parts, np.concatenate(parts[:2])]
+        Portion(X[part], rows.units[part]) for part in [*parts, np.concatenate(parts[:2])]
     )
     first = {STUDY[name]: tuned(name, train.X, train.y, DEPTHS, folds, seed) for name in STUDY}
 
@@ -153,7 +153,7 @@ def significance(runs: pd.DataFrame) -> pd.DataFrame:
 
 
 def _predictions(
-    learners: dict[str, Any], X: np.ndarray, y: np.ndarray, parts: list[Part]
+    learners: dict[str, Any], X: np.ndarray, y: np.ndarray, parts: list[Portion]
 ) -> list[pd.DataFrame]:
     fitted = {name: clone(learner).fit(X, y) for name, learner in learners.items()}
     return [

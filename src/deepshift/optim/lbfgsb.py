@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 from torch.linalg import vecdot
 
-from deepshift.optim.lbfgsb_model import History, room
+from deepshift.optim.lbfgsb_model import CurvaturePairs, room
 from deepshift.optim.lbfgsb_search import LineSearch
 
 MOSTLY = 0.8  # with a smaller share still running, a CPU gains by setting those members apart
@@ -77,13 +77,13 @@ class LBFGSB(torch.optim.Optimizer):
             state["loss"], state["gradient"] = loss, gradient
             state["iterations"] = torch.zeros_like(loss)
             state["running"] = (loss.isfinite() & self._unfinished(x)).to(x.dtype)
-            state["history"] = vars(History.empty(x, self.slots))
+            state["history"] = vars(CurvaturePairs.empty(x, self.slots))
             state["search"] = vars(LineSearch.fresh(loss))
         return state["loss"]
 
     def _advance(self, x: Tensor, closure: Closure) -> None:
         state = self.progress
-        history, search = History(**state["history"]), LineSearch(**state["search"])
+        history, search = CurvaturePairs(**state["history"]), LineSearch(**state["search"])
         loss, gradient, running = state["loss"], state["gradient"], state["running"] > 0
 
         # A member in mid-search has not moved, so it finds the same aim again.

@@ -22,7 +22,7 @@ def room(x: Tensor, direction: Tensor, lower: Tensor, upper: Tensor) -> Tensor:
 
 
 @dataclass
-class History:
+class CurvaturePairs:
     """Each member's latest pairs (y, s), in a ring. An empty slot has no effect on the model."""
 
     vectors: Tensor  # V: [member, 2 × slot, weight]
@@ -69,14 +69,14 @@ class History:
         self.theta.copy_(theta.where(chosen[:, 0], self.theta))
         self.count += members
 
-    def model(self, x: Tensor, gradient: Tensor, lower: Tensor, upper: Tensor) -> "Model":
+    def model(self, x: Tensor, gradient: Tensor, lower: Tensor, upper: Tensor) -> "QuadraticModel":
         middle = self.products / self.theta[..., None]
         middle.diagonal(dim1=1, dim2=2).add_(self.diagonal)
-        return Model(x, gradient, lower, upper, self.vectors, middle, self.theta)
+        return QuadraticModel(x, gradient, lower, upper, self.vectors, middle, self.theta)
 
 
 @dataclass
-class Model:
+class QuadraticModel:
     """m(x + z) = gradient · z + z · Bz / 2, for x + z from `lower` to `upper`."""
 
     x: Tensor
@@ -87,8 +87,8 @@ class Model:
     middle: Tensor  # N
     theta: Tensor
 
-    def of(self, members: Tensor) -> "Model":
-        return Model(*(part.index_select(0, members) for part in vars(self).values()))
+    def of(self, members: Tensor) -> "QuadraticModel":
+        return QuadraticModel(*(part.index_select(0, members) for part in vars(self).values()))
 
     @torch.inference_mode()
     def minimiser(self) -> Tensor:

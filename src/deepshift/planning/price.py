@@ -12,8 +12,8 @@ import pandas as pd
 from deepshift.errors import UserError
 from deepshift.features.history import first_of
 from deepshift.market.elasticity import Response
-from deepshift.market.features import Rows
-from deepshift.market.stack import Stack
+from deepshift.market.features import OfferWeeks
+from deepshift.market.stack import DemandStack
 
 POINTS = 41  # on a curve
 PROBES = 15  # prices at which the stack is asked
@@ -31,7 +31,7 @@ class Pricing:
     keys: list[str]  # the offer's columns in both
 
 
-def price_offers(rows: Rows, stack: Stack, response: Response) -> Pricing:
+def price_offers(rows: OfferWeeks, stack: DemandStack, response: Response) -> Pricing:
     """Demand and price curves for the week to predict."""
     market, coming = rows.market, rows.coming
     offer = rows.offer[coming]
@@ -94,7 +94,7 @@ def never_rising(units: np.ndarray) -> np.ndarray:
 
 
 def _anchor(
-    rows: Rows, stack: Stack, response: Response, planned: np.ndarray
+    rows: OfferWeeks, stack: DemandStack, response: Response, planned: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """For each offer, a price that the stack can speak for, and the units it predicts there."""
     coming = rows.coming
@@ -119,7 +119,7 @@ def _between(lowest: np.ndarray, highest: np.ndarray, points: int) -> np.ndarray
     return prices
 
 
-def _costs(rows: Rows) -> np.ndarray:
+def _costs(rows: OfferWeeks) -> np.ndarray:
     market = rows.market
     if isinstance(market.settings.cost, int | float):
         return np.full(market.shape[0], float(market.settings.cost))

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from markupsafe import Markup
 
-from deepshift.classification.contests import Contest
+from deepshift.classification.contests import Ranking
 from deepshift.classification.examples import Examples
 from deepshift.classification.model import Classifier
 from deepshift.classification.validation import Validation
@@ -22,7 +22,7 @@ def fit_page(
     name: str,
     examples: Examples,
     validation: Validation,
-    contests: list[Contest],
+    contests: list[Ranking],
     model: Classifier,
     options: pd.DataFrame | None,
     notes: list[str],

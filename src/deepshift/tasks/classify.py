@@ -10,7 +10,7 @@ import torch
 
 from deepshift.classification import classifiers
 from deepshift.classification.columns import promotion_column
-from deepshift.classification.contests import Contest, contests
+from deepshift.classification.contests import Ranking, contests
 from deepshift.classification.encoding import Encoder
 from deepshift.classification.examples import Examples, Question, make_examples
 from deepshift.classification.model import MODEL_FILE, Classifier, input_values, varied_input
@@ -40,7 +40,7 @@ class Classification:
     predictions: pd.DataFrame | None = None  # only when scoring with an earlier run
     examples: Examples | None = None  # this and the rest only when fitting
     validation: Validation | None = None
-    contests: tuple[Contest, ...] = ()
+    contests: tuple[Ranking, ...] = ()
 
     @property
     def leaderboard(self) -> pd.DataFrame | None:
@@ -207,7 +207,7 @@ def _options(
     return options
 
 
-def _write_scores(results: Run, validation: Validation, found: list[Contest]) -> None:
+def _write_scores(results: Run, validation: Validation, found: list[Ranking]) -> None:
     write_csv(results / "leaderboard.csv", validation.leaderboard)
     write_csv(results / "scores.csv", validation.repeats())
     matrices = {model: validation.confusion(model).stack() for model in validation.counts}

@@ -11,14 +11,14 @@ from rich.progress import Progress
 from deepshift.errors import UserError
 from deepshift.market import describe, scores
 from deepshift.market.elasticity import fit_response
-from deepshift.market.features import Rows
+from deepshift.market.features import OfferWeeks
 from deepshift.market.grid import Market
 from deepshift.market.learners import MEMBERS, STUDY, side_by_side
 from deepshift.market.sales import Sales
 from deepshift.market.saved import load_stack, save_stack
 from deepshift.market.settings import MarketSettings
 from deepshift.market.sources import add_later, add_plan, add_views, load_sales
-from deepshift.market.stack import WEIGHTS, Stack, split_by_time, try_stack
+from deepshift.market.stack import WEIGHTS, DemandStack, split_by_time, try_stack
 from deepshift.market.study import Replication, replicate, split_at_random
 from deepshift.planning.price import OBSERVATIONAL, Pricing, price_offers
 from deepshift.report.demand import add_accuracy, add_reading, demand_page, study_page
@@ -42,7 +42,7 @@ class Demand:
 
 
 @dataclass(frozen=True)
-class Recipe:
+class DemandRecipe:
     """The settings of `demand` that say how to fit."""
 
     protocol: str
@@ -110,7 +110,7 @@ def demand(
     given = source if isinstance(source, pd.DataFrame) else settings.path
     level2 = level2 or (WEIGHTS if protocol == "time" else "elastic-net")
     names = list(dict.fromkeys(as_list(members) or MEMBERS))
-    recipe = Recipe(protocol, test_start, names, level2, below, subsets, folds, seed)
+    recipe = DemandRecipe(protocol, test_start, names, level2, below, subsets, folds, seed)
     if run and (protocol == "paper" or (out and Path(out).resolve() == Path(run).resolve())):
         raise UserError("--run scores a plan: it takes no --protocol, and needs another --out.")
 
@@ -118,7 +118,7 @@ def demand(
         stack, sales = _saved(Path(run), given, settings) if run else (None, _read(given, settings))
         sales = add_views(sales, settings.views) if settings.views else sales
         sales = sales if plan is None else add_plan(sales, plan)
-        rows = Rows(Market(sales))
+        rows = OfferWeeks(Market(sales))
         with side_by_side(jobs):
             if stack:
                 result = _score(folder, rows, stack)
@@ -154,7 +154,7 @@ def _read(given: Any, settings: MarketSettings) -> Sales:
     return load_sales(given, settings)
 
 
-def _saved(run: Path, given: Any, settings: MarketSettings) -> tuple[Stack, Sales]:
+def _saved(run: Path, given: Any, settings: MarketSettings) -> tuple[DemandStack, Sales]:
     """A run's stack and sales. Only what leaves its features alone can be set anew."""
     stack, sales = load_stack(run)
     free = (
@@ -175,7 +175,7 @@ def _saved(run: Path, given: Any, settings: MarketSettings) -> tuple[Stack, Sale
     return stack, sales if given is None else add_later(sales, given)
 
 
-def _fit(folder: Run, rows: Rows, recipe: Recipe, bars: Progress) -> Demand:
+def _fit(folder: Run, rows: OfferWeeks, recipe: DemandRecipe, bars: Progress) -> Demand:
     spans = split_by_time(rows, rows.usable(recipe.below), recipe.test_start)
     bar = bars.add_task("Fitting the stack", total=len(spans) * len(recipe.members))
     trial = try_stack(
@@ -198,13 +198,13 @@ def _fit(folder: Run, rows: Rows, recipe: Recipe, bars: Progress) -> Demand:
     return Demand(folder.folder, facts, [*notes, OBSERVATIONAL], pricing, leaderboard)
 
 
-def _score(folder: Run, rows: Rows, stack: Stack) -> Demand:
+def _score(folder: Run, rows: OfferWeeks, stack: DemandStack) -> Demand:
     pricing, notes = _price(folder, rows, stack), describe.notes(rows)
     demand_page(pricing, notes).write(folder / "report.html")
     return Demand(folder.folder, describe.facts(rows), [*notes, OBSERVATIONAL], pricing)
 
 
-def _study(folder: Run, rows: Rows, recipe: Recipe, bars: Progress) -> Demand:
+def _study(folder: Run, rows: OfferWeeks, recipe: DemandRecipe, bars: Progress) -> Demand:
     parts = split_at_random(rows.usable(recipe.below), recipe.seed)
     bar = bars.add_task("Tuning, then fitting each subset", total=recipe.subsets)
     found = replicate(
@@ -228,7 +228,7 @@ def _study(folder: Run, rows: Rows, recipe: Recipe, bars: Progress) -> Demand:
     return Demand(folder.folder, facts, notes + found.notes, None, found.leaderboard, found)
 
 
-def _price(folder: Run, rows: Rows, stack: Stack) -> Pricing:
+def _price(folder: Run, rows: OfferWeeks, stack: DemandStack) -> Pricing:
     if not len(rows.coming):
         raise UserError("No offer is live in the week to predict. Raise --data.live_weeks.")
     pricing = price_offers(rows, stack, fit_response(rows))
