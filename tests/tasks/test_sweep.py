@@ -176,9 +176,9 @@ def test_a_fresh_worker_process_scores_as_this_one_does(unbroken, tmp_path, monk
 def test_each_worker_gets_one_of_the_visible_gpus(monkeypatch):
     monkeypatch.setattr(torch.cuda, "device_count", lambda: 2)
     monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "5,3")
-    own = pool.environments(3, pool.gpus({}))
+    own = pool.environments(3, pool.gpus("auto"))
     assert [each["CUDA_VISIBLE_DEVICES"] for each in own] == ["5", "3", "5"]
-    assert pool.gpus({"accelerator": "cpu"}) == []
+    assert pool.gpus("cpu") == []
 
 
 def test_a_sweep_can_grow_but_not_change(tmp_path):

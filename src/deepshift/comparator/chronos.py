@@ -15,16 +15,16 @@ from deepshift.evaluation.forecaster import LEVELS, Configured, Forecast
 from deepshift.evaluation.levels import as_sales
 from deepshift.features.layout import Layout
 from deepshift.features.targets import TargetName, recent_level
+from deepshift.training.device import chosen_device
 
 WEIGHTS = "amazon/chronos-2"  # not a setting: a saved run must not choose what is downloaded
 QUANTILES = (0.05, 0.1, 0.3, 0.5, 0.7, 0.9, 0.95)
 
 
 @cache
-def _pipeline() -> Any:
+def _pipeline(device: str) -> Any:
     from chronos import Chronos2Pipeline
 
-    device = "cuda" if torch.cuda.is_available() else "cpu"
     return Chronos2Pipeline.from_pretrained(WEIGHTS, device_map=device)
 
 
@@ -64,7 +64,9 @@ class Chronos(Configured):
             }
 
         tasks = [task(series, origin) for series in range(panel.series) for origin in origins]
-        each, _ = _pipeline().predict_quantiles(tasks, layout.horizon, list(QUANTILES))
+        each, _ = _pipeline(str(chosen_device())).predict_quantiles(
+            tasks, layout.horizon, list(QUANTILES)
+        )
         quantiles = (
             torch.cat(each).float().numpy().reshape(panel.series, len(origins), layout.horizon, -1)
         )

@@ -19,6 +19,7 @@ from deepshift.errors import UserError
 from deepshift.evaluation.backtest import Backtest, backtest
 from deepshift.evaluation.forecaster import Forecaster
 from deepshift.runs.files import atomic
+from deepshift.training.device import asked_device, on_device
 
 
 @dataclass(frozen=True)
@@ -65,9 +66,11 @@ class Contest:
             "backtests", total=len(files), completed=len(files) - len(waiting)
         )
 
+        device = asked_device()  # for workers, which are other processes
+
         def job(label: str) -> Any:
             self.progress.update(bar, description=f"backtest of {label}")
-            return delayed(_attempt)(label, waiting[label], self.course, files[label])
+            return delayed(_attempt)(label, waiting[label], self.course, files[label], device)
 
         pool = Parallel(
             self.workers, return_as="generator_unordered", batch_size=1, max_nbytes=None
@@ -92,11 +95,14 @@ class Contest:
         return self.store / f"{hashlib.sha256(identity.encode()).hexdigest()[:24]}.parquet"
 
 
-def _attempt(label: str, entrant: Entrant, course: Course, file: Path) -> tuple[str, str | None]:
+def _attempt(
+    label: str, entrant: Entrant, course: Course, file: Path, device: str
+) -> tuple[str, str | None]:
     """The label, and why the model failed if it did."""
     try:
         forecaster = entrant.forecaster if entrant.checkpoint else deepcopy(entrant.forecaster)
-        result = backtest(forecaster, **vars(course), fitted=bool(entrant.checkpoint))
+        with on_device(device):
+            result = backtest(forecaster, **vars(course), fitted=bool(entrant.checkpoint))
     except Exception as error:  # whatever one model does, the others go on
         return label, str(error) if isinstance(
             error, UserError

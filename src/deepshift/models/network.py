@@ -16,10 +16,11 @@ from deepshift.evaluation.levels import as_sales
 from deepshift.features.closures import assumed_closed
 from deepshift.nn.tft import TFT
 from deepshift.training.datamodule import Batch, in_order
+from deepshift.training.device import chosen_device
 from deepshift.training.memory import keeping_freed_memory
 from deepshift.training.recipe import complete, recipe_of
 from deepshift.training.stages import Session, Trained, train
-from deepshift.training.trainer import make_trainer, quietly
+from deepshift.training.trainer import quietly
 from deepshift.training.variables import variables_of
 from deepshift.training.windows import Windows
 
@@ -130,7 +131,7 @@ class NetworkForecaster:
             return [self.trained.final.predict_step(b).cpu() for b in self._batches(panel, origins)]
 
     def _batches(self, panel: Panel, origins: np.ndarray) -> Iterator[Batch]:
-        device = make_trainer(self.session.trainer | {"devices": 1}, []).strategy.root_device
+        device = chosen_device()
         with torch.inference_mode(False):
             module = self.trained.final.to(device).eval()
         windows = Windows(panel, module.layout, module.recipe).to(device)

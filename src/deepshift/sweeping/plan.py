@@ -86,6 +86,7 @@ class Plan:
     group: int | None  # the most trials to train together
     most_members: int  # in a group, where `group` is not given
     workers: int
+    device: str  # as it was asked for
 
     def setup(self, params: Params) -> Setup:
         values = self.space.values(params)

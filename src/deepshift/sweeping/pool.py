@@ -6,7 +6,8 @@ import signal
 import sys
 import threading
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
+from dataclasses import replace
 from multiprocessing.connection import wait
 from typing import Any
 
@@ -25,11 +26,13 @@ MOST_IDLE_CRASHES = 5  # of workers that had not begun a trial
 THREAD_LIMITS = ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS")
 
 
-def gpus(trainer: Mapping[str, Any]) -> list[str]:
+def gpus(device: str) -> list[str]:
     """As CUDA_VISIBLE_DEVICES names them."""
-    count = 0 if trainer.get("accelerator") == "cpu" else torch.cuda.device_count()
+    count = 0 if device == "cpu" else torch.cuda.device_count()
     visible = os.environ.get("CUDA_VISIBLE_DEVICES")
-    return visible.split(",")[:count] if visible else [str(index) for index in range(count)]
+    names = visible.split(",")[:count] if visible else [str(index) for index in range(count)]
+    index = device.partition(":")[2]
+    return [names[int(index)]] if index else names
 
 
 def cores() -> int:
@@ -48,7 +51,7 @@ def environments(workers: int, devices: list[str]) -> list[dict[str, str]]:
 def run_pool(worker: Worker, journal: Journal, tick: Callable[[], None]) -> None:
     """Until every worker has run out of trials. `tick` is called a few times a second."""
     plan, idle_crashes = worker.plan, 0
-    pool = [_start(worker, own) for own in environments(plan.workers, gpus(plan.trainer))]
+    pool = [_start(worker, own) for own in environments(plan.workers, gpus(plan.device))]
     try:
         while pool:
             wait([process.sentinel for process in pool], POLL_SECONDS)
@@ -75,6 +78,9 @@ def run_pool(worker: Worker, journal: Journal, tick: Callable[[], None]) -> None
 
 def _start(worker: Worker, environment: dict[str, str]) -> Any:
     name = new_name()
+    if "CUDA_VISIBLE_DEVICES" in environment:  # its own GPU is then the only one, and number 0
+        trainer = worker.plan.trainer | {"devices": 1}
+        worker = replace(worker, plan=replace(worker.plan, device="cuda", trainer=trainer))
     given: dict[str, Any] = {"args": (worker, name, os.getpid()), "name": name}
     process: Any
     if _can_fork(worker.plan, environment):

@@ -15,6 +15,7 @@ from deepshift.sweeping.journal import Journal, Outcome
 from deepshift.sweeping.objective import evaluate
 from deepshift.sweeping.plan import Plan
 from deepshift.sweeping.pruning import below_median
+from deepshift.training.device import on_device
 
 # The kernel kills a process that takes too much memory, but so might a person, once.
 CRASHES_TO_SPLIT, CRASHES_TO_FAIL = 2, 4
@@ -36,7 +37,7 @@ class Worker:
     def run(self, name: str) -> None:
         journal = Journal(self.folder)
         while not journal.is_done(self.plan):
-            with journal.claim(self.plan) as group:
+            with on_device(self.plan.device), journal.claim(self.plan) as group:
                 if group:
                     self._run_group(journal, group, name)
                 elif self.to_the_end or journal.has_silent_worker():

@@ -19,6 +19,7 @@ from deepshift.models.saved import Saved, load_model
 from deepshift.runs.files import write_csv
 from deepshift.runs.folder import Run, new_run
 from deepshift.steps.sources import Data, Source, read
+from deepshift.training.device import on_device
 
 
 @dataclass(frozen=True)
@@ -43,6 +44,7 @@ def predict(
     ckpt_path: str | Path,
     data: Data = None,
     trainer: Mapping[str, Any] | None = None,
+    device: str = "auto",
     out: str | Path | None = None,
     overwrite: bool = False,
 ) -> Prediction:
@@ -53,11 +55,12 @@ def predict(
         ckpt_path: A run's folder, or its model.ckpt.
         data: How to read the sales, where that differs from the run.
         trainer: Settings for lightning.Trainer, of which the accelerator counts here.
+        device: Where torch computes: auto (a GPU if there is one), cpu, cuda or cuda:N.
         out: The folder for the results. By default a new one under runs/.
         overwrite: Replace a finished run in that folder.
     """
-    saved = _open(ckpt_path, trainer, out)
-    with new_run("predict", out, overwrite) as run:
+    saved = _open(ckpt_path, out)
+    with on_device(device, trainer), new_run("predict", out, overwrite) as run:
         reading = _read(run, saved, source, data)
         panel = reading.panel
         panel.require_plan(saved.horizon)
@@ -73,6 +76,7 @@ def assess(
     span: str = "test",
     data: Data = None,
     trainer: Mapping[str, Any] | None = None,
+    device: str = "auto",
     out: str | Path | None = None,
     overwrite: bool = False,
 ) -> Assessment:
@@ -84,11 +88,15 @@ def assess(
         span: `validation`, or `test`: the days after training, if any follow.
         data: How to read the sales, where that differs from the run.
         trainer: Settings for lightning.Trainer, of which the accelerator counts here.
+        device: Where torch computes: auto (a GPU if there is one), cpu, cuda or cuda:N.
         out: The folder for the results. By default a new one under runs/.
         overwrite: Replace a finished run in that folder.
     """
-    saved = _open(ckpt_path, trainer, out)
-    with new_run("test" if span == "test" else "validate", out, overwrite) as run:
+    saved = _open(ckpt_path, out)
+    with (
+        on_device(device, trainer),
+        new_run("test" if span == "test" else "validate", out, overwrite) as run,
+    ):
         rows = None
         if span == "test":
             saved = replace(saved, data=saved.data | {"end": None})
@@ -123,14 +131,10 @@ def rows_from(forecaster: Forecaster, panel: Panel, first: int) -> pd.DataFrame 
     return None if rows.empty else rows
 
 
-def _open(
-    path: str | Path, trainer: Mapping[str, Any] | None, out: str | Path | None
-) -> Saved[Any]:
+def _open(path: str | Path, out: str | Path | None) -> Saved[Any]:
     saved = load_model(path)
     if out and Path(out).resolve() == saved.path.parent.resolve():
         raise UserError(f"{out} holds the model itself, which must stay. Choose another --out.")
-    if isinstance(saved.forecaster, NetworkForecaster):
-        saved.forecaster.session.trainer = dict(trainer or {})
     return saved
 
 

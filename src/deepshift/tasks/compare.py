@@ -27,6 +27,7 @@ from deepshift.settings import as_list, require_positive
 from deepshift.steps.progress import progress_bars
 from deepshift.steps.sources import Data, Source, read
 from deepshift.steps.tracking import track_results
+from deepshift.training.device import on_device
 
 USUAL_MODELS = ("last-week", "weekday-mean", "ridge", "lightgbm", "auto")
 DAILY_ORIGINS_UP_TO = 100  # series
@@ -57,6 +58,7 @@ def compare(
     workers: int = 1,
     study: dict[str, Any] | None = None,
     wandb: Wandb = None,
+    device: str = "auto",
     out: str | Path | None = None,
     overwrite: bool = False,
     progress: bool = False,
@@ -77,6 +79,7 @@ def compare(
         workers: Models to run at a time; -1 for one a core.
         study: The restaurant study's protocol and published results, as in configs/studies.
         wandb: Log to Weights & Biases: true, a project, or project, entity, group, mode and sales.
+        device: Where torch computes: auto (a GPU if there is one), cpu, cuda or cuda:N.
         out: The folder for the results. By default a new one under runs/.
         overwrite: Replace a finished run in that folder. Unchanged models are not run again.
         progress: Show progress.
@@ -91,7 +94,11 @@ def compare(
     entrants, runs = enter(listed or USUAL_MODELS, shared, as_list(targets))
     protocol, tracking = Study.of(study) if study else None, Tracking.of(wandb)
 
-    with new_run("compare", out, overwrite) as run, progress_bars(progress) as bars:
+    with (
+        on_device(device),
+        new_run("compare", out, overwrite) as run,
+        progress_bars(progress) as bars,
+    ):
         reading = read(source, data)
         panel, notes = reading.panel, list(reading.notes)
         require_free_names(panel.keys)

@@ -23,6 +23,7 @@ from deepshift.steps.history import RECENT_FILE, recent_sales
 from deepshift.steps.progress import progress_bars
 from deepshift.steps.sources import Data, Source, read
 from deepshift.tasks.checkpoints import validation_rows
+from deepshift.training.device import on_device
 from deepshift.training.ranks import is_first_rank, leave_ranks
 from deepshift.training.stages import Session
 
@@ -43,6 +44,7 @@ def fit(
     model: str | Mapping[str, Any] | None = None,
     trainer: Mapping[str, Any] | None = None,
     horizon: int | None = None,
+    device: str = "auto",
     out: str | Path | None = None,
     overwrite: bool = False,
     init_from: str | Path | None = None,
@@ -58,6 +60,7 @@ def fit(
         model: A model's name, or a mapping of `name` and settings. The TFT by default.
         trainer: Settings for lightning.Trainer.
         horizon: Days to forecast; 7 by default.
+        device: Where torch computes: auto (a GPU if there is one), cpu, cuda or cuda:N.
         out: The folder for the results. By default a new one under runs/. A fit that was
             interrupted there goes on.
         overwrite: Replace a finished run in that folder, or an interrupted one that differs.
@@ -69,13 +72,18 @@ def fit(
     tracking = Tracking.of(wandb)
     job = _Job.of(model, trainer, horizon, init_from, ckpt_path)
     out = out or (job.interrupted and job.interrupted.parent)
-    if not is_first_rank(job.trainer):  # under DDP each rank runs this function; only one writes
-        reading = job.read(source, data)
-        session = job.session(reading, Path(out or "") / RESUME_FILE, bool(out), overwrite)
-        job.train(reading, session)
-        raise SystemExit(0)
+    with on_device(device, job.trainer):
+        if not is_first_rank(job.trainer):  # under DDP each rank runs this; only one writes
+            reading = job.read(source, data)
+            session = job.session(reading, Path(out or "") / RESUME_FILE, bool(out), overwrite)
+            job.train(reading, session)
+            raise SystemExit(0)
 
-    with new_run("fit", out, overwrite) as run, progress_bars(progress) as bars:
+    with (
+        on_device(device, job.trainer),
+        new_run("fit", out, overwrite) as run,
+        progress_bars(progress) as bars,
+    ):
         reading = job.read(source, data)
         session = job.session(reading, run.folder / RESUME_FILE, True, overwrite)
         config = {"data": asdict(reading.settings), "model": job.model.settings}

@@ -32,6 +32,7 @@ from deepshift.steps.history import RECENT_FILE, read_with_history, recent_sales
 from deepshift.steps.previous_run import BACKTEST_FILE, Earlier
 from deepshift.steps.progress import progress_bars
 from deepshift.steps.sources import Data, Source, read
+from deepshift.training.device import on_device
 
 
 @dataclass(frozen=True)
@@ -62,6 +63,7 @@ def forecast(
     staff: dict[str, Any] | None = None,
     adjustments: str | Path | None = None,
     quantiles: list[float] | str | float | None = None,
+    device: str = "auto",
     out: str | Path | None = None,
     overwrite: bool = False,
     progress: bool = False,
@@ -79,6 +81,7 @@ def forecast(
             cook=200,server=150), minimum, maximum, service_level and hours.
         adjustments: A file of date, percent or amount, and optionally end, store, shift, reason.
         quantiles: Quantiles to forecast besides 0.1, 0.5 and 0.9.
+        device: Where torch computes: auto (a GPU if there is one), cpu, cuda or cuda:N.
         out: The folder for the results. By default a new one under runs/.
         overwrite: Replace a finished run in that folder.
         progress: Show progress.
@@ -93,7 +96,11 @@ def forecast(
     levels = as_levels([*config["quantiles"], crew.service_level])
     forecaster = earlier.saved.forecaster if earlier else build(as_settings(model, "auto"))
 
-    with new_run("forecast", out, overwrite) as folder, _steps(progress, 4) as step:
+    with (
+        on_device(device),
+        new_run("forecast", out, overwrite) as folder,
+        _steps(progress, 4) as step,
+    ):
         step("reading the sales")
         reading = (
             read_with_history(source, data, earlier.saved, kept["data"])

@@ -28,6 +28,7 @@ from deepshift.sweeping.results import Winner, trials_table, winners
 from deepshift.sweeping.space import Space
 from deepshift.sweeping.tracking import SweepTracking
 from deepshift.sweeping.worker import Worker, new_name
+from deepshift.training.device import asked_device
 
 USUAL_TRIALS = 32
 MOST_MEMBERS = {"cpu": 16, "cuda": 64}  # in a group; beyond that a step gains little
@@ -66,6 +67,7 @@ def sweep(
     workers: int | None = None,
     collect: bool = True,
     wandb: Wandb = None,
+    device: str = "auto",
     out: str | Path | None = None,
     overwrite: bool = False,
     progress: bool = False,
@@ -90,6 +92,7 @@ def sweep(
         workers: Processes on this machine: by default one a GPU, or else one a core; 0 for none.
         collect: Wait for all trials and write the results. Off for the tasks of a job array.
         wandb: Log to Weights & Biases: true, a project, or project, entity, group, mode and sales.
+        device: Where torch computes: auto (a GPU if there is one), cpu, cuda or cuda:N.
         out: The folder for the journal and results. By default a new one under runs/.
         overwrite: Replace a finished run or another sweep there. The same sweep keeps its trials.
         progress: Show progress.
@@ -110,11 +113,13 @@ def sweep(
     if "model.name" not in space.search:
         settings = build(settings).settings
     spans, notes = _spans(source, data, space, test_start, backtest_days)
-    devices = gpus(options)
+    device = asked_device(device, options)
+    devices = gpus(device)
     plan = Plan(
         space, spans, settings, horizon, options, sampler, trials, metric, pruning, seed, group,
         most_members=MOST_MEMBERS["cuda" if devices else "cpu"],
         workers=min(len(devices) or cores() if workers is None else workers, trials),
+        device=device,
     )  # fmt: skip
     plan.check()
 

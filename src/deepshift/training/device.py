@@ -65,11 +65,16 @@ def _working_gpu(name: str) -> torch.device:
     return ones.device
 
 
+def is_list(devices: Any) -> bool:
+    """Whether Lightning takes `devices` for the GPUs' numbers, and not for their count."""
+    return isinstance(devices, list | tuple) or "," in str(devices)
+
+
 def _implied_by(trainer: Mapping[str, Any]) -> str:
     """Lightning's `accelerator` and `devices` as a device. Of a list of GPUs, the first."""
     accelerator, devices = trainer.get("accelerator", "auto"), trainer.get("devices", 1)
     if accelerator == "cpu":
         return "cpu"
-    if isinstance(devices, list | tuple) or "," in str(devices):
+    if is_list(devices):
         return f"cuda:{''.join(re.findall(r'[0-9]+', str(devices))[:1])}".removesuffix(":")
     return "cuda" if accelerator in ("cuda", "gpu") else "auto"

@@ -21,6 +21,7 @@ from lightning.pytorch.profilers import Profiler
 from lightning.pytorch.strategies import Strategy
 
 from deepshift.errors import UserError
+from deepshift.training.device import asked_device, chosen_device, is_list
 from deepshift.training.memory import keeping_freed_memory
 
 LOGGERS = ("lightning.pytorch", "lightning.fabric", "pytorch_lightning", "lightning_fabric")
@@ -62,15 +63,29 @@ def make_trainer(settings: Mapping[str, Any], callbacks: list[L.Callback]) -> L.
     callbacks = [_PromptExit(), *callbacks, *(own if isinstance(own, list) else [own])]
     settings = {**DEFAULTS, **settings, "callbacks": callbacks}
     settings["enable_checkpointing"] = any(isinstance(each, Checkpoint) for each in callbacks)
-    if settings.get("accelerator", "auto") == "auto":  # Apple's GPUs lack the metrics' float64
-        settings["accelerator"] = "cuda" if torch.cuda.is_available() else "cpu"
     try:
         with quietly():
             if SLURMEnvironment.detect() and not settings.get("plugins"):
                 settings["plugins"] = [_slurm_environment(settings)]
-            return L.Trainer(**settings)
+            return L.Trainer(**settings | _placed(settings))
     except (MisconfigurationException, RuntimeError, TypeError, ValueError) as error:
         raise UserError(f"In the trainer settings: {error}") from error
+
+
+def _placed(settings: Mapping[str, Any]) -> dict[str, Any]:
+    """The accelerator and devices that stand for the device asked for."""
+    if settings.get("accelerator", "auto") not in ("auto", "cpu", "cuda", "gpu"):
+        return {}
+    asked, devices = asked_device(trainer=settings), settings["devices"]
+    if str(devices) == "1":
+        device = chosen_device(asked)
+        return {
+            "accelerator": device.type,
+            "devices": 1 if device.index is None else [device.index],
+        }
+    if ":" in asked and not is_list(devices):
+        raise UserError(f"--device {asked} is one GPU. List several as --trainer.devices [1,2].")
+    return {"accelerator": "cuda" if asked != "cpu" and torch.cuda.is_available() else "cpu"}
 
 
 def _slurm_environment(settings: Mapping[str, Any]) -> Any:
