@@ -70,7 +70,7 @@ def test_a_model_that_is_cut_short_or_holds_code_is_refused(commands, capsys, ma
 @pytest.mark.parametrize(("maker", "line"), READERS)
 def test_a_run_of_a_newer_version_asks_for_an_upgrade(commands, capsys, maker, line):
     theirs(commands, maker)
-    Path("theirs/run.json").write_text('{"format": 2}')
+    Path("theirs/run.json").write_text('{"format": 999}')
     assert main(line.format(runs=commands.runs).split()) == 2
     assert "Upgrade" in capsys.readouterr().err
 

@@ -35,12 +35,16 @@ def spaced(count: int, most: int) -> np.ndarray:
     return np.unique(np.linspace(0, count - 1, most).round().astype(int))
 
 
+def _by_part(variances: np.ndarray) -> dict[str, float]:
+    return dict(zip(PARTS, variances.tolist(), strict=True))
+
+
 @dataclass(frozen=True)
 class Anchor:
     """Plain values only, so that it can be stored in a checkpoint."""
 
-    shared: list[float]  # each part's variance that all series have in common
-    own: list[float]  # and that each has by itself
+    shared: dict[str, float]  # each part's variance that all series have in common
+    own: dict[str, float]  # and that each has by itself
     effects: list[float]  # of each known input, on log sales
     since: str  # earlier days are left out
     lean: float = 0.0  # from the typical log to the median, as errors are skewed
@@ -49,7 +53,7 @@ class Anchor:
     def fit(cls, panel: Panel, known: list[np.ndarray]) -> Self:
         """known: standardised inputs, each [series, day]. Learns on the commonest calendar."""
         since = f"{panel.date(panel.days - LONGEST):%F}"
-        anchor = cls([0.0] * len(PARTS), (FIRST_NOISE * PRIOR).tolist(), [0.0] * len(known), since)
+        anchor = cls(_by_part(0 * PRIOR), _by_part(FIRST_NOISE * PRIOR), [0.0] * len(known), since)
         first = max(panel.days - LEARNING_DAYS, 0)
         logs, (countries, region) = log_sales(panel.sales[:, first:]), regions(panel.countries)
         counts = (~np.isnan(logs)).sum(axis=1)
@@ -72,12 +76,19 @@ class Anchor:
         smoothed = self._smooth(covariance, unexplained, 1, np.arange(logs.shape[1]))
         centred = inputs - inputs.mean(axis=2, keepdims=True)
         values = np.concatenate([[cleaned(logs, smoothed)], centred])
-        present = map(np.array, (self.shared, self.own, self.effects))
-        better = likelier(covariance, values, ~np.isnan(logs).all(axis=0), *present)
-        shared, own, effects = (array.tolist() for array in better)
+        seen = ~np.isnan(logs).all(axis=0)
+        shared, own, effects = likelier(
+            covariance, values, seen, *self._variances(), np.array(self.effects)
+        )
         errors = smoothed.residual[~np.isnan(smoothed.residual)]
         lean = LEAN * float(np.median(errors)) * errors.size / (errors.size + 100)
-        return replace(self, shared=shared, own=own, effects=effects, lean=lean)
+        return replace(
+            self, shared=_by_part(shared), own=_by_part(own), effects=effects.tolist(), lean=lean
+        )
+
+    def _variances(self) -> np.ndarray:
+        """[shared or own, part]."""
+        return np.array([[self.shared[part], own] for part, own in self.own.items()]).T
 
     def run(
         self, panel: Panel, known: list[np.ndarray], origins: np.ndarray, horizon: int
@@ -93,7 +104,9 @@ class Anchor:
         (countries, region), skipped = regions(panel.countries), np.searchsorted(origins, first)
         for index, country in enumerate(countries):
             rows = region == index
-            covariance = Covariance(calendar(panel.dates(horizon + NEAR)[first:], country))
+            covariance = Covariance(
+                calendar(panel.dates(horizon + NEAR)[first:], country), self.own
+            )
             part = self._smooth(covariance, logs[rows], horizon, origins[skipped:] - first)
             forecast[rows, skipped:], spread[rows, skipped:] = part.forecast, part.spread
             residual[rows, first:], believed[rows, first:] = part.residual, part.believed
@@ -109,6 +122,7 @@ class Anchor:
         def gains(weights: np.ndarray) -> Gains:
             return Gains.of(covariance.matrix(weights)[:size, :size], seen, horizon)
 
-        shared = gains(np.array(self.shared) + np.array(self.own) / series)
-        own = gains(np.array(self.own)) if series > 1 else shared
+        common, apart = self._variances()
+        shared = gains(common + apart / series)
+        own = gains(apart) if series > 1 else shared
         return smooth(logs, shared, own, covariance.codes["holiday"], origins)

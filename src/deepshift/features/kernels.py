@@ -1,10 +1,11 @@
 """The parts that log sales are made of, each as a covariance between days.
 
 A part says which days resemble each other: near ones, the same weekday, the same time of year,
-the same holiday. Its weight is a variance, learned from the data.
+the same holiday. Its weight is a variance, learned from the data. A stored anchor lists its parts
+by name, so parts may be added, but a name never changes meaning.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
 import numpy as np
@@ -102,14 +103,14 @@ def day_codes(days: pd.DataFrame) -> dict[str, np.ndarray]:
 
 
 class Covariance:
-    """All the parts over one calendar. Each is a profile on a list of pairs, never a matrix."""
+    """Some parts over one calendar. Each is a profile on a list of pairs, never a matrix."""
 
-    def __init__(self, days: pd.DataFrame) -> None:
-        self.size = len(days)
+    def __init__(self, days: pd.DataFrame, names: Iterable[str] = PARTS) -> None:
+        self.size, parts = len(days), [PARTS[name] for name in names]
         lags = np.arange(self.size)
-        self.profiles = np.array([part.profile(lags) for part in PARTS.values()])
+        self.profiles = np.array([part.profile(lags) for part in parts])
         self.profiles[self.profiles < 1e-12] = 0  # subnormal numbers are slow
-        among = np.array([part.among or "" for part in PARTS.values()])
+        among = np.array([part.among or "" for part in parts])
         self.everywhere = among == ""
         self.groups = []  # which parts; their pairs' positions in the matrix, and days apart
         self.codes = day_codes(days)

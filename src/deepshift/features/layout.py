@@ -92,6 +92,10 @@ class Layout:
         real = [column for column in encoded if column.dtype.kind == "f"]
         return real, [column for column in encoded if column.dtype.kind == "i"]
 
+    def by_name(self, features: Features, group: str) -> dict[str, np.ndarray]:
+        """The real inputs alone, which are all if categories are flags."""
+        return dict(zip(self.inputs(group)[0], self.encode(features, group)[0], strict=True))
+
     def check_selection(self, lags: int) -> None:
         """Refuse a selected name that is no input. A label may just not have come up yet."""
         offered = [

@@ -1,4 +1,7 @@
-"""What a learner may know of the anchor's next miss. All is in logs, so that all series pool."""
+"""What a learner may know of the anchor's next miss. All is in logs, so that all series pool.
+
+A stored model lists its clues by name. So clues may be added, but a name never changes meaning.
+"""
 
 from collections.abc import Iterator
 from functools import cached_property
@@ -13,6 +16,7 @@ from deepshift.features.calendar import calendar
 from deepshift.features.layout import Layout
 
 Rows = tuple[np.ndarray, ...]  # series (ascending), position among the origins, lead from 0
+Named = Iterator[tuple[str, np.ndarray]]
 RESPONSIVE = 4  # known inputs for which each series' own response is tracked
 MARGIN = 7  # days of calendar on either side
 
@@ -25,13 +29,17 @@ class Clues:
         self.features = layout.features(panel)
         self.anchor = layout.anchored(panel, self.features, origins)
 
-    def matrix(self, rows: Rows) -> np.ndarray:
-        """[row, clue], NaN where a clue is unknown."""
+    def named(self, rows: Rows) -> dict[str, np.ndarray]:
+        """Each clue's value for each row, NaN where it is unknown."""
         own = _Rows(self, rows)
-        columns = [own.lead, np.log(self.anchor.spread[rows])]
-        columns += [own.expected - np.log(self.layout.typical), *own.recent(), *own.other_series()]
-        columns += [*own.last_year(), *own.calendar(), *own.covariates()]
-        return np.stack(columns, dtype=np.float32).T
+        clues = {
+            "lead": own.lead,
+            "spread": np.log(self.anchor.spread[rows]),
+            "size": own.expected - np.log(self.layout.typical),
+        }
+        for group in (own.recent, own.other_series, own.last_year, own.calendar, own.covariates):
+            clues |= {name: values.astype(np.float32) for name, values in group()}
+        return clues
 
     @cached_property
     def common_miss(self) -> np.ndarray:
@@ -49,8 +57,14 @@ class Clues:
         return {name: np.array([table[name].astype(bool) for table in tables]) for name in names}
 
     @cached_property
-    def inputs(self) -> dict[str, list[np.ndarray]]:
-        return {g: self.layout.encode(self.features, g)[0] for g in ("static", "past", "known")}
+    def inputs(self) -> dict[str, dict[str, np.ndarray]]:
+        """The user's covariates, by group and name."""
+        return {g: self.layout.by_name(self.features, g) for g in ("static", "past", "known")}
+
+
+def as_matrix(clues: dict[str, np.ndarray], names: list[str]) -> np.ndarray:
+    """[row, clue]."""
+    return np.stack([clues[name] for name in names], dtype=np.float32).T
 
 
 class _Rows:
@@ -74,71 +88,78 @@ class _Rows:
         means = history.running_mean(values, step, count)
         return means[self.series % len(values), self.origin + self.lead % step]
 
-    def recent(self) -> Iterator[np.ndarray]:
+    def recent(self) -> Named:
         latest = self.origin + self.lead % 7 - 7  # the last such weekday before the origin
         for back in (1, 2, 3):
-            yield self._on(self.miss, self.origin - back)
+            yield f"miss {back} before origin", self._on(self.miss, self.origin - back)
         for days in (7, 28):
-            yield self._mean(self.tame_miss, days)
+            yield f"miss over {days}", self._mean(self.tame_miss, days)
         for days in (1, 7, 28, 182):
-            yield self._mean(self.logs, days) - self.expected
-        for weeks in (0, 1, 3):
-            yield self._on(self.logs, latest - 7 * weeks) - self.expected
+            yield f"sales over {days}", self._mean(self.logs, days) - self.expected
+        for weeks in (1, 2, 4):
+            sales = self._on(self.logs, latest + 7 - 7 * weeks)
+            yield f"weekday's sales {weeks} back", sales - self.expected
         for weeks in (4, 12):
-            yield self._mean(self.logs, weeks, 7) - self.expected
-        yield self._on(self.miss, latest)
-        yield self._mean(self.tame_miss, 8, 7)
-        yield np.log1p(history.running_count(self.logs)[self.series, self.origin]).clip(max=5)
+            yield f"weekday's sales over {weeks}", self._mean(self.logs, weeks, 7) - self.expected
+        yield "weekday's miss", self._on(self.miss, latest)
+        yield "weekday's miss over 8", self._mean(self.tame_miss, 8, 7)
+        age = history.running_count(self.logs)[self.series, self.origin]
+        yield "age", np.log1p(age).clip(max=5)
 
-    def other_series(self) -> Iterator[np.ndarray]:
-        yield self._on(self.clues.common_miss, self.origin - 1)
-        yield self._mean(self.clues.common_miss, 7)
-        yield self._on(self.clues.common_miss, self.day - 364)
+    def other_series(self) -> Named:
+        yield "common miss", self._on(self.clues.common_miss, self.origin - 1)
+        yield "common miss over 7", self._mean(self.clues.common_miss, 7)
+        yield "common miss last year", self._on(self.clues.common_miss, self.day - 364)
 
-    def last_year(self) -> Iterator[np.ndarray]:
+    def last_year(self) -> Named:
         """Last year's day and week, moved by the growth since then."""
         believed, now = self.clues.anchor.believed[self.span], (self.series, self.origin)
         month, week = (history.running_mean(believed, count=days) for days in (28, 7))
         growth = month[now] - self._on(month, self.origin - 364)
-        yield self._on(self.logs, self.day - 364) + growth - self.expected
-        yield self._on(week, self.day - 360) - self._on(week, self.origin - 364)
-        yield self._on(week, self.day - 360) + growth - week[now]
+        then = self._on(week, self.day - 360)
+        yield "last year's day", self._on(self.logs, self.day - 364) + growth - self.expected
+        yield "last year's rise", then - self._on(week, self.origin - 364)
+        yield "last year's week", then + growth - week[now]
         for back in (364, 365, 28, 30):
-            yield self._on(self.miss, self.day - back)
+            yield f"miss {back} before", self._on(self.miss, self.day - back)
 
-    def calendar(self) -> Iterator[np.ndarray]:
+    def calendar(self) -> Named:
         dates, flags = self.clues.panel.dates(self.clues.layout.horizon), self.clues.days
         weekdays = np.asarray(dates.weekday)
         for weekday in range(7):
-            yield weekdays[self.day] == weekday
-        yield np.asarray(dates.day)[self.day]
-        yield np.asarray(dates.days_in_month - dates.day).clip(max=7)[self.day]
+            yield f"weekday {weekday}", weekdays[self.day] == weekday
+        yield "day of month", np.asarray(dates.day)[self.day]
+        yield "days to month end", np.asarray(dates.days_in_month - dates.day).clip(max=7)[self.day]
         regions = self.clues.features.region[self.span]
         region, day = regions[self.series], self.day + MARGIN
-        for offset in (-2, -1, 0, 1, 2, -self.lead - 1):
-            yield flags["public"][region, day + offset]
-        yield flags["holiday"][region, day]
-        yield flags["christmas"][region, day]
+        for offset in (-2, -1, 0, 1, 2):
+            yield f"day off {offset:+}", flags["public"][region, day + offset]
+        yield "day off before origin", flags["public"][region, day - self.lead - 1]
+        for name in ("holiday", "christmas"):
+            yield name, flags[name][region, day]
         off, earlier_off = flags["public"][region, day], flags["public"][regions, MARGIN:]
         on_days_off = np.where(earlier_off[:, : self.miss.shape[1]], self.tame_miss, np.nan)
-        yield np.where(off, self._mean(on_days_off), 0)
+        yield "miss on days off", np.where(off, self._mean(on_days_off), 0)
         sunday = self.origin + (6 - weekdays[self.origin]) % 7
         sundays = history.running_mean(self.logs, 7, 8)[self.series, sunday]
-        yield np.where(off, sundays - self.expected, 0)
+        yield "day off as Sunday", np.where(off, sundays - self.expected, 0)
 
-    def covariates(self) -> Iterator[np.ndarray]:
+    def covariates(self) -> Named:
+        """Named `what: covariate`, so that no column of the user's can take another clue's name."""
         static, past, known = (
-            [v[self.span] for v in group] for group in self.clues.inputs.values()
+            {name: values[self.span] for name, values in group.items()}
+            for group in self.clues.inputs.values()
         )
-        for values in static:
-            yield values[self.series]
-        for values in past:
-            yield self._on(values, self.origin - 1)
-        for index, values in enumerate(known):
-            yield values[self.series, self.day]
+        for name, values in static.items():
+            yield f"static: {name}", values[self.series]
+        for name, values in past.items():
+            yield f"past: {name}", self._on(values, self.origin - 1)
+        for index, (name, values) in enumerate(known.items()):
+            yield f"known: {name}", values[self.series, self.day]
             if index < RESPONSIVE:
                 for back in (1, 7):
-                    yield values[self.series, (self.day - back).clip(min=0)]
+                    earlier = (self.day - back).clip(min=0)
+                    yield f"known {back} before: {name}", values[self.series, earlier]
                 unusual = values - np.nan_to_num(history.running_mean(values, count=56)[:, :-1])
                 response = self._mean(unusual[:, : self.miss.shape[1]] * self.tame_miss)
-                yield response * unusual[self.series, self.day]
+                yield f"response: {name}", response * unusual[self.series, self.day]

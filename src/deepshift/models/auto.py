@@ -75,7 +75,7 @@ class Auto(Configured):
         self.stack, correction = Stack(), np.zeros(len(origin))
         if self.names and len(origin):
             self.stack, correction = Stack.fit(
-                self.names, clues.matrix(rows), past, cuts, effort, seed
+                self.names, clues.named(rows), past, cuts, effort, seed
             )
         held = origin >= cuts[0]
         self.borrowed = self._weigh_pretrained(panel, past, correction, held)
@@ -116,7 +116,7 @@ class Auto(Configured):
         if self.stack.learners:
             for first in range(0, len(traded), CHUNK):
                 rows = np.unravel_index(traded[first : first + CHUNK], logs.shape)
-                logs[rows] += self.stack.correction(clues.matrix(rows))
+                logs[rows] += self.stack.correction(clues.named(rows))
         if self.pretrained and self.borrowed:
             theirs = self.pretrained.predict(panel, origins).median
             logs = np.log((1 - self.borrowed) * np.exp(logs) + self.borrowed * theirs + 1e-9)

@@ -15,7 +15,8 @@ from deepshift.errors import UserError
 from deepshift.evaluation.forecaster import Forecaster
 from deepshift.models.registry import build
 from deepshift.runs.files import atomic
-from deepshift.runs.folder import FORMAT, check_format, read_manifest
+from deepshift.runs.folder import FORMAT, read_manifest
+from deepshift.runs.migrations import migrated
 
 MODEL_FILE = "model.ckpt"
 Model = TypeVar("Model", bound=Forecaster)
@@ -60,8 +61,7 @@ def load_model(source: str | Path) -> Saved[Any]:
     if not path.is_file():
         raise UserError(f"{path} does not exist. Name a run's folder or its {MODEL_FILE}.")
     try:
-        state = torch.load(path, map_location="cpu", weights_only=True)
-        check_format(state.get("format"), path)
+        state = migrated(torch.load(path, map_location="cpu", weights_only=True), path)
         return Saved(
             path,
             build(state["model"]).restore(_revived(state)),

@@ -7,6 +7,7 @@ from typing import Any, Self
 import numpy as np
 
 from deepshift.evaluation.stacking import stack_weights
+from deepshift.features.residual_features import as_matrix
 from deepshift.models.learners import LEARNERS, Learner
 
 FEWEST_DAYS = 150  # series-days that a learner needs
@@ -43,12 +44,13 @@ class Misses:
 class Stack:
     weights: dict[str, float] = field(default_factory=lambda: {"anchor": 1.0})
     learners: dict[str, Learner] = field(default_factory=dict)
+    clues: list[str] = field(default_factory=list)  # that the learners read, in order
 
     @classmethod
     def fit(
         cls,
         names: list[str],
-        clues: np.ndarray,
+        named: dict[str, np.ndarray],
         past: Misses,
         cuts: list[int],
         effort: float,
@@ -60,6 +62,7 @@ class Stack:
             return cls(), np.zeros(len(held))
         miss, weight = past.miss.clip(-LARGEST_MISS, LARGEST_MISS), np.sqrt(past.expected)
         weight /= weight.mean()
+        clues = as_matrix(named, list(named))
 
         def fitted(name: str, cut: int) -> Learner:
             seen = past.day < cut
@@ -83,9 +86,10 @@ class Stack:
         found = stack_weights(each, actual, prior=start, shrinkage=SHRINKAGE / evidence).round(3)
         weights = dict(zip(["anchor", *names], found.tolist(), strict=True))
         learners = {name: fitted(name, cuts[-1]) for name in names if weights[name] > 0}
-        return cls(weights, learners), corrections @ found
+        return cls(weights, learners, list(named)), corrections @ found
 
-    def correction(self, clues: np.ndarray) -> np.ndarray:
+    def correction(self, named: dict[str, np.ndarray]) -> np.ndarray:
+        clues = as_matrix(named, self.clues)
         total = np.zeros(len(clues))
         for name, learner in self.learners.items():
             total += self.weights[name] * learner.predict(clues).clip(-LARGEST_MISS, LARGEST_MISS)
@@ -94,10 +98,11 @@ class Stack:
     def state(self) -> dict[str, Any]:
         return {
             "weights": self.weights,
+            "clues": self.clues,
             "learners": {n: own.state() for n, own in self.learners.items()},
         }
 
     @classmethod
     def restore(cls, state: dict[str, Any]) -> Self:
         learners = {name: LEARNERS[name]().restore(own) for name, own in state["learners"].items()}
-        return cls(state["weights"], learners)
+        return cls(state["weights"], learners, state["clues"])

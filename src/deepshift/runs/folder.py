@@ -18,7 +18,7 @@ from deepshift import __version__
 from deepshift.errors import UserError
 from deepshift.runs.files import atomic, write_json, write_text
 
-FORMAT = 1  # of run folders and checkpoints; raise it only together with a migration
+FORMAT = 2  # of run folders and checkpoints; raise it only with a step in `migrations`
 MANIFEST = "run.json"
 RESUME_FILE = "last.ckpt"
 RUNS = Path("runs")

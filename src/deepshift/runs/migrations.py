@@ -1,0 +1,88 @@
+"""Bringing a checkpoint of an earlier format up to this one, a step for each format.
+
+A step works on the stored values alone and imports no model, so that it goes on describing its own
+format however the models change.
+"""
+
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any
+
+from deepshift.runs.folder import FORMAT, check_format
+
+State = dict[str, Any]
+
+_PARTS_1 = (
+    "noise", "spell", "week", "month", "swell", "drift", "trend", "weekday", "weekday drift",
+    "weekday spell", "weekend drift", "fortnight", "season", "time of year", "week of year",
+    "weekday by season", "weekend by season", "time of month", "day of month", "day off",
+    "day off by weekday", "beside a day off", "beside a day off by weekday", "holiday",
+    "near a holiday", "turn of the year", "early week noise", "weekend noise", "holiday noise",
+    "year end noise",
+)  # fmt: skip
+_CLUES_1 = (
+    "lead", "spread", "size", *(f"miss {back} before origin" for back in (1, 2, 3)),
+    "miss over 7", "miss over 28", *(f"sales over {days}" for days in (1, 7, 28, 182)),
+    *(f"weekday's sales {weeks} back" for weeks in (1, 2, 4)), "weekday's sales over 4",
+    "weekday's sales over 12", "weekday's miss", "weekday's miss over 8", "age", "common miss",
+    "common miss over 7", "common miss last year", "last year's day", "last year's rise",
+    "last year's week", *(f"miss {back} before" for back in (364, 365, 28, 30)),
+    *(f"weekday {day}" for day in range(7)), "day of month", "days to month end",
+    *(f"day off {offset:+}" for offset in range(-2, 3)), "day off before origin", "holiday",
+    "christmas", "miss on days off", "day off as Sunday",
+)  # fmt: skip
+
+
+def migrated(state: State, path: Path) -> State:
+    """What `torch.load` read from `path`, changed in place to today's format."""
+    check_format(state.get("format"), path)
+    for version in range(state["format"], FORMAT):
+        for step in STEPS[version]:
+            step(state)
+    state["format"] = FORMAT
+    return state
+
+
+def holding(value: Any, *keys: str) -> Iterator[State]:
+    """Every dict at any depth that has these keys. Models wrap models, so places vary."""
+    if isinstance(value, dict):
+        if all(key in value for key in keys):
+            yield value
+        value = list(value.values())
+    if isinstance(value, list):
+        for item in value:
+            yield from holding(item, *keys)
+
+
+def _name_the_anchors_parts(state: State) -> None:
+    for anchor in holding(state, "shared", "own", "effects", "since"):
+        for kind in ("shared", "own"):
+            if isinstance(anchor[kind], list):  # a layout that is stored twice comes up twice
+                anchor[kind] = dict(zip(_PARTS_1, anchor[kind], strict=True))
+
+
+def _name_the_clues(state: State) -> None:
+    for auto in holding(state, "layout", "stack", "zero_weights"):
+        clues = list(_CLUES_1)
+        for group in ("static", "past", "known"):
+            for index, name in enumerate(_inputs_1(auto["layout"], group)):
+                clues.append(f"{group}: {name}")
+                if group == "known" and index < 4:
+                    kinds = ("known 1 before", "known 7 before", "response")
+                    clues += [f"{kind}: {name}" for kind in kinds]
+        auto["stack"]["clues"] = clues
+
+
+def _inputs_1(layout: State, group: str) -> Iterator[str]:
+    """A column of numbers was one input, and one of text a flag for each of 48 labels at most."""
+    for name in layout["names"][group]:
+        labels = layout["columns"]["codes"].get(f"{group}.{name}")
+        if labels is None:
+            yield name
+        else:
+            yield from (f"{name}={label}" for label in sorted(list(labels)[:48]) if label)
+
+
+STEPS: dict[int, list[Callable[[State], None]]] = {  # from each format to the next
+    1: [_name_the_anchors_parts, _name_the_clues],
+}
