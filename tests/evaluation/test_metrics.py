@@ -2,12 +2,14 @@ import numpy as np
 import pandas as pd
 import pytest
 import torch
+from panels import panel_of
 from scipy.stats import gmean, norm
 from sklearn.metrics import mean_pinball_loss
 from torchmetrics import functional as trusted
 
+from deepshift.evaluation.forecaster import Forecast
 from deepshift.evaluation.levels import as_sales
-from deepshift.evaluation.tables import score
+from deepshift.evaluation.tables import backtest_table, score
 
 LEVELS = (0.1, 0.5, 0.9)
 
@@ -59,3 +61,16 @@ def test_sales_are_never_negative():
     quantiles, mean = as_sales(norm.ppf([LEVELS]), LEVELS, LEVELS)
     assert quantiles[0].tolist() == pytest.approx([0, 0, norm.ppf(0.9)])
     assert mean[0] == pytest.approx(norm.pdf(0), abs=0.01)
+
+
+def test_scaled_errors_divide_by_the_weekly_changes_before_the_origin():
+    week = [1.0, 0, 0, 2, 0, 0, 4]
+    panel = panel_of([[*week, 4, np.nan, 1, 5, 0], [3.0] * 12])  # changes of 3 and 1; and none
+    quantiles, mean = np.tile([0.0, 1, 2], (2, 1, 2, 1)), np.full((2, 1, 2), 2.0)
+    table = backtest_table(panel, Forecast(np.array([10]), LEVELS, quantiles, mean))
+    assert table[["naive_mae", "naive_mse"]].to_numpy().tolist() == [[2, 5]] * 2 + [[0, 0]] * 2
+    got = score(table, LEVELS).iloc[0]
+    losses = [0.1 * 5, 0.5 * 4, 0.9 * 3, 0, 0.5 * 1, 0.1 * 2]  # of the first series' 5 and 0
+    assert got["mase"] == pytest.approx((4 + 1) / 2 / 2)
+    assert got["rmsse"] == pytest.approx(((3**2 + 2**2) / 2 / 5) ** 0.5)
+    assert got["scaled_pinball"] == pytest.approx(2 * np.mean(losses) / 2)

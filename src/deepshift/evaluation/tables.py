@@ -10,14 +10,16 @@ import torch
 from deepshift.data.days.panel import Panel, Status, take_days
 from deepshift.errors import UserError
 from deepshift.evaluation.forecaster import LEVELS, Forecast, Forecaster
-from deepshift.evaluation.metrics import Scores
+from deepshift.evaluation.metrics import SCALED, Scores
 from deepshift.features.closures import assumed_closed
 
 RESERVED = {  # columns of the published tables
     "forecast", "mean", "q10", "q90", "date", "status", "if_open", "flag", "unadjusted", "reason",
     "data", "scope", "period", "start", "end", "role", "staff", "hours", "model", "origin", "lead",
     "actual", "level", "weekday", "event", "other", "adjustment", "occasion",
+    "naive_mae", "naive_mse",
 }  # fmt: skip
+NAIVE = ["naive_mae", "naive_mse"]
 
 
 def require_free_names(keys: pd.DataFrame) -> None:
@@ -51,9 +53,28 @@ def forecast_table(panel: Panel, forecast: Forecast) -> pd.DataFrame:
 
 
 def backtest_table(panel: Panel, forecast: Forecast) -> pd.DataFrame:
-    """One row for each forecast of a day whose sales are known."""
-    cells = np.nonzero(~np.isnan(take_days(panel.sales, forecast.days)))
-    return _rows(panel, forecast, cells, _status(panel, forecast)[cells] != 0)
+    """One row for each forecast of a day whose sales are known, with the `NAIVE` errors.
+
+    An item is forecast once it has been sold: before that, nobody could have asked for it.
+    """
+    known = ~np.isnan(take_days(panel.sales, forecast.days))
+    if panel.items:
+        launch = (~np.isnan(panel.sales)).argmax(axis=1)
+        known &= (launch[:, None] < forecast.origins)[..., None]
+    cells = np.nonzero(known)
+    rows = _rows(panel, forecast, cells, _status(panel, forecast)[cells] != 0)
+    naive = naive_errors(panel.sales, forecast.origins)[:, cells[0], cells[1]]
+    return rows.assign(**dict(zip(NAIVE, naive, strict=True)))
+
+
+def naive_errors(sales: np.ndarray, origins: np.ndarray) -> np.ndarray:
+    """[2, series, origin]: the mean absolute and squared change over a week, before each origin."""
+    change = np.abs(sales - take_days(sales, np.arange(sales.shape[1]) - 7))
+    seen = ~np.isnan(change)
+    change[~seen] = 0
+    last = origins.clip(1, sales.shape[1]) - 1
+    count, *sums = (values.cumsum(axis=1)[:, last] for values in (seen, change, change**2))
+    return np.array(sums) / np.where(count, count, np.nan)
 
 
 def _status(panel: Panel, forecast: Forecast) -> np.ndarray:
@@ -85,7 +106,10 @@ def _rows(
 
 
 def score(rows: pd.DataFrame, levels: Sequence[float], by: Sequence[str] = ()) -> pd.DataFrame:
-    """The metrics of a backtest table: one row, or a row for each group of `by`."""
+    """The metrics of a backtest table: one row, or a row for each group of `by`.
+
+    The scaled metrics need its `NAIVE` columns.
+    """
     if by:
         grouped = rows.groupby(list(by), sort=False, observed=True)
         group, labels = torch.tensor(grouped.ngroup().to_numpy()), grouped.head(1)[list(by)]
@@ -96,6 +120,8 @@ def score(rows: pd.DataFrame, levels: Sequence[float], by: Sequence[str] = ()) -
         for columns in ("actual", [level_column(level) for level in levels], "mean")
     )
     metric = Scores(levels, len(labels))
-    metric.update(actual, quantiles, mean, group)
+    naive = torch.tensor(rows[NAIVE].to_numpy(np.float64).copy()) if NAIVE[0] in rows else None
+    metric.update(actual, quantiles, mean, group, naive)
     values = {name: value.numpy().ravel() for name, value in metric.compute().items()}
-    return labels.reset_index(drop=True).assign(**values)
+    table = labels.reset_index(drop=True).assign(**values)
+    return table.drop(columns=list(SCALED)) if naive is None else table

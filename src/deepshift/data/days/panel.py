@@ -32,7 +32,7 @@ class Covariate:
 class Panel:
     """Sales and covariates by series and day. Day 0 is `start`; day `days` is the next origin."""
 
-    keys: pd.DataFrame  # a row a series: the user's series columns, then `shift`; may have none
+    keys: pd.DataFrame  # a row a series: store columns, item columns, `shift`; may have none
     start: pd.Timestamp
     sales: np.ndarray  # [series, day], float64; NaN unless the status is OPEN
     status: np.ndarray  # [series, day], int8
@@ -45,6 +45,12 @@ class Panel:
     simulated: bool = False
     # Another model's forecasts [series, origin, lead], each made from days before its origin
     guides: dict[str, np.ndarray] = field(default_factory=dict)
+    items: tuple[str, ...] = ()  # the keys that tell a store's menu items apart
+
+    @property
+    def store_keys(self) -> pd.DataFrame:
+        """The keys that say whose sales a series is: all but its item and its shift."""
+        return self.keys.drop(columns=[*self.items, "shift"], errors="ignore")
 
     @property
     def series(self) -> int:
@@ -95,6 +101,7 @@ class Panel:
         labels = {name: c.labels for name, c in covariates.items()}
         keys = self.keys.astype(str).to_numpy().tolist()
         digest = hashlib.sha256(repr((keys, str(self.start), self.countries, labels)).encode())
+        digest.update("".join(self.items).encode())
         arrays = [self.sales, self.status, self.declared, *(c.values for c in covariates.values())]
         for array in arrays:
             if array is not None:
