@@ -47,4 +47,14 @@ def test_each_kind_of_total_gets_the_correlation_of_its_own_errors():
         ("all", "week"): 1 / 27,
     }
     expected = {kind: 0.6 * share for kind, share in pairs.items()}
-    assert correlations(rows, store, 0) == pytest.approx(expected, abs=0.04)
+    found = correlations(rows, store, 0)
+    assert {kind: found[kind] for kind in pairs} == pytest.approx(expected, abs=0.04)
+
+
+def test_a_plan_of_four_weeks_or_more_has_totals_by_calendar_month():
+    rows, store = normal_rows(1, weeks=9), np.zeros(1, int)
+    months = add_up(rows, store, dict.fromkeys(ASSUMED, 0)).query("period == 'month'")
+    assert list(months["date"].dt.strftime("%d %b")) == ["06 Jan", "01 Feb", "01 Mar"]
+    assert list(months["end"].dt.strftime("%d %b")) == ["31 Jan", "28 Feb", "09 Mar"]
+    assert months["q90"].iloc[1] == pytest.approx(2800 + Z * 10 * 28**0.5, abs=0.01)
+    assert "month" not in set(add_up(rows.head(27), store, ASSUMED)["period"])

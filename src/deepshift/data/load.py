@@ -10,7 +10,7 @@ import pandas as pd
 from deepshift.data import sample
 from deepshift.data.days.closures import check_country
 from deepshift.data.days.grid import Grid, lay_out
-from deepshift.data.days.hours import hours_traded, sales_by_hour
+from deepshift.data.days.hours import half_hours, hours_traded, sales_by_hour
 from deepshift.data.days.panel import Panel
 from deepshift.data.days.shifts import day_start_of
 from deepshift.data.days.status import conditions, gaps_in, sales_and_status
@@ -65,6 +65,7 @@ def load(settings: DataSettings, frame: pd.DataFrame | None = None) -> Reading:
     _refuse_slips(panel)
     settings = replace(settings, **inputs.roles)  # type: ignore[arg-type]
     sales = grid.sales(lines)
+    steps = half_hours(sales, panel.days)
     taken: dict[str, float] = defaultdict(float)
     for export in lines.exports:
         for name, amount in export.taken.items():
@@ -77,7 +78,8 @@ def load(settings: DataSettings, frame: pd.DataFrame | None = None) -> Reading:
         reconciliation=reconcile(lines.reason, lines.amount, taken),
         by_hour=sales_by_hour(sales, panel.keys),
         series=conditions(panel, grid, cuts),
-        hours=hours_traded(sales, panel, grid.bounds),
+        half_hours=steps,
+        hours=hours_traded(steps, panel, grid.bounds, grid.store),
         gaps=gaps_in(panel, grid),
         cut_short=cuts,
         stores=stores.table(panel.keys, settings.decimal) if stores else None,

@@ -26,7 +26,8 @@ class Reading:
     # A row a series: store (a number that its shifts share), start, end (the shift's bounds, NaN
     # if no times define it), last_sale, and condition (active, ends early or inactive)
     series: pd.DataFrame
-    hours: pd.DataFrame  # series, weekday, traded, start, end, hours: see `hours_traded`
+    half_hours: pd.DataFrame  # series, day, minute, amount, in the last eight weeks
+    hours: pd.DataFrame  # series, weekday, since, traded, start, end, hours: see `hours_traded`
     gaps: pd.DataFrame  # series (its store's first), first, last, days: holes within a history
     cut_short: pd.DataFrame  # series, date, edge (first or last), minute
     stores: pd.DataFrame | None  # a row a series: the stores file's columns, NaN if not listed

@@ -1,4 +1,4 @@
-"""Day and week totals, with ranges that allow for errors that move together.
+"""Day, week and month totals, with ranges that allow for errors that move together.
 
 If errors were wholly correlated, quantiles would add up. A total's quantiles are those sums, drawn
 toward the summed mean by as much as the errors cancel. How far they cancel follows from one mean
@@ -15,18 +15,22 @@ Kind = tuple[str, str]  # scope and period
 ASSUMED: dict[Kind, float] = {  # correlations, until there are errors to measure them on
     ("store", "day"): 0.3,
     ("store", "week"): 0.25,
+    ("store", "month"): 0.25,
     ("all", "day"): 0.3,
     ("all", "week"): 0.15,
+    ("all", "month"): 0.15,
 }
+DAYS = {"day": 1, "week": 7, "month": 28}  # a plan of so many days has totals of that period
 LASTING = 0.5  # of the error that all series share on a day, the part assumed to last a week
 ASSUMED_TOTALS = 6  # observed totals that count as much as the assumption
 WIDTH = 2.563  # of a normal's 80% range, in standard deviations
 LARGEST_ERROR = 3.0  # in standard deviations, so that one freak day does not widen every range
 
 
-def kinds_of(store: np.ndarray) -> list[Kind]:
-    """A single store's totals are the overall ones."""
-    return [kind for kind in ASSUMED if kind[0] == "all" or store.any()]
+def kinds_of(store: np.ndarray, days: int) -> list[Kind]:
+    """The totals of a plan of so many days. A single store's are the overall ones."""
+    kinds = [kind for kind in ASSUMED if kind[0] == "all" or store.any()]
+    return [kind for kind in kinds if kind[1] != "month" or days >= DAYS["month"]]
 
 
 def correlations(errors: pd.DataFrame, store: np.ndarray, skipped: int) -> dict[Kind, float]:
@@ -40,7 +44,7 @@ def correlations(errors: pd.DataFrame, store: np.ndarray, skipped: int) -> dict[
     )
     terms = pd.DataFrame({"error": error, "spread": spread, "variance": spread**2})
     days = errors["date"].nunique()
-    for kind in kinds_of(store):
+    for kind in kinds_of(store, errors["lead"].max() - skipped):
         groups = _groups(errors, errors["lead"] - skipped - 1, store, kind)
         sums = terms.groupby([errors["origin"], *groups]).sum().query("spread > 0")
         together = sums["spread"] ** 2
@@ -49,8 +53,10 @@ def correlations(errors: pd.DataFrame, store: np.ndarray, skipped: int) -> dict[
         if room > 1e-6:
             # Stores share weather and holidays, so they count for less than their number.
             stores = len(np.unique(store)) ** 0.5 if kind[0] == "store" else 1
-            totals = stores * days / (7 if kind[1] == "week" else 1)
+            totals = stores * days / DAYS[kind[1]]
             assumed = LASTING * found["all", "day"] if kind == ("all", "week") else ASSUMED[kind]
+            if kind[1] == "month":
+                assumed = found[kind[0], "week"]
             count = totals + ASSUMED_TOTALS
             blend = (totals * np.clip(excess / room, 0, 1) + ASSUMED_TOTALS * assumed) / count
             # A variance estimated from few totals calls for Student's range, not the normal's.
@@ -63,7 +69,7 @@ def add_up(rows: pd.DataFrame, store: np.ndarray, correlation: dict[Kind, float]
     spread, first, last = _spread(rows), rows["date"].min(), rows["date"].max()
     terms = rows[FIGURES].assign(spread=spread, variance=spread**2)
     tables = []
-    for kind in kinds_of(store):
+    for kind in kinds_of(store, (last - first).days + 1):
         sums = terms.groupby(_groups(rows, (rows["date"] - first).dt.days, store, kind)).sum()
         alone = (sums["variance"] / sums["spread"] ** 2).fillna(1)
         kept = np.sqrt(alone + correlation[kind] * (1 - alone))
@@ -71,7 +77,8 @@ def add_up(rows: pd.DataFrame, store: np.ndarray, correlation: dict[Kind, float]
             sums[name] = sums["mean"] + kept * (sums[name] - sums["mean"])
         sums = sums.reset_index()
         date = first + pd.to_timedelta(sums["day"], "D")
-        end = (date + pd.Timedelta(days=6 * (kind[1] == "week"))).clip(upper=last)
+        rest = date.dt.days_in_month - date.dt.day if kind[1] == "month" else DAYS[kind[1]] - 1
+        end = (date + pd.to_timedelta(rest, "D")).clip(upper=last)
         tables.append(sums.assign(scope=kind[0], period=kind[1], date=date, end=end))
     table = pd.concat(tables).sort_values("series", kind="stable", ignore_index=True)
     return table[["series", "scope", "period", "date", "end", *FIGURES]]
@@ -84,5 +91,6 @@ def _spread(rows: pd.DataFrame) -> pd.Series:
 def _groups(rows: pd.DataFrame, day: pd.Series, store: np.ndarray, kind: Kind) -> list[pd.Series]:
     """Each row's total: whose it is, and the day of the plan on which it begins."""
     owner = store[rows["series"]] if kind[0] == "store" else -1
-    begins = day - day % 7 if kind[1] == "week" else day
+    passed = rows["date"].dt.day - 1 if kind[1] == "month" else day % DAYS[kind[1]]
+    begins = (day - passed).clip(lower=0)
     return [pd.Series(owner, rows.index, name="series"), begins.rename("day")]
