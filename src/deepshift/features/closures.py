@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from deepshift.data.days.items import owners, traffic
 from deepshift.data.days.panel import Panel, take_days
 from deepshift.features import history
 from deepshift.features.calendar import calendar, regions
@@ -13,6 +14,8 @@ RECENT_WEEKS = 13  # unless it has stayed shut this long, having never been on a
 
 def assumed_closed(panel: Panel, origins: np.ndarray, horizon: int) -> np.ndarray:
     """[series, origin, lead], each from days before its origin. What the user declared wins."""
+    if panel.items:  # a day on which an item never sells is no closure
+        return assumed_closed(traffic(panel), origins, horizon)[owners(panel)]
     traded = _traded(panel)
     weekly = _closed_weekdays(traded)
     closed = history.at(history.outlook(weekly, 7), origins, horizon)
