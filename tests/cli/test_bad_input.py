@@ -110,7 +110,7 @@ def test_ctrl_c_waits_while_results_move_into_place(tmp_path, monkeypatch):
 
     monkeypatch.setattr(Path, "replace", interrupted)
     usual = signal.signal(signal.SIGINT, signal.default_int_handler)  # background jobs ignore it
-    with pytest.raises(KeyboardInterrupt), new_run("fit", tmp_path) as run:
+    with pytest.raises(KeyboardInterrupt), new_run("fit", tmp_path, reads=None) as run:
         for name in ("a.csv", "b.csv"):
             (run / name).touch()
     signal.signal(signal.SIGINT, usual)

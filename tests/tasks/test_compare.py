@@ -69,10 +69,25 @@ def test_a_failure_loses_nothing_and_a_rerun_fits_only_what_is_left(sales, monke
     second = deepshift.compare(sales, models="yesterday,last-week", out="a").leaderboard
     assert fits == ["yesterday", "last-week", "yesterday"]
     assert second["mae"].notna().tolist() == [True, True]
-    deepshift.compare(
-        sales, data={"end": "2024-04-20"}, models="last-week", out="a", overwrite=True
-    )
-    assert len(fits) == 4  # other data, so nothing is kept
+    deepshift.compare(sales, models="last-week", out="a", overwrite=True)
+    assert len(fits) == 4
+    assert len(list(Path("a/finished").iterdir())) == 1
+
+
+def test_a_damaged_backtest_of_an_unfinished_run_is_made_again(sales):
+    whole = deepshift.compare(sales, models="yesterday,last-week", out="a").backtest
+    Path("a/run.json").unlink()
+    for file, damage in zip(Path("a/finished").iterdir(), (b"", b"PAR1 cut"), strict=True):
+        file.write_bytes(damage)
+    assert deepshift.compare(sales, models="yesterday,last-week", out="a").backtest.equals(whole)
+
+
+def test_a_comparison_does_not_replace_the_run_that_it_scores(sales):
+    deepshift.fit(sales, data={"end": "2024-04-20"}, model="last-week", out="a")
+    before = {path.name: path.read_bytes() for path in Path("a").iterdir()}
+    with pytest.raises(deepshift.UserError, match="must stay"):
+        deepshift.compare(sales, models="a,yesterday", out="a", overwrite=True)
+    assert {path.name: path.read_bytes() for path in Path("a").iterdir()} == before
 
 
 def test_a_fit_folder_is_scored_only_after_its_training(sales):

@@ -1,7 +1,6 @@
 """Backtesting many models on the same rows, so that neither a failure nor a rerun loses work."""
 
 import hashlib
-import json
 from collections.abc import Mapping
 from copy import deepcopy
 from dataclasses import dataclass, field
@@ -11,14 +10,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from joblib import Parallel, delayed
+from pyarrow import ArrowException
 from rich.progress import Progress
 
-from deepshift import __version__
 from deepshift.data.days.panel import Panel
 from deepshift.errors import UserError
 from deepshift.evaluation.backtest import Backtest, backtest
 from deepshift.evaluation.forecaster import Forecaster
 from deepshift.runs.files import atomic
+from deepshift.runs.folder import Run
 from deepshift.training.device import asked_device, on_device
 
 
@@ -52,7 +52,7 @@ class Course:
 @dataclass
 class Contest:
     course: Course
-    store: Path  # each finished backtest is kept here at once
+    folder: Run  # each finished backtest is kept there at once
     progress: Progress
     workers: int = 1
     backtests: dict[str, Backtest] = field(default_factory=dict)
@@ -60,8 +60,9 @@ class Contest:
 
     def run(self, entrants: Mapping[str, Entrant]) -> None:
         course = self.course.identity()
-        files = {label: self._file(course, entrant) for label, entrant in entrants.items()}
-        waiting = {label: entrants[label] for label, file in files.items() if not file.exists()}
+        files = {label: self.folder.cached([course, e.identity()]) for label, e in entrants.items()}
+        kept = {label: _kept(file) for label, file in files.items()}
+        waiting = {label: entrants[label] for label in files if not kept[label]}
         bar = self.progress.add_task(
             "backtests", total=len(files), completed=len(files) - len(waiting)
         )
@@ -83,16 +84,18 @@ class Contest:
             bar, description=f"backtests: {len(waiting)} run, {len(files) - len(waiting)} kept"
         )
         for label, file in files.items():
-            if label not in self.failures:
-                rows = pd.read_parquet(file)
-                facts, rows.attrs = rows.attrs, {}
-                self.backtests[label] = Backtest(rows, **facts)
+            if result := kept[label] or _kept(file):
+                self.backtests[label] = result
 
-    def _file(self, course: Any, entrant: Entrant) -> Path:
-        identity = json.dumps(
-            [__version__, course, entrant.identity()], sort_keys=True, default=str
-        )
-        return self.store / f"{hashlib.sha256(identity.encode()).hexdigest()[:24]}.parquet"
+
+def _kept(file: Path) -> Backtest | None:
+    """The backtest in a file; None if it is absent or damaged, and so has to be run."""
+    try:
+        rows = pd.read_parquet(file, page_checksum_verification=True)
+        facts, rows.attrs = rows.attrs, {}
+        return Backtest(rows, **facts)
+    except (OSError, ValueError, TypeError, KeyError, ArrowException):
+        return None
 
 
 def _attempt(
@@ -109,5 +112,5 @@ def _attempt(
         ) else f"{type(error).__name__}: {error}"
     result.rows.attrs = {name: value for name, value in vars(result).items() if name != "rows"}
     with atomic(file) as draft:
-        result.rows.to_parquet(draft, index=False)
+        result.rows.to_parquet(draft, index=False, write_page_checksum=True)
     return label, None

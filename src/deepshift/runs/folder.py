@@ -1,5 +1,7 @@
 """The folder that a command leaves its results in."""
 
+import filecmp
+import hashlib
 import json
 import shutil
 import signal
@@ -8,6 +10,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from datetime import datetime
+from itertools import chain, count
 from pathlib import Path
 from typing import Any
 
@@ -17,11 +20,14 @@ from filelock import FileLock, Timeout
 from deepshift import __version__
 from deepshift.errors import UserError
 from deepshift.runs.files import atomic, write_json, write_text
+from deepshift.runs.ownership import digest, inputs_in, is_read, unchanged
 
 FORMAT = 2  # of run folders and checkpoints; raise it only with a step in `migrations`
 MANIFEST = "run.json"
 RESUME_FILE = "last.ckpt"
+CACHE = "finished"  # pieces of work that a run which was cut short need not do again
 RUNS = Path("runs")
+_MODELS = (".ckpt", ".skops")
 
 
 @dataclass
@@ -30,12 +36,19 @@ class Run:
 
     folder: Path
     draft: Path
+    inputs: set[Path]  # the files and folders that the command reads
     facts: dict[str, Any] = field(default_factory=dict)  # these go into the manifest
 
     def __truediv__(self, name: str) -> Path:
         return self.draft / name
 
+    def cached(self, identity: Any) -> Path:
+        """Where to keep the table that `identity` stands for, as soon as it is finished."""
+        text = json.dumps([__version__, identity], sort_keys=True, default=str)
+        return self.folder / CACHE / f"{hashlib.sha256(text.encode()).hexdigest()[:24]}.parquet"
+
     def write_config(self, config: dict[str, Any]) -> None:
+        self.inputs |= inputs_in(config)  # among them any that an earlier run's settings named
         write_text(self / "config.yaml", as_yaml(config))
 
 
@@ -50,10 +63,11 @@ def as_yaml(config: dict[str, Any]) -> str:
 
 @contextmanager
 def new_run(
-    command: str, out: str | Path | None, overwrite: bool = False, wait: bool = False
+    command: str, out: str | Path | None, overwrite: bool = False, *, reads: Any, wait: bool = False
 ) -> Iterator[Run]:
     """Open a run folder. If the body fails, what the folder held before is left as it was.
 
+    `reads` holds the settings that may name inputs, which are never removed or replaced.
     A folder that another command is writing is refused, unless we are to `wait` for it.
     """
     folder = Path(out) if out else fresh_folder(command)
@@ -62,9 +76,12 @@ def new_run(
     try:
         with _alone_in(folder, wait) as draft:
             earlier = require_room(folder, overwrite)
-            run = Run(folder, draft)
+            run = Run(folder, draft, inputs_in(reads))
+            _spare_source_run(run, command, earlier)
+            if overwrite:
+                _drop_cache(folder / CACHE)
             yield run
-            _publish(run, command, {Path(name).name for name in earlier.get("files", [])})
+            _publish(run, command, unchanged(earlier, folder / MANIFEST))
     finally:
         if created and not any(folder.iterdir()):
             folder.rmdir()
@@ -130,36 +147,73 @@ def check_format(version: Any, path: Path) -> None:
 
 def fresh_folder(command: str) -> Path:
     RUNS.mkdir(exist_ok=True)
-    stem = f"{datetime.now():%Y%m%d-%H%M%S}-{command}"
-    attempt = 1
+    names = _numbered(f"{datetime.now():%Y%m%d-%H%M%S}-{command}")
     while True:
-        folder = RUNS / (stem if attempt == 1 else f"{stem}-{attempt}")
         with suppress(FileExistsError):
-            folder.mkdir()
+            (folder := RUNS / next(names)).mkdir()
             return folder
-        attempt += 1
 
 
-def _publish(run: Run, command: str, earlier: set[str]) -> None:
-    """Move the results into place. A file that no run wrote is set aside, never replaced."""
-    names = sorted(path.name for path in run.draft.iterdir())
-    manifest = {"format": FORMAT, "version": __version__, "command": command, "finished": False}
+def _spare_source_run(run: Run, command: str, earlier: dict[str, Any]) -> None:
+    """A run may be continued in its folder, but not give way to another kind that rests on it."""
+    models = [run.folder / name for name in earlier.get("files", []) if name.endswith(_MODELS)]
+    if earlier.get("command") != command and any(is_read(file, run.inputs) for file in models):
+        raise UserError(
+            f"{run.folder} holds the model itself, which must stay. Choose another --out."
+        )
+
+
+def _drop_cache(cache: Path) -> None:
+    for file in cache.glob(f"{'[0-9a-f]' * 24}.parquet"):
+        file.unlink()
+    with suppress(OSError):  # there is none, or the user keeps something in it
+        cache.rmdir()
+
+
+def _publish(run: Run, command: str, earlier: dict[str, str]) -> None:
+    """Move the results into place, given the digests of the `earlier` run's unchanged files."""
+    new = {path.name: digest(path) for path in sorted(run.draft.iterdir())}
+    read = {name for name in earlier | new if is_read(run.folder / name, run.inputs)}
+    spent = earlier.keys() - read
+    in_the_way = [
+        run.folder / name
+        for name in new.keys() - spent
+        if (run.folder / name).exists() and not filecmp.cmp(run.folder / name, run / name, False)
+    ]
+    for file in in_the_way:
+        if file.name in read - earlier.keys():
+            raise UserError(
+                f"{file} is an input, and the results have a file of that name. "
+                "Choose another --out, or rename it."
+            )
+
+    def manifest(finished: bool, *files: dict[str, str]) -> dict[str, Any]:
+        names = sorted({name for each in files for name in each})
+        about = {"format": FORMAT, "version": __version__, "command": command, "finished": finished}
+        return about | {"files": names, "digests": [d for each in files for d in each.values()]}
+
     # Both are written first, so that a full disk stops the run before anything has moved.
-    write_json(run / ".moving", manifest | {"files": sorted({*names, *earlier})})
-    write_json(run / MANIFEST, manifest | {"finished": True} | run.facts | {"files": names})
+    write_json(run / ".moving", manifest(False, earlier, new))
+    write_json(run / MANIFEST, manifest(True, new) | run.facts)
     with _uninterrupted():
-        for name in set(names) - earlier:
-            if (target := run.folder / name).exists():
-                stem = f"{target.stem}-until-{datetime.now():%Y%m%d-%H%M%S}"
-                target.rename(target.with_stem(stem))
+        for file in in_the_way:
+            file.rename(_beside(file))
         # Whoever comes after a kill then knows these files for ours, and the run for unfinished.
         (run / ".moving").replace(run.folder / MANIFEST)
-        for name in names:
+        for name in new:
             (run / name).replace(run.folder / name)
-        for name in earlier.difference(names):
-            if (run.folder / name).is_file():
-                (run.folder / name).unlink()
+        for name in spent - new.keys():
+            (run.folder / name).unlink()
         (run / MANIFEST).replace(run.folder / MANIFEST)
+
+
+def _beside(file: Path) -> Path:
+    names = _numbered(f"{file.stem}-until-{datetime.now():%Y%m%d-%H%M%S}")
+    return next(free for free in map(file.with_stem, names) if not free.exists())
+
+
+def _numbered(stem: str) -> Iterator[str]:
+    return chain([stem], (f"{stem}-{attempt}" for attempt in count(2)))
 
 
 @contextmanager

@@ -59,8 +59,11 @@ def predict(
         out: The folder for the results. By default a new one under runs/.
         overwrite: Replace a finished run in that folder.
     """
-    saved = _open(ckpt_path, out)
-    with on_device(device, trainer), new_run("predict", out, overwrite) as run:
+    saved = load_model(ckpt_path)
+    with (
+        on_device(device, trainer),
+        new_run("predict", out, overwrite, reads=(source, data, saved.path)) as run,
+    ):
         reading = _read(run, saved, source, data)
         panel = reading.panel
         panel.require_plan(saved.horizon)
@@ -92,10 +95,15 @@ def assess(
         out: The folder for the results. By default a new one under runs/.
         overwrite: Replace a finished run in that folder.
     """
-    saved = _open(ckpt_path, out)
+    saved = load_model(ckpt_path)
     with (
         on_device(device, trainer),
-        new_run("test" if span == "test" else "validate", out, overwrite) as run,
+        new_run(
+            "test" if span == "test" else "validate",
+            out,
+            overwrite,
+            reads=(source, data, saved.path),
+        ) as run,
     ):
         rows = None
         if span == "test":
@@ -129,13 +137,6 @@ def rows_from(forecaster: Forecaster, panel: Panel, first: int) -> pd.DataFrame 
         return None
     rows = backtest_table(panel, forecaster.predict(panel, thinned(origins, panel.series)))
     return None if rows.empty else rows
-
-
-def _open(path: str | Path, out: str | Path | None) -> Saved[Any]:
-    saved = load_model(path)
-    if out and Path(out).resolve() == saved.path.parent.resolve():
-        raise UserError(f"{out} holds the model itself, which must stay. Choose another --out.")
-    return saved
 
 
 def _read(run: Run, saved: Saved[Any], source: Source, data: Data) -> Reading:

@@ -126,7 +126,7 @@ def classify(
         raise UserError(f"--keep names {kept}, so add it to --models, or use --keep best.")
     vary, notes = _varied(vary, examples), examples.notes + rare + left_out
 
-    with new_run("classify", out, overwrite) as results:
+    with new_run("classify", out, overwrite, reads=reading) as results:
         with progress_bars(progress) as bars:
             bar = bars.add_task("Cross-validation", total=len(models) * folds * repeats)
             validation = cross_validate(
@@ -164,7 +164,7 @@ def _score(
     vary = vary and varied_input(vary, model.question, model.values)
     model = replace(model, vary=vary)
     config = {"data": asdict(reading), "run": run.resolve(), "vary": vary or "none"}
-    with new_run("classify", out, overwrite) as results, within(name):
+    with new_run("classify", out, overwrite, reads=config) as results, within(name):
         rows = model.rows_of(table, optional=vary)
         notes, options = model.notes(rows), _options(results, model, table, vary)
         predictions = None

@@ -81,7 +81,7 @@ def compare(
         wandb: Log to Weights & Biases: true, a project, or project, entity, group, mode and sales.
         device: Where torch computes: auto (a GPU if there is one), cpu, cuda or cuda:N.
         out: The folder for the results. By default a new one under runs/.
-        overwrite: Replace a finished run in that folder. Unchanged models are not run again.
+        overwrite: Replace a finished run in that folder. Without it, an unfinished one goes on.
         progress: Show progress.
     """
     check_horizon(horizon)
@@ -96,7 +96,9 @@ def compare(
 
     with (
         on_device(device),
-        new_run("compare", out, overwrite) as run,
+        new_run(
+            "compare", out, overwrite, reads=(source, data, [saved.path for saved in runs])
+        ) as run,
         progress_bars(progress) as bars,
     ):
         reading = read(source, data)
@@ -105,7 +107,7 @@ def compare(
         first = _first_origin(panel, test_start, runs, horizon, notes)
         step = step or (1 if panel.series <= DAILY_ORIGINS_UP_TO else 7)
         course = Course(panel, np.arange(first, panel.days, step), horizon, refit, levels)
-        contest = Contest(course, run.folder / "finished", bars, workers)
+        contest = Contest(course, run, bars, workers)
         contest.run(entrants)
         if protocol:
             protocol.extend(contest, entrants)

@@ -114,7 +114,10 @@ def demand(
     if run and (protocol == "paper" or (out and Path(out).resolve() == Path(run).resolve())):
         raise UserError("--run scores a plan: it takes no --protocol, and needs another --out.")
 
-    with new_run("demand", out, overwrite) as folder, progress_bars(progress) as bars:
+    with (
+        new_run("demand", out, overwrite, reads=(settings, plan, run)) as folder,
+        progress_bars(progress) as bars,
+    ):
         stack, sales = _saved(Path(run), given, settings) if run else (None, _read(given, settings))
         sales = add_views(sales, settings.views) if settings.views else sales
         sales = sales if plan is None else add_plan(sales, plan)

@@ -81,7 +81,7 @@ def fit(
 
     with (
         on_device(device, job.trainer),
-        new_run("fit", out, overwrite) as run,
+        new_run("fit", out, overwrite, reads=(source, data, init_from, ckpt_path)) as run,
         progress_bars(progress) as bars,
     ):
         reading = job.read(source, data)

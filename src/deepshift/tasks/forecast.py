@@ -98,7 +98,7 @@ def forecast(
 
     with (
         on_device(device),
-        new_run("forecast", out, overwrite) as folder,
+        new_run("forecast", out, overwrite, reads=(source, data, run, config)) as folder,
         _steps(progress, 4) as step,
     ):
         step("reading the sales")

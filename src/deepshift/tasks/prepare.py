@@ -34,7 +34,7 @@ def prepare(
         out: The folder for the results. By default a new one under runs/.
         overwrite: Replace a finished run in that folder.
     """
-    with new_run("prepare", out, overwrite) as run:
+    with new_run("prepare", out, overwrite, reads=(source, data)) as run:
         reading = read(source, data)
         sales = reading.table()
         write_csv(run / "sales.csv", sales)

@@ -137,7 +137,7 @@ def sweep(
 
     result.winners.extend(winners(plan, journal.trials()))
     config = _config(plan, data) | {"backtest_days": backtest_days, "test_start": test_start}
-    with new_run("sweep", folder, overwrite=True, wait=True) as run:
+    with new_run("sweep", folder, overwrite=True, reads=(source, data), wait=True) as run:
         _write_results(run, result)
         run.write_config(config | {"workers": workers, "wandb": wandb})
         if tracker:
