@@ -31,11 +31,11 @@ def time_commands(file: str, settings: list[str]) -> None:
 
 
 def coverage(file: str, country: str | None, stores: int, weeks: int) -> pd.DataFrame:
+    from deepshift.data.given import read
     from deepshift.evaluation.backtest import backtest
     from deepshift.models.registry import build
     from deepshift.planning.rows import FIGURES, first_of_store, numbered
     from deepshift.planning.totals import ASSUMED, add_up, correlations
-    from deepshift.steps.sources import read
 
     reading = read(file, {"country": country})
     every = -(-reading.series["store"].nunique() // stores)

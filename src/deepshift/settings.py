@@ -2,12 +2,42 @@
 
 import difflib
 import inspect
-from collections.abc import Callable, Iterable, Mapping
+import re
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import suppress
 from datetime import date
+from functools import cache, partial
+from itertools import product
+from numbers import Integral, Real
 from pathlib import Path
-from typing import Any
+from types import NoneType, UnionType
+from typing import Any, Literal, Union, get_args, get_origin
+
+import yaml
 
 from deepshift.errors import UserError
+
+_NUMBERS = {int: Integral, float: Real}
+_PLAIN = (str, bool, NoneType, Path, list, tuple, Sequence, dict, Mapping)  # others go unchecked
+_SCALARS = {
+    "null": r"~|null|",
+    "bool": r"true|True|TRUE|false|False|FALSE",
+    "int": r"[-+]?(?:0|[1-9]\d*)",
+    "float": r"[-+]?(?:\d+\.\d*|\.\d+|\d+(?=[eE]))(?:[eE][-+]?\d+)?",
+    "merge": r"<<",
+}
+signature = cache(partial(inspect.signature, eval_str=True))
+
+
+class _Yaml(yaml.SafeLoader):
+    """YAML without the 1.1 surprises: `10:00` is not 600, `NO` is not false, `007` is not 7."""
+
+    yaml_implicit_resolvers = {  # noqa: RUF012
+        None: [
+            (f"tag:yaml.org,2002:{tag}", re.compile(f"(?:{pattern})$"))
+            for tag, pattern in _SCALARS.items()
+        ]
+    }
 
 
 def as_list(value: Any) -> list[Any]:
@@ -49,27 +79,21 @@ def unknown(kind: str, name: str, choices: Iterable[str]) -> UserError:
 
 def defaults(owner: Callable[..., Any]) -> dict[str, Any]:
     """The settings of a class or function, which are its parameters that have a default."""
-    parameters = inspect.signature(owner).parameters.values()
+    parameters = signature(owner).parameters.values()
     return {p.name: p.default for p in parameters if p.default is not p.empty}
 
 
 def checked(owner: Callable[..., Any], given: Mapping[str, Any], label: str) -> dict[str, Any]:
     """All of `owner`'s settings: its defaults, then `given` in the types that it declares."""
-    from jsonargparse import ArgumentError, ArgumentParser  # --help has no time for it
-
-    keep_class_paths_as_text()
-    settings = defaults(owner)
-    parameters = inspect.signature(owner).parameters
+    settings, parameters = defaults(owner), signature(owner).parameters
     for name, value in given.items():
         if name not in settings:
             raise unknown(f"{label} setting", name, settings)
         if type(value) is type(settings[name]) and value == settings[name]:
             continue
-        parser = ArgumentParser(exit_on_error=False)
-        parser.add_argument(f"--{name}", type=parameters[name].annotation)
         try:
-            settings[name] = parser.parse_object({name: value})[name]
-        except ArgumentError as error:
+            settings[name] = as_type(value, parameters[name].annotation)
+        except ValueError as error:
             wanted = inspect.formatannotation(parameters[name].annotation)
             raise UserError(
                 f'The {label} setting "{name}" takes {wanted}, not {value!r}.'
@@ -77,11 +101,45 @@ def checked(owner: Callable[..., Any], given: Mapping[str, Any], label: str) -> 
     return settings
 
 
-def keep_class_paths_as_text() -> None:
-    """jsonargparse would import a `class_path` inside any mapping, also one from a checkpoint."""
-    from jsonargparse import set_parsing_settings
+def as_type(value: Any, kind: Any, convert: bool = True) -> Any:
+    """`value` as a `kind`, or a ValueError. A value that is one already is never changed.
 
-    set_parsing_settings(instantiate_subclass_spec_in_any=False)
+    Only where it is not, text is read as a number, list or mapping, and a number as text.
+    """
+    origin, inner = get_origin(kind) or kind, get_args(kind)
+    if origin in (Union, UnionType):
+        for converting, option in product((False, convert), inner):
+            with suppress(ValueError):
+                return as_type(value, option, converting)
+    elif origin in (list, tuple, Sequence) and isinstance(value, list | tuple):
+        items = [as_type(item, inner[0] if inner else Any, convert) for item in value]
+        return tuple(items) if origin is tuple else items
+    elif origin in (dict, Mapping) and isinstance(value, Mapping):
+        keys, items = inner or (Any, Any)
+        return {as_type(k, keys): as_type(item, items, convert) for k, item in value.items()}
+    elif origin is Literal and value in inner:
+        return value
+    elif origin in _NUMBERS and isinstance(value, _NUMBERS[origin]) and type(value) is not bool:
+        return origin(value)
+    elif origin not in (*_NUMBERS, Literal) and (origin not in _PLAIN or isinstance(value, origin)):
+        return value
+    elif convert and origin is str and isinstance(value, Path | Real | date):
+        return str(value).lower() if isinstance(value, bool) else str(value)
+    elif convert and isinstance(value, str) and not isinstance(read := read_value(value), str):
+        return as_type(read, kind, isinstance(read, list | dict))
+    raise ValueError(f"{value!r} is no {kind}")
+
+
+def read_value(text: str) -> Any:
+    """A number, true, false, null, a [list] or a {mapping}. Any other text stays as it is."""
+    if text.startswith(("[", "{")) or any(re.fullmatch(p, text) for p in _SCALARS.values()):
+        with suppress(yaml.YAMLError):
+            return read_yaml(text)
+    return text
+
+
+def read_yaml(text: str) -> Any:
+    return yaml.load(text, _Yaml)
 
 
 def as_date(text: Any, flag: str) -> date:

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 from plans import SHIFTS, cafe, on, plan
 
+from deepshift.data.given import read
 from deepshift.planning.reasons import PARTS, odd_days
-from deepshift.steps.sources import read
 
 
 def test_a_days_parts_add_up_and_name_the_event(tmp_path):

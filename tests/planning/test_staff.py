@@ -3,10 +3,10 @@ import pandas as pd
 import pytest
 from plans import SHIFTS, cafe, on, plan
 
+from deepshift.data.given import read
 from deepshift.errors import UserError
 from deepshift.planning.staff import Staffing
 from deepshift.planning.staff_settings import StaffSettings
-from deepshift.steps.sources import read
 
 FRIDAY, SATURDAY, MONDAY = "2025-04-04", "2025-04-05", "2025-04-07"
 

@@ -1,7 +1,6 @@
 """Parsing a task's settings from flags and YAML."""
 
 import inspect
-import re
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import is_dataclass
@@ -11,32 +10,12 @@ import yaml
 from jsonargparse import ArgumentParser, Namespace, set_loader, set_parsing_settings
 
 from deepshift.errors import UserError
-from deepshift.settings import keep_class_paths_as_text
+from deepshift.settings import read_yaml
 
 SPECIAL = {"source", "data", "model", "trainer", "progress"}
-_SCALARS = {
-    "null": r"~|null|",
-    "bool": r"true|True|TRUE|false|False|FALSE",
-    "int": r"[-+]?(?:0|[1-9]\d*)",
-    "float": r"[-+]?(?:\d+\.\d*|\.\d+|\d+(?=[eE]))(?:[eE][-+]?\d+)?",
-    "merge": r"<<",
-}
-
-
-class _Loader(yaml.SafeLoader):
-    """YAML without the 1.1 surprises: `10:00` is not 600, `NO` is not false, `007` is not 7."""
-
-    yaml_implicit_resolvers = {  # noqa: RUF012
-        None: [
-            (f"tag:yaml.org,2002:{tag}", re.compile(f"(?:{pattern})$"))
-            for tag, pattern in _SCALARS.items()
-        ]
-    }
-
-
-set_loader("yaml", lambda text: yaml.load(text, _Loader), exceptions=(yaml.YAMLError,))
+set_loader("yaml", read_yaml, exceptions=(yaml.YAMLError,))
 set_parsing_settings(import_path_denylist=[])  # enforces the library's own list: os, pickle...
-keep_class_paths_as_text()
+set_parsing_settings(instantiate_subclass_spec_in_any=False)
 
 
 class Parser(ArgumentParser):
@@ -54,7 +33,7 @@ class Parser(ArgumentParser):
     def parse_string(self, content: str, *args: Any, **kwargs: Any) -> Namespace:
         """A config may be empty, and may name a model as a flag does: `model: ridge`."""
         with suppress(yaml.YAMLError):  # the parser has its own words for that
-            config = yaml.load(content, _Loader) or {}
+            config = read_yaml(content) or {}
             if isinstance(config, dict) and isinstance(config.get("model"), str):
                 content = yaml.safe_dump(
                     config | {"model": {"name": config["model"]}}, sort_keys=False

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import asdict, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -11,13 +11,13 @@ import pandas as pd
 
 from deepshift.data.days.closures import INACTIVE_AFTER
 from deepshift.data.describe import some
+from deepshift.data.given import FRAME, Data, Source, given_settings, read
 from deepshift.data.reading import Reading
 from deepshift.errors import UserError
 from deepshift.models.saved import Saved
 from deepshift.planning.plan import SHORT_HISTORY
 from deepshift.planning.rows import first_of_store
 from deepshift.settings import paths_of
-from deepshift.steps.sources import FRAME, Data, Source, read
 
 RECENT_FILE = "recent.parquet"
 ALIKE = 0.01  # the share by which two exports of one day's sales may differ
@@ -54,9 +54,8 @@ def read_with_history(
     if FRAME not in (stored["path"], fresh.settings.path):
         old = [str(path) for path in paths_of(stored["path"])]
         paths = list(dict.fromkeys([*old, *map(str, paths_of(fresh.settings.path))]))
-        given = dict(data or {}) if isinstance(data, Mapping | None) else asdict(data)
         with suppress(UserError):  # those files have gone, or do not fit these
-            joined = read(None, given | {"path": paths}, stored)
+            joined = read(None, given_settings(data) | {"path": paths}, stored)
             if _holds(recent_sales(joined, joined.panel.days), cut):
                 note = (
                     "These sales lack the run's history, so they are joined to its files: "

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from deepshift.data.days.panel import Panel
+from deepshift.data.given import Data, Source, read
 from deepshift.data.reading import Reading
 from deepshift.errors import UserError
 from deepshift.evaluation.backtest import thinned
@@ -18,7 +19,6 @@ from deepshift.models.network import NetworkForecaster
 from deepshift.models.saved import Saved, load_model
 from deepshift.runs.files import write_csv
 from deepshift.runs.folder import Run, new_run
-from deepshift.steps.sources import Data, Source, read
 from deepshift.training.device import on_device
 
 

@@ -16,6 +16,7 @@ from deepshift.classification.examples import Examples, Question, make_examples
 from deepshift.classification.model import MODEL_FILE, Classifier, input_values, varied_input
 from deepshift.classification.reading import TableSettings, read
 from deepshift.classification.validation import Validation, cross_validate, usable_folds
+from deepshift.data.given import Source
 from deepshift.errors import UserError
 from deepshift.nn.wcnn import Perceptron
 from deepshift.report.classify import fit_page, scoring_page
@@ -23,7 +24,6 @@ from deepshift.runs.files import write_csv
 from deepshift.runs.folder import Run, new_run
 from deepshift.settings import as_list, require_positive
 from deepshift.steps.progress import progress_bars
-from deepshift.steps.sources import Source
 from deepshift.tables.cells import within
 from deepshift.training.fullbatch import CANDIDATES
 

@@ -12,6 +12,7 @@ from deepshift.comparison.contest import Contest, Course, Entrant
 from deepshift.comparison.model_specs import enter
 from deepshift.comparison.study import Study
 from deepshift.data.days.panel import Panel
+from deepshift.data.given import Data, Source, read
 from deepshift.data.reading import Reading
 from deepshift.errors import UserError
 from deepshift.evaluation.backtest import first_test_day
@@ -25,7 +26,6 @@ from deepshift.runs.folder import new_run
 from deepshift.runs.tracking import Tracking, Wandb, tracked
 from deepshift.settings import as_list, require_positive
 from deepshift.steps.progress import progress_bars
-from deepshift.steps.sources import Data, Source, read
 from deepshift.steps.tracking import track_results
 from deepshift.training.device import on_device
 

@@ -8,6 +8,7 @@ from typing import Any, Literal
 import pandas as pd
 from rich.progress import Progress
 
+from deepshift.data.given import FRAME, Source
 from deepshift.errors import UserError
 from deepshift.market import describe, scores
 from deepshift.market.elasticity import fit_response
@@ -26,7 +27,6 @@ from deepshift.runs.files import write_csv
 from deepshift.runs.folder import Run, new_run
 from deepshift.settings import as_list, checked, paths_of, unknown
 from deepshift.steps.progress import progress_bars
-from deepshift.steps.sources import FRAME, Source
 
 EXACT = ("price", "cost", "lowest_price", "highest_price", "best_price")
 

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from deepshift.data.given import Data, Source, read
 from deepshift.data.reading import Reading
 from deepshift.errors import UserError
 from deepshift.evaluation.forecaster import LEVELS, check_horizon
@@ -21,7 +22,6 @@ from deepshift.runs.tracking import Tracking, Wandb, tracked
 from deepshift.steps import resuming
 from deepshift.steps.history import RECENT_FILE, recent_sales
 from deepshift.steps.progress import progress_bars
-from deepshift.steps.sources import Data, Source, read
 from deepshift.tasks.checkpoints import validation_rows
 from deepshift.training.device import on_device
 from deepshift.training.ranks import is_first_rank, leave_ranks

@@ -9,6 +9,7 @@ from typing import Any
 
 import pandas as pd
 
+from deepshift.data.given import Data, Source, read
 from deepshift.data.reading import Reading
 from deepshift.errors import UserError
 from deepshift.evaluation.backtest import validation_start
@@ -31,7 +32,6 @@ from deepshift.settings import as_list, checked
 from deepshift.steps.history import RECENT_FILE, read_with_history, recent_sales
 from deepshift.steps.previous_run import BACKTEST_FILE, Earlier
 from deepshift.steps.progress import progress_bars
-from deepshift.steps.sources import Data, Source, read
 from deepshift.training.device import on_device
 
 

@@ -5,11 +5,11 @@ from pathlib import Path
 
 import pandas as pd
 
+from deepshift.data.given import Data, Source, read
 from deepshift.data.reading import Reading
 from deepshift.report.reading import reading_page
 from deepshift.runs.files import write_csv
 from deepshift.runs.folder import new_run
-from deepshift.steps.sources import Data, Source, read
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ from typing import Any
 
 import pandas as pd
 
-from deepshift.data.settings import DataSettings
+from deepshift.data.given import FRAME, Data, Source, given_settings, read
 from deepshift.errors import UserError
 from deepshift.evaluation.backtest import first_test_day
 from deepshift.models.registry import as_settings, build
@@ -19,7 +19,6 @@ from deepshift.runs.tracking import Tracking, Wandb
 from deepshift.settings import require_positive, unknown
 from deepshift.steps.progress import progress_bars
 from deepshift.steps.resuming import decisive
-from deepshift.steps.sources import FRAME, Data, Source, read
 from deepshift.steps.tracking import track_results
 from deepshift.sweeping.journal import Journal
 from deepshift.sweeping.plan import METRICS, SAMPLERS, Plan, Span, section, variant
@@ -157,7 +156,7 @@ def _spans(
     for choice in product(*searched.values()):
         values = dict(zip(searched, choice, strict=True))
         own = None if "data.path" in values else source
-        reading = read(own, _as_dict(data) | section(values, "data"))
+        reading = read(own, given_settings(data) | section(values, "data"))
         panel, stored = reading.panel, asdict(reading.settings)
         test = first_test_day(panel, test_start)
         spans[variant(values)] = Span.of(panel, test, backtest_days, stored)
@@ -168,10 +167,6 @@ def _spans(
                 f"compare --test_start {panel.date(test):%F} tests on those."
             )
     return spans, list(dict.fromkeys(notes))
-
-
-def _as_dict(data: Data) -> dict[str, Any]:
-    return asdict(data) if isinstance(data, DataSettings) else dict(data or {})
 
 
 def _searching(plan: Plan) -> dict[str, Any]:
@@ -188,7 +183,7 @@ def _identity(plan: Plan) -> dict[str, Any]:
 def _config(plan: Plan, data: Data) -> dict[str, Any]:
     """Guesses about the sales are filled in, unless the search varies what they rest on."""
     first = next(iter(plan.spans.values())).data
-    stored = first if "" in plan.spans else _as_dict(data) | {"path": first["path"]}
+    stored = first if "" in plan.spans else given_settings(data) | {"path": first["path"]}
     own = {"trainer": plan.trainer, "trials": plan.trials, "group": plan.group}
     return {"data": stored} | _searching(plan) | own
 

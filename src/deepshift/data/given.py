@@ -1,4 +1,4 @@
-"""The sales that a task works on, however its caller gives them."""
+"""The sales that are to be worked on, however the caller gives them."""
 
 from collections.abc import Mapping
 from dataclasses import asdict, replace
@@ -17,20 +17,25 @@ Source: TypeAlias = str | Path | pd.DataFrame | None
 Data = DataSettings | Mapping[str, Any] | None
 
 
+def given_settings(data: Data) -> dict[str, Any]:
+    """Those that the caller chose. In a mapping, one that equals its default is a choice too."""
+    if isinstance(data, DataSettings):
+        unset = defaults(DataSettings)
+        data = {name: value for name, value in asdict(data).items() if value != unset[name]}
+    return {name: value for name, value in (data or {}).items() if (name, value) != ("path", None)}
+
+
 def read(source: Source, data: Data, stored: Mapping[str, Any] | None = None) -> Reading:
     """Read `source`, or `data.path`. A run's `stored` settings fill in what `data` leaves out."""
-    given = asdict(data) if isinstance(data, DataSettings) else dict(data or {})
-    if isinstance(given.get("path"), Path) or isinstance(source, str | Path):
-        given["path"] = str(source if isinstance(source, str | Path) else given["path"])
-    unset = defaults(DataSettings)
-    given = {name: value for name, value in given.items() if value != unset.get(name, ...)}
+    given = given_settings(data)
+    if isinstance(source, str | Path):
+        given["path"] = str(source)
     frame = source if isinstance(source, pd.DataFrame) else None
     kept = dict(stored or {})
     if kept.get("path") == FRAME and frame is None and "path" not in given:
         raise UserError("That run was given its sales as a DataFrame, so name the sales to use.")
     if frame is not None or "path" in given:  # other sales, to which the old span does not apply
         kept |= {"path": None, "end": None}
-    kept = {name: value for name, value in kept.items() if value != unset.get(name, ...)}
     settings = checked(DataSettings, kept | given, "data")
     reading = load(DataSettings(**settings), frame)
     return (
