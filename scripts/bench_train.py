@@ -2,12 +2,14 @@
 
 Each library runs whole Lightning steps, data included, with the same widths, inputs, dropout,
 batch, threads and float32 precision (TF32 on CUDA). Ours is summed over members; a peer would
-train those one after another, at its own rate. The libraries take turns, each in a process of its
-own, so that none runs with the memory settings of another. Needs the `bench` extra.
+train those one after another, at its own rate, so it is timed once for any number of members.
+The libraries take turns, each in a process of its own, so that none runs with the memory settings
+of another. Needs the `bench` extra.
 """
 
 import argparse
 import logging
+import os
 import statistics
 import time
 import warnings
@@ -56,21 +58,24 @@ CUDA_CASES = {"tft-64": Case("tft", members=64), "gru-64": Case("gru", members=6
 
 
 class Timed(Exception):
-    """Ends a fit, and carries its steps a second."""
+    """Ends a fit, and carries the steps a second of its median round."""
 
 
 class Stopwatch(lightning.Callback, pytorch_lightning.Callback):
     """Times the steps after a warm-up. Epoch ends fall inside the span, as they do for users."""
 
-    def __init__(self, seconds: float) -> None:
-        self.seconds, self.steps = seconds, -5
+    def __init__(self, seconds: float, rounds: int) -> None:
+        self.seconds, self.rounds, self.steps, self.rates = seconds, rounds, -5, []
 
     def on_train_batch_end(self, trainer, module, *_):
         self.steps += 1
+        if self.steps >= 5 and time.perf_counter() - self.start > self.seconds:
+            self.rates.append(self.steps / (self.now(module) - self.start))
+            self.steps = 0
+        if len(self.rates) == self.rounds:
+            raise Timed(statistics.median(self.rates))
         if self.steps == 0:
             self.start = self.now(module)
-        elif self.steps >= 5 and time.perf_counter() - self.start > self.seconds:
-            raise Timed(self.steps / (self.now(module) - self.start))
 
     @staticmethod
     def now(module):
@@ -136,9 +141,10 @@ def pytorch_forecasting(case: Case, panel: Panel, trainer: dict) -> None:
         model = peer.RecurrentNetwork.from_dataset(
             data, cell_type=case.network.upper(), rnn_layers=2, **shared
         )
-    workers = 8 if trainer["accelerator"] == "cuda" else 0  # on a CPU they take the model's cores
+    # On a CPU, workers would take the model's cores. Spawned ones would each import torch anew.
+    workers = {"num_workers": 8, "persistent_workers": True, "multiprocessing_context": "fork"}
     loader = data.to_dataloader(
-        batch_size=case.batch, num_workers=workers, persistent_workers=workers > 0
+        batch_size=case.batch, **(workers if trainer["accelerator"] == "cuda" else {})
     )
     lightning.Trainer(max_epochs=ENDLESS, gradient_clip_val=1.0, **trainer).fit(model, loader)
 
@@ -162,18 +168,19 @@ def neuralforecast(case: Case, panel: Panel, trainer: dict) -> None:
     NeuralForecast([model], freq=1).fit(table.drop(columns="level"), static_df=static)
 
 
-def windows_a_second(library, case: Case, path: Path | None, device: str, seconds: float) -> float:
+def windows_a_second(library, case: Case, args: argparse.Namespace) -> float:
     warnings.simplefilter("ignore")
     logging.disable(logging.WARNING)
-    torch.set_float32_matmul_precision("high" if device == "cuda" else "highest")
-    trainer = {"accelerator": device, "devices": 1, "callbacks": [Stopwatch(seconds)]}
+    torch.set_float32_matmul_precision("high" if args.device == "cuda" else "highest")
+    trainer = {"accelerator": args.device, "devices": 1}
+    trainer["callbacks"] = [Stopwatch(args.seconds, args.rounds)]
     trainer |= dict.fromkeys(
         ["logger", "enable_checkpointing", "enable_progress_bar", "enable_model_summary"], False
     )
     try:
-        library(case, make_panel(path), trainer)
+        library(case, make_panel(args.panel if case.panel else None), trainer)
     except Timed as timed:
-        return timed.args[0] * case.batch * (case.members if library is ours else 1)
+        return timed.args[0] * case.batch * case.members
     raise RuntimeError(f"{library.__name__} stopped before it was timed")
 
 
@@ -182,7 +189,7 @@ def main() -> None:
     parser.add_argument("--out", type=Path, help="a CSV file for the results")
     parser.add_argument("--device", default="cuda" if torch.cuda.is_available() else "cpu")
     parser.add_argument("--cases", help="names, separated by commas; all by default")
-    parser.add_argument("--seconds", type=float, default=2.0, help="to time each run for")
+    parser.add_argument("--seconds", type=float, default=2.0, help="to time each round for")
     parser.add_argument("--rounds", type=int, default=3, help="the median round counts")
     recruit = Path(__file__).parents[2] / "shared/data/recruit/air_visit_data.csv.zip"
     parser.add_argument("--panel", type=Path, default=recruit, help="sales for the panel case")
@@ -192,18 +199,22 @@ def main() -> None:
 
     libraries = (ours, pytorch_forecasting, neuralforecast)
     workers = {f: ProcessPoolExecutor(1, get_context("spawn")) for f in libraries}
+    for started in [worker.submit(os.getpid) for worker in workers.values()]:
+        started.result()  # they import side by side, before anything is timed
+
+    @cache
+    def rate(library, case: Case) -> float:
+        return workers[library].submit(windows_a_second, library, case, args).result()
+
     cases, rows = CASES | CUDA_CASES, []
     for name in args.cases.split(",") if args.cases else cases if on_cuda else CASES:
         case = cases[name]
         if case.panel and not args.panel.exists():
             print(f"{name}: skipped, as {args.panel} is absent")
             continue
-        job = (case, args.panel if case.panel else None, args.device, args.seconds)
-        rates = {library: [] for library in libraries}
-        for library in libraries * args.rounds:
-            rates[library].append(workers[library].submit(windows_a_second, library, *job).result())
-        peers = {f.__name__.replace("_", "-"): statistics.median(r) for f, r in rates.items()}
-        own, fastest = peers.pop("ours"), max(peers, key=peers.get)
+        own, alone = rate(ours, case), replace(case, members=1)
+        peers = {f.__name__.replace("_", "-"): rate(f, alone) for f in libraries[1:]}
+        fastest = max(peers, key=peers.get)
         rows.append(
             (name, round(own), round(peers[fastest]), fastest, round(own / peers[fastest], 2))
         )

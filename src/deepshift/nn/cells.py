@@ -13,6 +13,8 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from deepshift.nn.layers import SMALL
+
 tanh_backward = torch.ops.aten.tanh_backward.default
 sigmoid_backward = torch.ops.aten.sigmoid_backward.default
 _MINUS_ONE = torch.tensor(-1.0)
@@ -20,7 +22,9 @@ _MINUS_ONE = torch.tensor(-1.0)
 
 def tanh(x: Tensor) -> Tensor:
     """On a CPU, torch's sigmoid is up to ten times as fast as its tanh."""
-    return x.tanh() if x.is_cuda else torch.add(_MINUS_ONE, (x + x).sigmoid_(), alpha=2)
+    if x.is_cuda or x.numel() < SMALL:
+        return x.tanh()
+    return torch.add(_MINUS_ONE, (x + x).sigmoid_(), alpha=2)
 
 
 def rnn(inputs: Tensor, weight: Tensor, hidden: Tensor) -> Tensor:
@@ -43,44 +47,45 @@ class LSTMSteps(torch.autograd.Function):
     def forward(
         ctx: Any, inputs: Tensor, weight: Tensor, hidden: Tensor, cell: Tensor
     ) -> tuple[Tensor, Tensor]:
-        hiddens, cells, opened, offers = [hidden], [cell], [], []
-        size = hidden.shape[-1]
-        for step in inputs.unbind():
-            raw = torch.baddbmm(step, hidden, weight)
-            offer = tanh(raw[..., 2 * size : 3 * size])
-            gates = raw.sigmoid_()
-            admit, keep, _, show = gates.chunk(4, dim=-1)
-            cell = (keep * cell).addcmul_(admit, offer)
-            hidden = tanh(cell).mul_(show)
-            hiddens.append(hidden)
-            cells.append(cell)
-            opened.append(gates)
-            offers.append(offer)
+        gates = inputs.clone(memory_format=torch.contiguous_format)  # opened in place, step by step
+        hiddens, cells, offers = [hidden], [cell], []
+        parts = (part.unbind() for part in (gates, *gates.chunk(4, dim=-1)))
+        for step, admit, keep, offered, show in zip(*parts, strict=True):
+            step.baddbmm_(hiddens[-1], weight)
+            offers.append(tanh(offered))
+            step.sigmoid_()
+            cells.append((keep * cells[-1]).addcmul_(admit, offers[-1]))
+            hiddens.append(tanh(cells[-1]).mul_(show))
         states = torch.stack(hiddens)
-        ctx.save_for_backward(weight, states, *map(torch.stack, (cells, opened, offers)))
-        return states[1:], cell
+        ctx.save_for_backward(weight, states, torch.stack(cells), gates, torch.stack(offers))
+        return states[1:], cells[-1]
 
     @staticmethod
     def backward(ctx: Any, d_outputs: Tensor, d_cell: Tensor) -> tuple[Tensor, ...]:
         weight, hiddens, cells, gates, offer = ctx.saved_tensors
         admit, keep, _, show = gates.chunk(4, dim=-1)
         squashed = tanh(cells[1:])
-        to_cell = tanh_backward(show, squashed)
         slopes = [
+            keep,  # to the cell before; the rest are to the gates
             sigmoid_backward(offer, admit),
             sigmoid_backward(cells[:-1], keep),
             tanh_backward(admit, offer),
             sigmoid_backward(squashed, show),
         ]
-        d_gates = torch.cat(slopes, dim=-1)  # each step's slopes become its gradients in place
-        d_hidden, transposed = d_outputs[-1], weight.mT.contiguous()
+        chain = torch.stack(slopes, dim=-2)  # each step's slopes become its gradients in place
+        d_gates, to_cell = chain[..., 1:, :].flatten(-2), tanh_backward(show, squashed).unbind()
+        parts = (chain[..., :4, :].movedim(-2, 1), chain[..., 4, :], chain[..., 0, :], d_gates)
+        by_cell, by_hidden, carried, d_steps = (part.unbind() for part in parts)
+        from_outside, transposed = d_outputs.unbind(), weight.mT.contiguous()
+        d_hidden = from_outside[-1]
         for t in reversed(range(len(gates))):
-            d_cell = torch.addcmul(d_cell, d_hidden, to_cell[t])
-            d_step = d_gates[t].mul_(torch.cat([d_cell, d_cell, d_cell, d_hidden], dim=-1))
-            d_cell = d_cell * keep[t]
-            d_hidden = torch.bmm(d_step, transposed)
+            by_cell[t].mul_(torch.addcmul(d_cell, d_hidden, to_cell[t]))
+            by_hidden[t].mul_(d_hidden)
+            d_cell = carried[t]
             if t:
-                d_hidden += d_outputs[t - 1]
+                d_hidden = torch.baddbmm(from_outside[t - 1], d_steps[t], transposed)
+        d_gates = d_gates.transpose(0, 1).contiguous().transpose(0, 1)  # as both its users need it
+        d_hidden = torch.bmm(d_steps[0], transposed)
         return d_gates, _weight_gradient(hiddens[:-1], d_gates), d_hidden, d_cell
 
 

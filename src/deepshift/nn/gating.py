@@ -54,19 +54,16 @@ class Resample(nn.Module):
     The linear part is offered as a matrix, so that callers can fold it into the layer before.
     """
 
-    interpolation: Tensor
+    interpolation: Tensor  # doubled, as the gain's sigmoid starts at a half
 
     def __init__(self, seeds: Seeds, inputs: int, outputs: int, *groups: int) -> None:
         super().__init__()
         position = torch.linspace(0, inputs - 1, outputs, dtype=torch.float64)
         shares = (1 - (torch.arange(inputs)[:, None] - position).abs()).clamp(min=0)
-        self.register_buffer("interpolation", shares.float(), persistent=False)
+        self.register_buffer("interpolation", 2 * shares.float(), persistent=False)
         self.gain = seeds.constant(*groups, 1, outputs)
         self.norm = LayerNorm(seeds, outputs, *groups)
 
     def matrix(self) -> Tensor:
         """[member × group, inputs, outputs]."""
-        return 2 * self.interpolation * per_group(self.gain).sigmoid()
-
-    def forward(self, x: Tensor) -> Tensor:
-        return self.norm(x @ self.matrix())
+        return self.interpolation * per_group(self.gain).sigmoid()

@@ -4,12 +4,14 @@ A layer with `groups` holds that many copies a member, and takes [member × grou
 """
 
 from collections.abc import Sequence
+from typing import Any
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
 Rates = float | list[float]  # of dropout: one for all members, or each member's
+SMALL = 2**14  # elements below which one slow operation beats several fast ones on a CPU
 
 
 class Seeds:
@@ -46,8 +48,29 @@ class Linear(nn.Module):
             self.bias = seeds.constant(*groups, 1, outputs)
 
     def forward(self, x: Tensor) -> Tensor:
-        product = torch.bmm(x, per_group(self.weight))
-        return product.add_(per_group(self.bias)) if self.biased else product
+        if self.biased:
+            return torch.baddbmm(per_group(self.bias), x, per_group(self.weight))
+        return torch.bmm(x, per_group(self.weight))
+
+    def on_columns(self, x: Tensor) -> Tensor:
+        """The same for activations [member, feature, row]."""
+        return ColumnProduct.apply(x, self.weight, self.bias)
+
+
+class ColumnProduct(torch.autograd.Function):
+    """Autograd would give the weight's gradient transposed, and turning it costs a slow copy."""
+
+    @staticmethod
+    def forward(ctx: Any, x: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
+        ctx.groups, weight = weight.shape[:-2], per_group(weight).to(x.dtype)
+        ctx.save_for_backward(x, weight)
+        return torch.baddbmm(bias.reshape(len(x), -1, 1), weight.mT, x)
+
+    @staticmethod
+    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        x, weight = ctx.saved_tensors
+        d_weight = torch.bmm(x, gradient.mT).unflatten(0, ctx.groups)
+        return torch.bmm(weight, gradient), d_weight, gradient.sum(-1).view(*ctx.groups, 1, -1)
 
 
 class LayerNorm(nn.Module):
@@ -57,25 +80,25 @@ class LayerNorm(nn.Module):
         self.bias = seeds.constant(*groups, 1, size)
 
     def forward(self, x: Tensor) -> Tensor:
-        return torch.addcmul(per_group(self.bias), standardise(x), per_group(self.weight))
-
-
-def standardise(x: Tensor) -> Tensor:
-    return F.layer_norm(x, x.shape[-1:])
+        size = x.shape[-1:]
+        if len(x) == 1:
+            return F.layer_norm(x, size, self.weight.view(size), self.bias.view(size))
+        return (F.layer_norm(x, size) * per_group(self.weight)).add_(per_group(self.bias))
 
 
 class Embedding(nn.Module):
     """One table for all categorical inputs, whose codes do not overlap."""
 
+    first_row: Tensor  # [member]
+
     def __init__(self, seeds: Seeds, categories: int, size: int) -> None:
         super().__init__()
         self.weight = seeds.uniform(categories, size, bound=0.5)
+        self.register_buffer("first_row", categories * torch.arange(len(seeds)), persistent=False)
 
     def forward(self, codes: Tensor) -> Tensor:
         """[member, ..., variable] -> [member, ..., variable × size]."""
-        members, categories, _ = self.weight.shape
-        first_row = categories * torch.arange(members, device=codes.device)
-        rows = codes + first_row.view(-1, *[1] * (codes.ndim - 1))
+        rows = codes + self.first_row.view(-1, *[1] * (codes.ndim - 1))
         return F.embedding(rows, self.weight.flatten(0, 1)).flatten(-2)
 
 
@@ -89,15 +112,14 @@ class Dropout(nn.Module):
         super().__init__()
         self.rate = rate
         rates = torch.tensor(rate, dtype=torch.float64).view(-1, 1)
-        threshold = ((rates - 0.5) * 2**16).round().clamp(max=2**15 - 1).int()  # DDP has no int16
-        self.register_buffer("threshold", threshold, persistent=False)
+        self.register_buffer("threshold", ((rates - 0.5) * 2**16).round().float(), persistent=False)
         self.register_buffer("gain", (1 / (1 - rates)).float(), persistent=False)
 
     def forward(self, x: Tensor) -> Tensor:
         if not (self.training and self.rate):
             return x
-        if x.is_cuda and not isinstance(self.rate, list):
-            return F.dropout(x, self.rate)
+        if (x.is_cuda or x.numel() < SMALL) and not isinstance(self.rate, list):
+            return torch.native_dropout(x, self.rate, True)[0]
         bits = torch.randint(-(2**63), 2**63 - 1, ((x.numel() + 3) // 4,), device=x.device)
         draws = bits.view(torch.int16)[: x.numel()].view(len(self.gain), -1)
-        return x * draws.ge_(self.threshold.short()).to(x.dtype).mul_(self.gain).view(x.shape)
+        return x * draws.float().ge_(self.threshold).mul_(self.gain).view(x.shape).to(x.dtype)

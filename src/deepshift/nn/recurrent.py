@@ -53,11 +53,11 @@ class RecurrentLayer(nn.Module):
         It runs in the weights' precision. Autocast would give cuDNN float16 whatever was asked for,
         and oneDNN has no bfloat16 LSTM for a CPU with AVX2 alone.
         """
-        weights = [w[0] for w in (self.weight_ih, self.weight_hh, self.bias_ih, self.bias_hh)]
-        x, hidden, cell = (each.to(self.weight_ih.dtype) for each in (x, hidden, cell))
+        weights = [weight.squeeze(0) for weight in self.parameters()]
+        x, hidden, cell = (each.to(weights[0].dtype) for each in (x.squeeze(0), hidden, cell))
         with torch.autocast(x.device.type, enabled=False):
             outputs, hidden, cell = torch.lstm(
-                x[0], (hidden, cell), weights, True, 1, 0.0, torch.is_grad_enabled(), False, False
+                x, (hidden, cell), weights, True, 1, 0.0, torch.is_grad_enabled(), False, False
             )
         return outputs[None], (hidden, cell)
 

@@ -2,9 +2,12 @@
 
 A real input x is embedded as x·scale + shift, that is (x, 1) times a 2-row matrix. Linear layers
 that follow are multiplied into that matrix first, so the wide embedding is never built.
+
+Each variable's own network works on columns, [member × variable, feature, row]. These are the
+largest tensors of a step, and a long last axis lets a CPU use its vector units on them.
 """
 
-from typing import Any
+from collections.abc import Iterable
 
 import torch
 from torch import Tensor, nn
@@ -23,6 +26,7 @@ class Weigher(nn.Module):
     def __init__(self, seeds: Seeds, variables: int, embedding: int, hidden: int, dropout: Rates):
         super().__init__()
         size = min(hidden, variables)
+        self.widths = [size, variables]
         self.first = Linear(seeds, variables * embedding, size)
         self.second = Linear(seeds, size, size)
         self.skip = Resample(seeds, variables * embedding, variables)
@@ -32,12 +36,14 @@ class Weigher(nn.Module):
         self, pairs: Tensor, affine: Tensor, embedded: Tensor, shift: Tensor | None
     ) -> Tensor:
         weight = torch.cat([self.first.weight, self.skip.matrix()], dim=-1)
-        for_codes, for_reals = weight.tensor_split([embedded.shape[-1]], dim=1)
-        folded = affine @ for_reals.unflatten(1, (affine.shape[1], affine.shape[3]))
-        product = pairs.flatten(2) @ folded.flatten(1, 2)
-        if embedded.shape[-1]:
+        (_, reals, _, embedding), coded = affine.shape, embedded.shape[-1]
+        if coded:
+            for_codes, weight = weight.split([coded, reals * embedding], dim=1)
+        folded = affine @ weight.unflatten(1, (reals, embedding))
+        product = torch.bmm(pairs.flatten(1, 2).mT, folded.flatten(1, 2))
+        if coded:
             product = torch.baddbmm(product, embedded, for_codes)
-        hidden, skip = product.tensor_split([self.first.weight.shape[-1]], dim=-1)
+        hidden, skip = product.split(self.widths, dim=-1)
         bias = self.first.bias if shift is None else self.first.bias + shift
         hidden = self.second(F.elu(add_context(hidden, bias)))
         return self.finish(hidden, self.skip.norm(skip)).softmax(dim=-1)
@@ -45,6 +51,8 @@ class Weigher(nn.Module):
 
 class RealNetworks(nn.Module):
     """A gated residual network for each real variable, all but the last norm."""
+
+    centring: Tensor
 
     def __init__(self, seeds: Seeds, reals: int, embedding: int, hidden: int, dropout: Rates):
         super().__init__()
@@ -54,53 +62,28 @@ class RealNetworks(nn.Module):
         self.gate = Gate(seeds, size, hidden, dropout, reals)
         self.skip = Resample(seeds, embedding, hidden, reals) if embedding != hidden else None
         self.norm = LayerNorm(seeds, hidden, reals)
+        self.register_buffer("centring", torch.eye(hidden) - 1 / hidden, persistent=False)
 
     def forward(self, pairs: Tensor, affine: Tensor) -> Tensor:
-        """pairs: [member × variable, row, 2]; affine: [member × variable, 2, embedding]."""
-        first = affine @ per_group(self.first.weight)
-        first = first + F.pad(per_group(self.first.bias), (0, 0, 1, 0))
-        gated = self.gate(self.second(F.elu(pairs @ first, inplace=True)))
+        """pairs: [member × variable, 2, row]; affine: [member × variable, 2, embedding]."""
+        first = torch.bmm(affine, per_group(self.first.weight))
+        hidden = F.elu(torch.baddbmm(per_group(self.first.bias).mT, first.mT, pairs), inplace=True)
+        hidden = self.gate.dropout(self.second.on_columns(hidden))
+        gated = F.glu(self.gate.linear.on_columns(hidden), dim=1)
         if self.skip is not None:
-            pairs, affine = _fold_norm(pairs, affine @ self.skip.matrix(), self.skip.norm)
-        return gated.baddbmm_(pairs.to(gated.dtype), affine.to(gated.dtype))
+            pairs, affine = self._normed(
+                pairs, torch.bmm(affine, self.skip.matrix()), self.skip.norm
+            )
+        return gated.baddbmm_(affine.mT.to(gated.dtype), pairs.to(gated.dtype))
 
-
-def _fold_norm(pairs: Tensor, affine: Tensor, norm: LayerNorm) -> tuple[Tensor, Tensor]:
-    """Two thin factors of norm(pairs @ affine): each row's variance is a quadratic in its x."""
-    centred = affine - affine.mean(dim=-1, keepdim=True)
-    covariance = centred @ centred.mT / centred.shape[-1]
-    variance = (pairs @ covariance * pairs).sum(dim=-1, keepdim=True).clamp(min=0)
-    left = F.pad(pairs * (variance + EPSILON).rsqrt(), (0, 1), value=1.0)
-    return left, torch.cat([centred * per_group(norm.weight), per_group(norm.bias)], dim=1)
-
-
-class NormAndSum(torch.autograd.Function):
-    """Σ over variables of share × gain × standardised x, in few passes over the largest tensor.
-
-    x [member, variable, row, hidden]; gain [member, variable, 1, hidden];
-    share [member, variable, row, 1].
-    """
-
-    @staticmethod
-    def forward(ctx: Any, x: Tensor, gain: Tensor, share: Tensor) -> Tensor:
-        size = x.shape[-1]
-        centred = x - x.mean(dim=-1, keepdim=True)
-        length = torch.linalg.vector_norm(centred, dim=-1, keepdim=True)
-        inverse = (length.square() / size + EPSILON).rsqrt()
-        ctx.save_for_backward(centred, gain, share, inverse)
-        return (centred * gain).mul_(share * inverse).sum(dim=1)
-
-    @staticmethod
-    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-        centred, gain, share, inverse = ctx.saved_tensors
-        size, factor = centred.shape[-1], share * inverse
-        product = centred * gradient[:, None]
-        d_gain = factor.mT @ product
-        d_share = product.mul_(gain).sum(dim=-1, keepdim=True) * inverse
-        mean = (gain[:, :, 0] @ gradient.mT)[..., None] / size
-        d_x = torch.mul(gradient[:, None], gain, out=product).sub_(mean)
-        d_x = d_x.addcmul_(centred, d_share * inverse, value=-1 / size).mul_(factor)
-        return d_x, d_gain, d_share
+    def _normed(self, pairs: Tensor, affine: Tensor, norm: LayerNorm) -> tuple[Tensor, Tensor]:
+        """Two thin factors of their product's norm: a row's variance is a quadratic in its x."""
+        centred, size = affine @ self.centring, affine.shape[-1]
+        moments = torch.bmm(centred, centred.mT).flatten(1)[:, None]
+        powers = (pairs[:, None] * pairs[:, :, None]).flatten(1, 2).div_(size)
+        variance = torch.bmm(moments, powers).relu() + EPSILON
+        columns = F.pad(pairs * variance.rsqrt(), (0, 0, 0, 1), value=1.0)
+        return columns, torch.cat([centred * per_group(norm.weight), per_group(norm.bias)], dim=1)
 
 
 class VariableSelection(nn.Module):
@@ -122,22 +105,34 @@ class VariableSelection(nn.Module):
         real [member, row, variable]; affine [member, variable, 2, embedding];
         embedded [member, row, variable × embedding]; shift [member, batch, size] is the context.
         """
-        pairs = F.pad(real[..., None], (0, 1), value=1.0)
+        members, rows, _ = real.shape
+        pairs = F.pad(real.mT[:, :, None], (0, 0, 0, 1), value=1.0).contiguous()
+        each = self.reals(pairs.flatten(0, 1), per_group(affine))
         if self.weigher is None:
-            shares = torch.ones_like(real)
-        else:
-            shares = self.weigher(pairs, affine, embedded, shift)
-        of_codes, of_reals = shares.tensor_split([self.counts.codes], dim=-1)
-        each = self.reals(pairs.transpose(1, 2).flatten(0, 1).contiguous(), per_group(affine))
-        mix = _mix(each, self.reals.norm, of_reals)
+            return self.reals.norm(each.mT), torch.ones_like(real)
+        shares, parts = self.weigher(pairs, affine, embedded, shift), [(each, self.reals.norm)]
         if self.codes is not None:
-            each = embedded.unflatten(-1, (self.counts.codes, -1)).transpose(1, 2).flatten(0, 1)
-            mix = mix + _mix(each @ self.codes.matrix(), self.codes.norm, of_codes)
-        return mix, shares
+            each = embedded.mT.reshape(members * self.counts.codes, -1, rows)
+            parts.insert(0, (torch.bmm(self.codes.matrix().mT, each), self.codes.norm))
+        return _mix(parts, shares), shares
 
 
-def _mix(each: Tensor, norm: LayerNorm, shares: Tensor) -> Tensor:
-    """Norm each of [member × variable, row, hidden], and add them up in their shares."""
-    each = each.unflatten(0, (len(shares), -1)).to(norm.weight.dtype)
-    total = NormAndSum.apply(each, norm.weight, shares.mT[..., None].contiguous())
-    return torch.baddbmm(total, shares, norm.bias[:, :, 0])
+def _mix(parts: list[tuple[Tensor, LayerNorm]], shares: Tensor) -> Tensor:
+    """Norm each of [member × variable, hidden, row], and add them up in their shares.
+
+    With the hidden axis first, a layer norm is a batch norm whose channels are the variables' rows.
+    That one kernel standardises them and applies the shares, which stand in for its weights.
+    """
+    members, rows, variables = shares.shape
+
+    def hidden_first(tensors: Iterable[Tensor]) -> Tensor:  # from [member, variable, hidden, row]
+        return torch.cat([tensor.permute(2, 0, 1, 3) for tensor in tensors], dim=2)
+
+    gain = hidden_first(norm.weight.mT for _, norm in parts)
+    each = hidden_first(x.unflatten(0, (members, -1)) for x, _ in parts).flatten(1).to(gain.dtype)
+    weights = shares.mT.flatten().to(gain.dtype)
+    each = torch.native_batch_norm(each, weights, None, None, None, True, 0.0, EPSILON)[0]
+    total = torch.bmm(gain.reshape(-1, 1, variables), each.view(-1, variables, rows))
+    biases = [norm.bias.squeeze(2) for _, norm in parts]
+    bias = torch.cat(biases, dim=1) if len(parts) > 1 else biases[0]
+    return torch.baddbmm(total.view(-1, members, rows).permute(1, 2, 0), shares, bias)

@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
@@ -25,8 +26,12 @@ class Interpretation(NamedTuple):
 class InterpretableAttention(nn.Module):
     """Heads with their own queries and keys but shared values, so their weights can be averaged."""
 
-    def __init__(self, seeds: Seeds, hidden: int, heads: int, dropout: Rates) -> None:
+    later: Tensor  # [lead, step]: -inf from the lead's own day on
+
+    def __init__(self, seeds: Seeds, shape: Shape, hidden: int, heads: int, dropout: Rates) -> None:
         super().__init__()
+        later = torch.full((shape.horizon, shape.context + shape.horizon), -torch.inf)
+        self.register_buffer("later", later.triu(shape.context), persistent=False)
         self.heads, self.size = heads, hidden // heads
         self.query = Linear(seeds, hidden, heads * self.size)
         self.key = Linear(seeds, hidden, heads * self.size, bias=False)  # softmax cancels a bias
@@ -40,16 +45,11 @@ class InterpretableAttention(nn.Module):
         def by_window(x: Tensor, heads: int) -> Tensor:  # [member, batch, head, step, size]
             return x.view(len(x), -1, batch, heads, self.size).permute(0, 2, 3, 1, 4)
 
-        query = by_window(self.query(ahead), self.heads) * self.size**-0.5
-        scores = query @ by_window(self.key(days), self.heads).mT
-        horizon, steps = scores.shape[-2:]
-        later = scores.new_full((horizon, steps), -torch.inf).triu(steps - horizon)
-        weights = (scores + later).softmax(dim=-1)
-        heads = weights.flatten(2, 3) @ by_window(self.value(days), 1)[:, :, 0]
-        mean = self.dropout(heads).unflatten(2, (self.heads, horizon)).mean(dim=2)
-        return self.dropout(self.output(mean.transpose(1, 2).flatten(1, 2))), weights.transpose(
-            2, 3
-        )
+        query, key = by_window(self.query(ahead), self.heads), by_window(self.key(days), self.heads)
+        weights = torch.add(self.later, query @ key.mT, alpha=self.size**-0.5).softmax(dim=-1)
+        heads = weights.flatten(2, 3) @ by_window(self.value(days), 1).squeeze(2)
+        by_lead = self.dropout(heads).unflatten(2, (self.heads, -1)).transpose(1, 3)
+        return self.output(by_lead.mean(dim=2).flatten(1, 2)), weights.transpose(2, 3)
 
 
 class TFT(nn.Module):
@@ -79,7 +79,8 @@ class TFT(nn.Module):
         self.shape, self.layers = shape, layers
         seen = Counts(shape.past.real + shape.known.real, shape.past.codes + shape.known.codes)
         self.embedding = Embedding(seeds, shape.categories, embedding)
-        self.affine = seeds.uniform(shape.static.real + seen.real, 2, embedding, bound=1.0)
+        self.affine_sizes = [shape.static.real, seen.real]
+        self.affine = seeds.uniform(sum(self.affine_sizes), 2, embedding, bound=1.0)
         self.select_static = VariableSelection(seeds, shape.static, embedding, hidden, dropout)
         self.select_past = VariableSelection(seeds, seen, embedding, hidden, dropout)
         self.select_future = VariableSelection(seeds, shape.known, embedding, hidden, dropout)
@@ -93,8 +94,11 @@ class TFT(nn.Module):
         self.decoder = Recurrent(seeds, "lstm", [hidden] * (layers + 1), dropout)
         self.after_lstm = GateAddNorm(seeds, hidden, hidden, dropout)
         self.enrich = GatedResidual(seeds, hidden, dropout)
-        self.attention = InterpretableAttention(seeds, hidden, heads, dropout)
-        self.after_attention = GateAddNorm(seeds, hidden, hidden, dropout)
+        self.attention = InterpretableAttention(seeds, shape, hidden, heads, dropout)
+        twice = (
+            1 - (1 - np.array(dropout)) ** 2
+        ).tolist()  # the attention's and the gate's, as one
+        self.after_attention = GateAddNorm(seeds, hidden, hidden, twice)
         self.feed_forward = GatedResidual(seeds, hidden, dropout)
         self.before_head = GateAddNorm(seeds, hidden, hidden, 0.0)
         self.head = Linear(seeds, hidden, shape.outputs)
@@ -104,7 +108,7 @@ class TFT(nn.Module):
 
     def interpret(self, inputs: Inputs) -> tuple[Tensor, Interpretation]:
         shape, (members, batch, _) = self.shape, inputs.static.real.shape
-        static_affine, seen_affine = self.affine.tensor_split([shape.static.real], dim=1)
+        static_affine, seen_affine = self.affine.split(self.affine_sizes, dim=1)
         seen = Variables(
             *(
                 torch.cat([past, known[:, : shape.context]], dim=-1)
