@@ -51,3 +51,21 @@ def test_lightgbm_follows_demand_into_cuts_too_rare_for_a_leaf():
     cut = deep[table["date"] >= START]
     predicted, actual = trial.predictions["lightgbm"][cut], rows.units[trial.test][cut]
     assert predicted.sum() == pytest.approx(actual.sum(), rel=0.3)
+
+
+def test_the_stack_follows_a_drift_that_its_members_miss():
+    table = weekly_rows(weeks=60)
+    table["units"] *= 1.02 ** ((table["date"] - week(30)).dt.days.clip(lower=0) // 7).clip(upper=15)
+    rows, trial = trial_of(table, ["tree"])
+    late = rows.week[trial.test] >= 50
+    sold = rows.units[trial.test][late].sum()
+    assert trial.predictions["tree"][late].sum() < 0.85 * sold
+    assert trial.predictions["stack"][late].sum() == pytest.approx(sold, rel=0.08)
+
+
+def test_a_weeks_correction_comes_from_earlier_weeks_alone():
+    table = weekly_rows(weeks=36)
+    changed = table.assign(units=table["units"].mask(table["date"] >= week(33), 5))
+    (rows, first), (_, second) = (trial_of(t, ["log-log"]) for t in (table, changed))
+    same = first.predictions["stack"] == second.predictions["stack"]
+    assert list(same) == list(rows.week[first.test] <= 33)

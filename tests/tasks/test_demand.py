@@ -1,4 +1,5 @@
 from pathlib import Path
+from zipfile import ZipFile
 
 import pandas as pd
 import pytest
@@ -117,3 +118,12 @@ def test_the_orange_juice_config_tests_on_32791_rows(shared, tmp_path, unillustr
     sales = pd.read_csv(shared / "data" / "orange-juice" / "weekly.csv.gz")
     lowest = sales.groupby(["store", "brand"])["price"].min()
     assert list(pd.read_csv(tmp_path / "demand.csv")["lowest_price"]) == list(lowest)
+
+
+def test_a_saved_stack_names_no_code_of_ours(run):
+    assert b"deepshift" not in ZipFile(run / "stack.skops").read("schema.json")
+
+
+def test_a_device_that_is_not_there_is_refused(tmp_path):
+    with pytest.raises(deepshift.UserError, match="--device cpu"):
+        deepshift.demand(TABLE, device="cuda:99", out=tmp_path)

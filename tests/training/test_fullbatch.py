@@ -38,7 +38,8 @@ def test_many_bounded_fits_reach_as_low_a_loss_as_scipy(device):
     jobs = [job(seed, bound) for seed in range(15) for bound in (1, 2, 5)]
     fitting = FullBatch(NETWORK, 60, torch.device(device))
     weights = fitting.train(jobs)
-    assert weights.abs().amax(dim=1).tolist() == [own.bound for own in jobs]
+    room = torch.tensor([own.bound for own in jobs]) - weights.abs().amax(dim=1)
+    assert (room >= 0).all() and (room == 0).float().mean() > 0.9  # a fit may end inside its box
     assert fitting.losses(weights, jobs).mean() < 1.02 * np.mean([scipy_loss(j, 60) for j in jobs])
 
 

@@ -17,6 +17,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from deepshift.classification.folds import deal_folds
 from deepshift.nn.wcnn import Perceptron
+from deepshift.training.device import chosen_device
 from deepshift.training.fullbatch import CANDIDATES, FullBatch, Job, Optimiser
 
 Sample = tuple[Any, Any, Any]  # X, y, and each row's group or None
@@ -32,7 +33,7 @@ class WCNNEstimator(BaseEstimator):
         inner_folds: The folds that it chooses by.
         optimiser: "lbfgsb", or a rival that ignores the bound: "rprop" or "lm".
         iterations: The most passes over all rows.
-        device: "cpu", "cuda", or "auto" for a GPU if there is one.
+        device: "cpu", "cuda", "cuda:N", or "auto" for a GPU if there is one.
         random_state: Seeds the starting weights and the inner folds.
     """
 
@@ -154,11 +155,10 @@ def fit_together(estimators: Sequence[WCNNEstimator], samples: Sequence[Sample])
         job, folds = estimator._job(*sample)
         alike[estimator._network()].append((estimator, job, folds))
     first = estimators[0]
-    device = "cuda" if torch.cuda.is_available() else "cpu"
-    device = device if first.device == "auto" else first.device
+    device = chosen_device(first.device)
     for network, members in alike.items():
         fitted, jobs, inner = map(list, zip(*members, strict=True))
-        trainer = FullBatch(network, first.iterations, torch.device(device), first.optimiser)
+        trainer = FullBatch(network, first.iterations, device, first.optimiser)
         if first.bound == "auto" and first.optimiser == "lbfgsb":
             bounds = trainer.choose_bounds(jobs, inner, list(map(float, first.candidates)))
             jobs = [replace(job, bound=bound) for job, bound in zip(jobs, bounds, strict=True)]

@@ -107,7 +107,9 @@ def fit_member(name: str, design: FeatureMatrix, units: np.ndarray, seed: int) -
 def predict_member(name: str, learner: Any, design: FeatureMatrix) -> np.ndarray:
     X = _view(name, design)
     if name == "mlp":
-        return learner["gain"] * _from_logarithms(learner["network"].predict(X), design.level)
+        network = MemberMLP()
+        vars(network).update(learner["network"])
+        return learner["gain"] * _from_logarithms(network.predict(X), design.level)
     if name == "lightgbm":
         start = _log_lift(learner["line"], design)
         correction = learner["trees"].booster_.predict(np.column_stack([X, start]))
@@ -128,7 +130,8 @@ def _fit_on_logarithms(
     target = np.log((units + _cushion(level)) / (level + _cushion(level)))
     network.fit(X, target, sample_weight=np.sqrt(units + level + 1))
     fitted = _from_logarithms(network.predict(X), level).sum()
-    return {"network": network, "gain": float(units.sum() / fitted) if fitted else 1.0}
+    # Its attributes alone are kept, so that a stored run names no code of ours.
+    return {"network": vars(network), "gain": float(units.sum() / fitted) if fitted else 1.0}
 
 
 def _from_logarithms(values: np.ndarray, level: np.ndarray) -> np.ndarray:

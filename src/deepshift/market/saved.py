@@ -17,18 +17,18 @@ from deepshift.runs.folder import Run, read_manifest
 MODEL, HISTORY, VIEWS = "stack.skops", "history.parquet", "views.parquet"
 TRUSTED = frozenset(
     {
-        "deepshift.training.regressor.MemberMLP",
         "sklearn._loss._loss.CyHalfPoissonLoss",
         "sklearn._loss.link.Interval",
         "sklearn._loss.link.LogLink",
         "sklearn._loss.loss.HalfPoissonLoss",
     }
 )
+FORMAT_1_NETWORK = "deepshift.training.regressor.MemberMLP"  # later formats hold its attributes
 
 
 def save_stack(run: Run, stack: DemandStack, sales: Sales) -> None:
-    members = stack.members
-    parts = {"inputs": asdict(members.inputs), "learners": members.learners, "level2": stack.level2}
+    parts = vars(stack) | {"inputs": asdict(stack.members.inputs)}
+    parts["learners"] = parts.pop("members").learners
     (run / MODEL).write_bytes(dump_estimator(parts))
     sales.weekly.to_parquet(run / HISTORY)
     if sales.views is not None:
@@ -42,10 +42,7 @@ def load_stack(folder: Path) -> tuple[DemandStack, Sales]:
     if not (folder / MODEL).is_file():
         raise UserError(f"{folder} holds no demand model. Name a run of `deepshift demand`.")
     try:
-        parts = load_estimator((folder / MODEL).read_bytes(), TRUSTED)
-        stack = DemandStack(
-            Members(Preparation(**parts["inputs"]), parts["learners"]), parts["level2"]
-        )
+        stack = _read_stack((folder / MODEL).read_bytes(), manifest["format"])
         sales = Sales(
             MarketSettings(**manifest["data"]),
             pd.read_parquet(folder / HISTORY),
@@ -59,3 +56,11 @@ def load_stack(folder: Path) -> tuple[DemandStack, Sales]:
             f"The demand model in {folder} is damaged ({error}). Fit it again."
         ) from error
     return stack, sales
+
+
+def _read_stack(content: bytes, version: int) -> DemandStack:
+    parts = load_estimator(content, TRUSTED | {FORMAT_1_NETWORK} if version == 1 else TRUSTED)
+    learners = parts.pop("learners")
+    if version == 1 and "mlp" in learners:
+        learners["mlp"]["network"] = vars(learners["mlp"]["network"])
+    return DemandStack(Members(Preparation(**parts.pop("inputs")), learners), **parts)

@@ -12,14 +12,16 @@ from deepshift.errors import UserError
 from deepshift.evaluation.stacking import stack_weights
 from deepshift.market.features import SEASON, OfferWeeks
 from deepshift.market.inputs import Preparation
-from deepshift.market.learners import LEVEL_2, fit_member, predict_member, tuned
+from deepshift.market.learners import LEVEL_2, STUDY, fit_member, predict_member, tuned
 
 WEIGHTS = "weights"
 FOLD_STARTS = (1 / 2, 2 / 3, 5 / 6)  # as shares of the training rows, in order of time
 TEST_SHARE = 0.2
 FEWEST_WEEKS = 4
 TWO_YEARS = 104  # weeks; in fewer, a season cannot be told from a trend or a passing event
-SHRINKAGE = 0.1  # of the weights toward equal ones
+SHRINKAGE = 0.3  # of the weights toward their prior
+MEMORY = 8  # weeks over which the stack's own misses fade from its correction
+STEADYING = 20  # units added to both sides of the correction, so that a few sales hardly move it
 
 
 @dataclass(frozen=True)
@@ -37,6 +39,8 @@ class Members:
 class DemandStack:
     members: Members
     level2: Any  # weights [member], or a regressor on the members' predictions
+    memory: int = 0  # for `corrections`; 0 makes none
+    below: float | None = None  # it learned only from rows with fewer units
 
     @property
     def weights(self) -> dict[str, float]:
@@ -51,6 +55,24 @@ class DemandStack:
 
     def predict(self, features: pd.DataFrame) -> np.ndarray:
         return self.combine(self.members.predict(features))
+
+    def corrections(self, rows: OfferWeeks, weeks: np.ndarray) -> np.ndarray:
+        """For each of these weeks, the units sold over those predicted in the weeks before it.
+
+        Demand drifts away from what the members learned, and they all miss in the same direction.
+        """
+        recent = rows.usable(self.below)
+        week = rows.week[recent]
+        recent = recent[(week >= weeks.min() - 3 * self.memory) & (week < weeks.max())]
+        if not (self.memory and len(recent)):
+            return np.ones(len(weeks))
+        age = np.subtract.outer(*[np.arange(weeks.max() + 1)] * 2)  # [week, earlier week]
+        fading = np.tril((1 - 1 / self.memory) ** np.abs(age - 1), -1)
+        sold, predicted = (
+            fading @ np.bincount(rows.week[recent], units, len(age)) + STEADYING
+            for units in (rows.units[recent], self.predict(rows.features.iloc[recent]))
+        )
+        return (sold / predicted)[weeks]
 
 
 @dataclass(frozen=True)
@@ -92,6 +114,7 @@ def try_stack(
     names: Sequence[str],
     level2: str,
     seed: int,
+    below: float | None = None,
     done: Callable[[], None] = lambda: None,
 ) -> Trial:
     """Train on the spans before each span and predict it. `done` is called after every fit."""
@@ -103,9 +126,12 @@ def try_stack(
         fit.predict(rows.features.iloc[span]) for fit, span in zip(fits, spans[1:], strict=False)
     ]
     actual = [rows.units[span] for span in spans[1:]]
-    tested = DemandStack(fits[-2], _fit_level2(level2, ahead[:-1], actual[:-1], seed))
-    final = DemandStack(fits[-1], _fit_level2(level2, ahead, actual, seed))
-    predictions = {"stack": tested.combine(ahead[-1])} | dict(zip(names, ahead[-1].T, strict=True))
+    tested, final = (
+        DemandStack(fit, _fit_level2(level2, names, ahead[:end], actual[:end], seed), MEMORY, below)
+        for fit, end in [(fits[-2], -1), (fits[-1], None)]
+    )
+    stacked = tested.combine(ahead[-1]) * tested.corrections(rows, rows.week[spans[-1]])
+    predictions = {"stack": stacked} | dict(zip(names, ahead[-1].T, strict=True))
     return Trial(tested, final, spans[-1], predictions)
 
 
@@ -134,13 +160,18 @@ def _fit_members(
     return Members(inputs, {name: fitted[name] if name in fitted else fit(name) for name in names})
 
 
-def _fit_level2(name: str, ahead: list[np.ndarray], actual: list[np.ndarray], seed: int) -> Any:
+def _fit_level2(
+    name: str, members: Sequence[str], ahead: list[np.ndarray], actual: list[np.ndarray], seed: int
+) -> Any:
     predictions, units = np.concatenate(ahead), np.concatenate(actual)
     if name == WEIGHTS:
         # Errors grow with demand. Unscaled, a few promotion weeks would decide the weights.
         scale = np.sqrt(predictions.mean(axis=1) + (0.1 * units.mean() or 1.0))
         scaled = predictions / scale[:, None]
-        return stack_weights(scaled, units / scale, "squared", shrinkage=SHRINKAGE)
+        # The study's members cannot follow a deep cut, so they must earn any share that they get.
+        own = np.array([member not in STUDY for member in members], float)
+        prior = own / own.sum() if own.any() else None
+        return stack_weights(scaled, units / scale, "squared", prior, SHRINKAGE)
     return tuned(name, predictions, units, LEVEL_2, 10, seed).fit(predictions, units)
 
 

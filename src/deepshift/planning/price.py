@@ -38,6 +38,7 @@ def price_offers(rows: OfferWeeks, stack: DemandStack, response: Response) -> Pr
     price = market.current(market.records["price"])[offer, -1]
     cost = _costs(rows)[offer]
     anchor, anchored = _anchor(rows, stack, response, price)
+    anchored = anchored * stack.corrections(rows, rows.week[coming])
 
     def units_at(prices: np.ndarray) -> np.ndarray:
         shift = response.log_units(offer, prices) - response.log_units(offer, anchor[:, None])

@@ -2,11 +2,10 @@
 
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 import pandas as pd
-import torch
 
 from deepshift.classification import classifiers
 from deepshift.classification.columns import promotion_column
@@ -25,6 +24,7 @@ from deepshift.runs.folder import Run, new_run
 from deepshift.settings import as_list, require_positive
 from deepshift.steps.progress import progress_bars
 from deepshift.tables.cells import within
+from deepshift.training.device import on_device
 from deepshift.training.fullbatch import CANDIDATES
 
 Names = str | list[str] | None
@@ -68,7 +68,7 @@ def classify(
     hidden: int | list[int] | str = 10,
     iterations: int = 100,
     candidates: Numbers = None,
-    device: Literal["auto", "cpu", "cuda"] = "auto",
+    device: str = "auto",
     published: dict[str, dict[str, float]] | None = None,
     run: str | Path | None = None,
     out: str | Path | None = None,
@@ -97,7 +97,7 @@ def classify(
         hidden: Units in the networks' hidden layer, or in each of several.
         iterations: The most that a network is trained for.
         candidates: The bounds that wcnn-auto chooses from; by default 0.5,1,1.5,2,3,5,10.
-        device: Where the networks are trained.
+        device: Where torch computes: auto (a GPU if there is one), cpu, cuda or cuda:N.
         published: Shares of wins to print beside those found, by metric and model.
         run: An earlier run whose model is to score the table; nothing is fitted then.
         out: The folder for the results. By default a new one under runs/.
@@ -110,7 +110,7 @@ def classify(
     if target is None:
         raise UserError(f"Name the column to predict with --target: one of {', '.join(table)}.")
     question = Question(target, edges, classes, group, summed, inputs, ignore, categorical)
-    network = _network_settings(hidden, iterations, candidates, device)
+    network = _network_settings(hidden, iterations, candidates)
     if folds < 2 or seed < 0 or (repeats is not None and repeats < 1):
         raise UserError("--folds must be at least 2, --repeats at least 1 and --seed at least 0.")
     with within(name):
@@ -126,7 +126,7 @@ def classify(
         raise UserError(f"--keep names {kept}, so add it to --models, or use --keep best.")
     vary, notes = _varied(vary, examples), examples.notes + rare + left_out
 
-    with new_run("classify", out, overwrite, reads=reading) as results:
+    with on_device(device), new_run("classify", out, overwrite, reads=reading) as results:
         with progress_bars(progress) as bars:
             bar = bars.add_task("Cross-validation", total=len(models) * folds * repeats)
             validation = cross_validate(
@@ -176,7 +176,7 @@ def _score(
     return Classification(results.folder, model, notes, options, predictions)
 
 
-def _network_settings(hidden: Any, iterations: int, candidates: Any, device: str) -> dict[str, Any]:
+def _network_settings(hidden: Any, iterations: int, candidates: Any) -> dict[str, Any]:
     try:
         hidden = [int(units) for units in as_list(hidden)]
         candidates = [float(bound) for bound in as_list(candidates) or CANDIDATES]
@@ -185,9 +185,7 @@ def _network_settings(hidden: Any, iterations: int, candidates: Any, device: str
     require_positive(
         hidden=min(hidden, default=0), iterations=iterations, candidates=min(candidates)
     )
-    if device == "cuda" and not torch.cuda.is_available():
-        raise UserError("There is no CUDA device here. Use --device cpu.")
-    return {"hidden": hidden, "iterations": iterations, "candidates": candidates, "device": device}
+    return {"hidden": hidden, "iterations": iterations, "candidates": candidates}
 
 
 def _varied(given: str | None, examples: Examples) -> str | None:

@@ -82,6 +82,7 @@ def demand(
     folds: int = 10,
     seed: int = 0,
     jobs: int | None = None,
+    device: str = "auto",
     out: str | Path | None = None,
     overwrite: bool = False,
     progress: bool = False,
@@ -102,6 +103,7 @@ def demand(
         folds: Folds for tuning, in the paper's protocol.
         seed: For every random choice.
         jobs: Models to fit at a time. By default one a core.
+        device: Where torch computes: auto (a GPU if there is one), cpu, cuda or cuda:N.
         out: The folder for the results. By default a new one under runs/.
         overwrite: Replace a finished run in that folder.
         progress: Show a progress bar.
@@ -126,7 +128,10 @@ def demand(
             if stack:
                 result = _score(folder, rows, stack)
             else:
-                result = (_fit if protocol == "time" else _study)(folder, rows, recipe, bars)
+                from deepshift.training.device import on_device  # scoring a plan needs no torch
+
+                with on_device(device):
+                    result = (_fit if protocol == "time" else _study)(folder, rows, recipe, bars)
         used = replace(sales.settings, path=_recorded(given), views=_recorded(settings.views))
         config = {"data": asdict(used), "plan": _recorded(plan), "run": _recorded(run)}
         folder.write_config(config if run else config | asdict(recipe))
@@ -182,7 +187,13 @@ def _fit(folder: Run, rows: OfferWeeks, recipe: DemandRecipe, bars: Progress) ->
     spans = split_by_time(rows, rows.usable(recipe.below), recipe.test_start)
     bar = bars.add_task("Fitting the stack", total=len(spans) * len(recipe.members))
     trial = try_stack(
-        rows, spans, recipe.members, recipe.level2, recipe.seed, lambda: bars.advance(bar)
+        rows,
+        spans,
+        recipe.members,
+        recipe.level2,
+        recipe.seed,
+        recipe.below,
+        lambda: bars.advance(bar),
     )
     leaderboard, backtest = scores.leaderboard(rows, trial), scores.backtest(rows, trial)
     inputs, facts = trial.tested.members.inputs, describe.facts(rows)

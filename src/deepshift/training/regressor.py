@@ -66,6 +66,8 @@ class MemberMLP(RegressorMixin, BaseEstimator):
     def fit(self, X: np.ndarray, y: np.ndarray, sample_weight: np.ndarray | None = None) -> Self:
         import torch
 
+        from deepshift.training.device import chosen_device
+
         if self.loss not in LOSSES:
             raise unknown("loss", self.loss, LOSSES)
         require_positive(members=self.members, hidden=self.hidden, batch_size=self.batch_size)
@@ -75,7 +77,7 @@ class MemberMLP(RegressorMixin, BaseEstimator):
         weight = np.ones(len(y)) if sample_weight is None else np.asarray(sample_weight)
         target = (y - self.target_centre_) / self.target_spread_
 
-        device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
+        device = chosen_device()
         tensors = [
             torch.tensor(values, dtype=torch.float32, device=device)
             for values in (self._standardised(X), target, weight / weight.mean())
