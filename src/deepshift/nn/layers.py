@@ -4,7 +4,6 @@ A layer with `groups` holds that many copies a member, and takes [member × grou
 """
 
 from collections.abc import Sequence
-from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -33,7 +32,7 @@ class Seeds:
 
 def per_group(weight: Tensor) -> Tensor:
     """[member, group, a, b] as [member × group, a, b]; a weight without groups as it is."""
-    return weight.flatten(0, -3)
+    return weight if weight.ndim == 3 else weight.flatten(0, -3)
 
 
 class Linear(nn.Module):
@@ -51,26 +50,6 @@ class Linear(nn.Module):
         if self.biased:
             return torch.baddbmm(per_group(self.bias), x, per_group(self.weight))
         return torch.bmm(x, per_group(self.weight))
-
-    def on_columns(self, x: Tensor) -> Tensor:
-        """The same for activations [member, feature, row]."""
-        return ColumnProduct.apply(x, self.weight, self.bias)
-
-
-class ColumnProduct(torch.autograd.Function):
-    """Autograd would give the weight's gradient transposed, and turning it costs a slow copy."""
-
-    @staticmethod
-    def forward(ctx: Any, x: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
-        ctx.groups, weight = weight.shape[:-2], per_group(weight).to(x.dtype)
-        ctx.save_for_backward(x, weight)
-        return torch.baddbmm(bias.reshape(len(x), -1, 1), weight.mT, x)
-
-    @staticmethod
-    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-        x, weight = ctx.saved_tensors
-        d_weight = torch.bmm(x, gradient.mT).unflatten(0, ctx.groups)
-        return torch.bmm(weight, gradient), d_weight, gradient.sum(-1).view(*ctx.groups, 1, -1)
 
 
 class LayerNorm(nn.Module):

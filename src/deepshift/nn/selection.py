@@ -8,6 +8,7 @@ largest tensors of a step, and a long last axis lets a CPU use its vector units 
 """
 
 from collections.abc import Iterable
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -49,6 +50,30 @@ class Weigher(nn.Module):
         return self.finish(hidden, self.skip.norm(skip)).softmax(dim=-1)
 
 
+class ColumnProduct(torch.autograd.Function):
+    """A linear layer on columns: x is [member × group, feature, row].
+
+    Autograd would give the weight's gradient transposed, and turning that costs a slow copy.
+    """
+
+    @staticmethod
+    def forward(ctx: Any, x: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
+        ctx.shapes = weight.shape, None if bias is None else bias.shape
+        weight = per_group(weight)
+        ctx.save_for_backward(x, weight)
+        if bias is None:
+            return torch.bmm(weight.mT, x)
+        return torch.baddbmm(bias.reshape(len(x), -1, 1), weight.mT, x)
+
+    @staticmethod
+    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
+        x, weight = (saved.to(gradient.dtype) for saved in ctx.saved_tensors)  # as autocast did
+        gradient, (of_weight, of_bias) = gradient.contiguous(), ctx.shapes
+        d_x = torch.bmm(weight, gradient) if ctx.needs_input_grad[0] else None
+        d_bias = None if of_bias is None else gradient.sum(dim=-1).view(of_bias)
+        return d_x, torch.bmm(x, gradient.mT).view(of_weight), d_bias
+
+
 class RealNetworks(nn.Module):
     """A gated residual network for each real variable, all but the last norm."""
 
@@ -67,13 +92,13 @@ class RealNetworks(nn.Module):
     def forward(self, pairs: Tensor, affine: Tensor) -> Tensor:
         """pairs: [member × variable, 2, row]; affine: [member × variable, 2, embedding]."""
         first = torch.bmm(affine, per_group(self.first.weight))
-        hidden = F.elu(torch.baddbmm(per_group(self.first.bias).mT, first.mT, pairs), inplace=True)
-        hidden = self.gate.dropout(self.second.on_columns(hidden))
-        gated = F.glu(self.gate.linear.on_columns(hidden), dim=1)
+        hidden = F.elu(ColumnProduct.apply(pairs, first, self.first.bias), inplace=True)
+        hidden = ColumnProduct.apply(hidden, self.second.weight, self.second.bias)
+        linear = self.gate.linear
+        gated = F.glu(ColumnProduct.apply(self.gate.dropout(hidden), linear.weight, linear.bias), 1)
         if self.skip is not None:
-            pairs, affine = self._normed(
-                pairs, torch.bmm(affine, self.skip.matrix()), self.skip.norm
-            )
+            resampled = torch.bmm(affine, self.skip.matrix())
+            pairs, affine = self._normed(pairs, resampled, self.skip.norm)
         return gated.baddbmm_(affine.mT.to(gated.dtype), pairs.to(gated.dtype))
 
     def _normed(self, pairs: Tensor, affine: Tensor, norm: LayerNorm) -> tuple[Tensor, Tensor]:
@@ -87,9 +112,12 @@ class RealNetworks(nn.Module):
 
 
 class VariableSelection(nn.Module):
+    one: Tensor
+
     def __init__(self, seeds: Seeds, counts: Counts, embedding: int, hidden: int, dropout: Rates):
         super().__init__()
         self.counts = counts
+        self.register_buffer("one", torch.ones(counts.real, 1), persistent=False)
         variables = sum(counts)
         self.weigher = (
             Weigher(seeds, variables, embedding, hidden, dropout) if variables > 1 else None
@@ -106,14 +134,14 @@ class VariableSelection(nn.Module):
         embedded [member, row, variable × embedding]; shift [member, batch, size] is the context.
         """
         members, rows, _ = real.shape
-        pairs = F.pad(real.mT[:, :, None], (0, 0, 0, 1), value=1.0).contiguous()
+        pairs = torch.stack([real.mT, self.one.expand(members, -1, rows)], dim=2)
         each = self.reals(pairs.flatten(0, 1), per_group(affine))
         if self.weigher is None:
-            return self.reals.norm(each.mT), torch.ones_like(real)
+            return self.reals.norm(each.mT), self.one.expand_as(real)
         shares, parts = self.weigher(pairs, affine, embedded, shift), [(each, self.reals.norm)]
         if self.codes is not None:
             each = embedded.mT.reshape(members * self.counts.codes, -1, rows)
-            parts.insert(0, (torch.bmm(self.codes.matrix().mT, each), self.codes.norm))
+            parts.insert(0, (ColumnProduct.apply(each, self.codes.matrix(), None), self.codes.norm))
         return _mix(parts, shares), shares
 
 
@@ -132,7 +160,7 @@ def _mix(parts: list[tuple[Tensor, LayerNorm]], shares: Tensor) -> Tensor:
     each = hidden_first(x.unflatten(0, (members, -1)) for x, _ in parts).flatten(1).to(gain.dtype)
     weights = shares.mT.flatten().to(gain.dtype)
     each = torch.native_batch_norm(each, weights, None, None, None, True, 0.0, EPSILON)[0]
-    total = torch.bmm(gain.reshape(-1, 1, variables), each.view(-1, variables, rows))
+    total = ColumnProduct.apply(each.view(-1, variables, rows), gain.flatten(0, 1), None)
     biases = [norm.bias.squeeze(2) for _, norm in parts]
     bias = torch.cat(biases, dim=1) if len(parts) > 1 else biases[0]
     return torch.baddbmm(total.view(-1, members, rows).permute(1, 2, 0), shares, bias)
