@@ -21,6 +21,10 @@ def fridays(series, **figures):
     return rows.assign(mean=rows["forecast"])
 
 
+def crews(rules, rows):
+    return rules.plan(rules.spells(rows))
+
+
 def test_staff_meet_each_roles_target_over_the_hours_traded(tmp_path):
     result = plan(tmp_path, staff={"target": "cook=200,server=90", "maximum": "server=5"})
     staff = result.staff
@@ -35,7 +39,13 @@ def test_staff_meet_each_roles_target_over_the_hours_traded(tmp_path):
 
 def test_the_service_level_picks_the_quantile_and_the_minimum_holds():
     rows = fridays([0, 1], forecast=[30.0, 1200.0], q90=[60.0, 2000.0])
-    assert list(staffing(target=100, minimum=2, service_level=0.9).plan(rows)["staff"]) == [2, 5]
+    rules = staffing(target=100, minimum=2, service_level=0.9)
+    assert list(crews(rules, rows)["staff"]) == [2, 5]
+
+
+def test_a_shift_forecast_at_nothing_is_never_staffed():
+    rows = fridays([0, 1], forecast=[0.0, 1e-4], q90=900.0).assign(mean=300.0)
+    assert list(crews(staffing(target=100, service_level=0.9), rows)["staff"]) == [0, 0]
 
 
 def test_a_usual_closing_day_declared_open_keeps_the_usual_hours(tmp_path):
@@ -48,7 +58,7 @@ def test_a_usual_closing_day_declared_open_keeps_the_usual_hours(tmp_path):
 def test_a_stores_own_targets_override_the_settings(tmp_path):
     (tmp_path / "s.csv").write_text("store,Sales per labour hour,min crew\nA,50,\nB,,4\n")
     rules = staffing(cafe("ABC"), {"stores": str(tmp_path / "s.csv")}, target=200)
-    assert list(rules.plan(fridays([0, 2, 4], forecast=600.0))["staff"]) == [4, 4, 1]
+    assert list(crews(rules, fridays([0, 2, 4], forecast=600.0))["staff"]) == [4, 4, 1]
 
 
 def test_the_stores_file_alone_can_set_roles_and_single_shifts(tmp_path):
@@ -56,7 +66,7 @@ def test_the_stores_file_alone_can_set_roles_and_single_shifts(tmp_path):
         "store,shift,target cook,target_server,hours\nA,,200,100,\nA,dinner,50,100,6\nB,,100,,\n"
     )
     rules = staffing(cafe("AB"), {"stores": str(tmp_path / "s.csv")})
-    staff = rules.plan(fridays([0, 1, 2], forecast=1200.0))
+    staff = crews(rules, fridays([0, 1, 2], forecast=1200.0))
     assert list(staff["role"]) == ["cook", "server", "cook", "server", "cook"]
     assert list(staff["staff"]) == [2, 4, 4, 2, 4]
 
@@ -66,14 +76,14 @@ def test_daily_totals_need_their_hours_stated():
     with pytest.raises(UserError, match=r"--staff\.hours"):
         staffing(daily, {"shifts": None}, target=100)
     rules = staffing(daily, {"shifts": None}, target=100, hours="20:00-02:00")
-    row = rules.plan(fridays([0], forecast=900.0)).iloc[0]
+    row = crews(rules, fridays([0], forecast=900.0)).iloc[0]
     assert (row["staff"], row["hours"], row["end"]) == (2, 12, 26 * 60)
 
 
 def test_hours_over_and_under_count_a_day_forecast_twice_once():
     rows = fridays([0, 0, 1], forecast=[900.0, 1200.0, 400.0], actual=[600.0, 600.0, 1200.0])
     misses = staffing(target=100).misses(rows)
-    assert misses == {"hours_over": np.mean([3, 6]), "hours_under": 8}
+    assert misses == {"hours_over": np.mean([3, 6]), "hours_under": 8, "hours_needed": 6 + 12}
 
 
 @pytest.mark.parametrize(
@@ -88,6 +98,11 @@ def test_hours_over_and_under_count_a_day_forecast_twice_once():
         ({"target": 90, "minimum": 3, "maximum": 2}, "above its maximum"),
         ({"target": "cook=90", "minimum": "cok=1"}, 'Did you mean "cook"'),
         ({"target": 90, "service_level": 80}, "between 0 and 1"),
+        ({"target": 90, "shift_hours": "8-4"}, "shortest and longest"),
+        ({"target": 90, "setup": 30}, "hours before opening"),
+        ({"target": 90, "budget": 30}, "needs a wage"),
+        ({"target": 90, "wage": 15, "budget": 0.3}, "percentage of sales"),
+        ({"target": "cook=90,server=90", "wage": "cook=15"}, '"server" .*needs a wage'),
         ({"target": 90, "hours": "brunch=3"}, 'no shift "brunch"'),
     ],
 )
@@ -96,9 +111,25 @@ def test_a_wrong_setting_is_named(settings, message):
         staffing(**settings)
 
 
+@pytest.mark.parametrize(
+    ("column", "value", "message"),
+    [
+        ("target sales", 400, "looks like a budget"),
+        ("target wochenumsatz", 20000, "looks like a budget"),
+        ("target cok", 100, 'Did you mean "cook"'),
+        ("maximum capacity", 80, 'no role "capacity"'),
+        ("wage", "good", "cost an hour"),
+    ],
+)
+def test_a_staff_column_that_is_not_understood_is_named(tmp_path, column, value, message):
+    (tmp_path / "s.csv").write_text(f"store,{column}\nA,{value}\nB,{value}\n")
+    with pytest.raises(UserError, match=f'column "{column}".*{message}'):
+        staffing(cafe("AB"), {"stores": str(tmp_path / "s.csv")}, target="cook=40")
+
+
 def test_a_target_may_be_written_as_money_and_a_long_night_is_accepted():
     rules = staffing(target="£50", hours="07:00-03:00")
-    assert list(rules.plan(fridays([0], forecast=3000.0))["staff"]) == [3]
+    assert list(crews(rules, fridays([0], forecast=3000.0))["staff"]) == [3]
 
 
 def test_a_crowd_of_staff_is_flagged(tmp_path):

@@ -32,7 +32,7 @@ def folder(tmp_path_factory):
 def test_the_page_needs_no_other_file_and_names_stay_text(folder):
     page = (folder / "report.html").read_text(encoding="utf-8")
     assert not re.search(r'<script|<link|src=|href="(?!#)|url\((?!#)', page)
-    for name in ("forecast", "totals", "staff", "reasons"):
+    for name in ("forecast", "totals", "staff", "reasons", "hours", "rota"):
         assert "\n'=1+1," in (folder / f"{name}.csv").read_text()
 
 
@@ -47,7 +47,7 @@ def test_a_browser_shows_the_week_within_a_phones_width(folder, tmp_path):
     assert seen["title"] == "Sales and staff"
     assert "[script]document.title='ran'[/script]" in seen["headings"]
     assert seen["spill"] == [0, 0]
-    assert re.match(r"Sat 5 Apr 1,200 \S+ 4 staff 11–14 h 2,400 \S+ 6 staff", seen["saturday"])
+    assert re.match(r"Sat 5 Apr 1,200 \S+ 4 staff 11:00–14:00 2,400 \S+ 6 staff", seen["saturday"])
     assert seen["charts"] == 1
 
 

@@ -31,6 +31,8 @@ class Reading:
     gaps: pd.DataFrame  # series (its store's first), first, last, days: holes within a history
     cut_short: pd.DataFrame  # series, date, edge (first or last), minute
     stores: pd.DataFrame | None  # a row a series: the stores file's columns, NaN if not listed
+    currency: str = ""  # the sign that the export's amounts had
+    unit: str = "sales"  # the word for the value: sales if it is money, or covers, units and so on
 
     def label(self, series: int, shift: bool = True) -> str:
         """A series' keys in words; without `shift`, its store's."""

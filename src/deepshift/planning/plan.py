@@ -1,4 +1,4 @@
-"""From a fitted model to the plan: forecasts, adjustments, totals, reasons and staff."""
+"""From a fitted model to the plan: forecasts, adjustments, totals, reasons, the rota and costs."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -6,15 +6,21 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from deepshift.data.days.panel import Status, take_days
 from deepshift.data.describe import some
 from deepshift.data.reading import Reading
 from deepshift.evaluation.forecaster import Forecaster
 from deepshift.evaluation.tables import coming_days, level_column
-from deepshift.planning.adjustments import Adjustments
-from deepshift.planning.reasons import new_events, reasons
+from deepshift.planning.adjustments import Adjusted, Adjustments
+from deepshift.planning.context import context, unknowns
+from deepshift.planning.follow_up import FollowUp
+from deepshift.planning.labour import Labour
+from deepshift.planning.need import Need
+from deepshift.planning.opening import changed_hours, with_hours
+from deepshift.planning.reasons import cause_table, causes, reason_table
 from deepshift.planning.record import Record
-from deepshift.planning.rows import first_of_store, named, numbered, store_keys
-from deepshift.planning.staff import LARGE_CREW, Staffing
+from deepshift.planning.rows import StoreDays, first_of_store, named, numbered, store_keys
+from deepshift.planning.staff import Staffing
 from deepshift.planning.totals import add_up, correlations
 from deepshift.planning.window import Window
 from deepshift.tables.timestamps import clock_text
@@ -29,27 +35,48 @@ class Plan:
     reading: Reading
     window: Window
     record: Record
-    staffing: Staffing | None
+    follow_up: FollowUp | None  # of earlier plans
+    staffing: Staffing
     rows: pd.DataFrame
+    changes: pd.DataFrame | None  # see `Adjusted.changes`
     totals: pd.DataFrame
+    causes: pd.DataFrame
     reasons: pd.DataFrame
-    staff: pd.DataFrame | None
+    context: pd.DataFrame
+    need: Need | None
+    labour: Labour | None
     notes: list[str]
 
     def tables(self) -> dict[str, pd.DataFrame]:
         """The tables as they are published, by the names of their files."""
-        keys = self.reading.panel.keys
-        backtest = named(self.record.rows, keys)
-        tables = {
-            "forecast": named(self.rows, keys),
-            "totals": named(self.totals, store_keys(keys)),
-            "reasons": named(self.reasons, store_keys(keys)),
-            "backtest": backtest[["model", *backtest.columns.drop("model")]],
-            "leaderboard": self.record.board,
+        keys, earlier, labour = self.reading.panel.keys, self.follow_up, self.labour
+        changes = [
+            t for t in (earlier and earlier.changes, self.changes) if t is not None and len(t)
+        ]
+        by_series = {
+            "forecast": self.rows,
+            "backtest": self.record.rows,
+            "staff": labour and labour.staff,
+            "earlier": earlier.scored if earlier and len(earlier.scored) else None,
+            "pending": earlier.pending if earlier and len(earlier.pending) else None,
+            "adjusted": pd.concat(changes) if changes else None,
         }
-        if self.staff is not None:
-            times = {n: self.staff[n].map(clock_text, "ignore") for n in ("start", "end")}
-            tables["staff"] = named(self.staff.drop(columns="capped").assign(**times), keys)
+        by_store = {
+            "totals": self.totals,
+            "reasons": self.reasons,
+            "causes": self.causes,
+            "context": self.context,
+            "hours": self.need.table() if self.need and self.need.days["timed"].any() else None,
+            "rota": labour and labour.rota,
+            "costs": labour.costs if labour and labour.paid else None,
+        }
+        tables = {"leaderboard": self.record.board}
+        for group, own in ((by_series, keys), (by_store, store_keys(keys))):
+            tables |= {name: named(t, own) for name, t in group.items() if t is not None}
+        tables["backtest"].insert(0, "model", tables["backtest"].pop("model"))
+        for name in tables.keys() & {"staff", "hours", "rota"}:
+            for time in ("start", "end"):
+                tables[name][time] = _on_the_clock(tables[name][time])
         if self.reading.panel.simulated:
             return {name: table.assign(data="simulated") for name, table in tables.items()}
         return tables
@@ -61,27 +88,67 @@ def make_plan(
     window: Window,
     levels: Sequence[float],
     record: Record,
-    staffing: Staffing | None,
+    staffing: Staffing,
     adjustments: Adjustments | None,
+    follow_up: FollowUp | None,
 ) -> Plan:
-    store, figures = first_of_store(reading.series), ["mean", *map(level_column, levels)]
-    unadjusted = _forecasts(model, reading, window, levels)
-    unadjusted.loc[unadjusted["status"] == "inactive", figures] = 0.0
-    rows, notes = adjustments.apply(unadjusted, figures) if adjustments else (unadjusted, [])
+    panel, store = reading.panel, first_of_store(reading.series)
+    figures = ["mean", *map(level_column, levels)]
+    unadjusted = _forecasts(model, reading, window, levels, staffing.hours)
+    unadjusted.loc[unadjusted["status"] != "open", figures] = 0.0
+    rows, changes, parties, notes = (
+        adjustments.apply(unadjusted, figures)
+        if adjustments
+        else Adjusted(unadjusted, None, None, [])
+    )
     totals = add_up(rows, store, correlations(record.own, store, window.skipped))
-    why = reasons(reading.panel, unadjusted, rows, totals, store)
-    staff = staffing.plan(rows) if staffing else None
-    notes = [*_warnings(reading, rows, staff), *notes]
-    return Plan(reading, window, record, staffing, rows, totals, why, staff, notes)
+    grid = StoreDays(totals, store)
+    why = causes(model, panel, unadjusted, rows, grid)
+    spells = staffing.spells(rows, parties)
+    need = Need.of(reading, staffing, spells)
+    labour = Labour.of(staffing, spells, need, totals, reading) if staffing.wanted else None
+    notes = [
+        *_short_history(reading, rows),
+        *unknowns(reading, rows, grid),
+        *changed_hours(reading, staffing.hours),
+        *(labour.notes if labour else []),
+        *notes,
+    ]
+    return Plan(
+        reading=reading,
+        window=window,
+        record=record,
+        follow_up=follow_up and follow_up.before(window.dates),
+        staffing=staffing,
+        rows=rows,
+        changes=changes,
+        totals=totals,
+        causes=cause_table(why, grid),
+        reasons=reason_table(why, panel, rows, grid),
+        context=context(panel, grid),
+        need=need,
+        labour=labour,
+        notes=notes,
+    )
 
 
 def _forecasts(
-    model: Forecaster, reading: Reading, window: Window, levels: Sequence[float]
+    model: Forecaster,
+    reading: Reading,
+    window: Window,
+    levels: Sequence[float],
+    hours: pd.DataFrame,
 ) -> pd.DataFrame:
-    rows = numbered(coming_days(model, reading.panel, levels), reading.panel.keys)
+    panel = reading.panel
+    rows = numbered(coming_days(model, panel, levels), panel.keys)
     rows = rows[rows["date"].isin(window.dates)].reset_index(drop=True)
+    dropped = with_hours(rows[["series", "date"]], hours)["length"] == 0  # by new opening hours
+    if panel.declared is not None:
+        days = panel.day(window.first) + np.arange(window.horizon)
+        dropped &= take_days(panel.declared, days, 0).ravel() != Status.OPEN
+    status = rows["status"].mask(dropped & (rows["status"] == "open"), "assumed-closed")
     flag = _flags(reading)[rows["series"]]
-    return rows.assign(status=rows["status"].where(flag != "inactive", "inactive"), flag=flag)
+    return rows.assign(status=status.where(flag != "inactive", "inactive"), flag=flag)
 
 
 def _flags(reading: Reading) -> np.ndarray:
@@ -92,25 +159,15 @@ def _flags(reading: Reading) -> np.ndarray:
     return np.where(condition != "active", condition, np.where(short, "short history", ""))
 
 
-def _warnings(reading: Reading, rows: pd.DataFrame, staff: pd.DataFrame | None) -> Iterator[str]:
+def _short_history(reading: Reading, rows: pd.DataFrame) -> Iterator[str]:
     if len(short := rows.loc[rows["flag"] == "short history", "series"].unique()):
         stores = some(reading.label(series, shift=False) for series in short)
         yield (
             f"History is short{stores and f' for {stores}'}: under {SHORT_HISTORY // 7} weeks of "
             "sales, so take the forecast as a rough guide."
         )
-    days_ahead = (rows["date"].drop_duplicates() - reading.panel.start).dt.days.to_numpy()
-    if new := new_events(reading.panel, days_ahead):
-        yield (
-            f"The sales have no history of: {some(new)}. No effect can be learned for such an "
-            "event, so give the one you expect with --adjustments."
-        )
-    if staff is not None and (largest := staff["staff"].max()) > LARGE_CREW:
-        yield (
-            f"A shift calls for {largest:,} people in one role. Check that --staff.target is "
-            "sales per labour hour."
-        )
-    if staff is not None and staff["capped"].any():
-        capped = staff[staff["capped"]].drop_duplicates(["series", "date"])
-        days = some(capped["date"].sort_values().dt.strftime("%a %d %b"))
-        yield f"On {len(capped):,} of the shifts the maximum crew is below the target's: {days}."
+
+
+def _on_the_clock(minutes: pd.Series) -> pd.Series:
+    codes, distinct = pd.factorize(minutes)
+    return pd.Series(pd.Series(map(clock_text, distinct), dtype="str").reindex(codes).array)

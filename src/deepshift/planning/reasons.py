@@ -1,133 +1,159 @@
-"""Why a day is high or low. It takes only the forecast and the history, so it suits any model."""
+"""Why a day is high or low. It takes only forecasts and the history, so it suits any model."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
+from scipy.ndimage import uniform_filter1d
 
-from deepshift.data.days.panel import Panel, take_days
+from deepshift.data.days.panel import Covariate, Panel, take_days
 from deepshift.data.describe import some
+from deepshift.evaluation.forecaster import Forecaster
 from deepshift.features import history
-from deepshift.features.calendar import calendar, regions
+from deepshift.features.last_year import WEEKS as YEAR
+from deepshift.planning.occasions import column_name, commonest, holidays_on, is_flag, occasions
+from deepshift.planning.rows import StoreDays
 
 WEEKS = 8  # that the level and the weekdays are taken from
+LATELY = 14  # days
+MOST_COLUMNS = 6  # known columns that each get a forecast of their own; the rest share one
 PARTS = ["level", "weekday", "event", "other", "adjustment"]
-ODD = 6.0  # an odd day is this many times as far from the usual as the median day is
-ODD_AT_LEAST = 0.25  # and differs by at least this share
-ODD_WEEKS = 26
+Causes = dict[tuple[str, str], np.ndarray]  # by part and name, each [store, day]
 
 
-def reasons(
-    panel: Panel,
-    rows: pd.DataFrame,
-    adjusted: pd.DataFrame,
-    totals: pd.DataFrame,
-    store: np.ndarray,
-) -> pd.DataFrame:
-    """`series, scope, date`, the `PARTS`, the day's total that they add up to, and `occasion`.
+def causes(
+    model: Forecaster, panel: Panel, rows: pd.DataFrame, adjusted: pd.DataFrame, grid: StoreDays
+) -> Causes:
+    """Amounts that add up to each day's forecast.
 
     rows: the model's forecasts, by series and then date; adjusted: the same with the adjustments.
     """
-    days = (rows["date"].drop_duplicates() - panel.start).dt.days.to_numpy()
-    occasion = occasions(panel, days)
-    mean = rows["mean"].to_numpy().reshape(occasion.shape)
-    level, usual = _usual(panel, days)
-    trading = (rows["status"] == "open").to_numpy().reshape(mean.shape)
-    level, usual = level * trading, usual * trading
-    # The plan's ordinary days show the season and the trend; an event is what lies beyond them.
-    ordinary = occasions(panel, days, besides=_never_seen(panel)) == ""
-    expected, base = ((values * ordinary).sum(axis=1, keepdims=True) for values in (mean, usual))
-    trend = np.divide(expected, base, out=np.ones_like(base), where=base > 0)
+    days, shape = grid.days(panel), (panel.series, -1)
+    mean = rows["mean"].to_numpy().reshape(shape)
+    trading = (rows["status"] == "open").to_numpy().reshape(shape)
+    weekdays = _weekdays(panel)
+    usual = weekdays[:, (days - panel.days) % 7] * trading
+    week = grid.add(weekdays)
+    level = week.sum(axis=1, keepdims=True) / np.maximum((week > 0).sum(axis=1, keepdims=True), 1)
+    level = level * (grid.add(trading) > 0)
+    found = {("level", "Average day"): level, ("weekday", "Day of week"): grid.add(usual) - level}
+
+    plain = mean
+    for name, without in _without_known(model, panel, days):
+        found["event", name] = grid.add(plain - without * trading)
+        plain = without * trading
+    # The ordinary days around a holiday show the season; its effect is what lies beyond them.
+    ordinary = holidays_on(panel, days) == ""
+    trend = _ratio(_nearby(plain * ordinary), _nearby(usual * ordinary))
+    found["event", "Holiday"] = grid.add(np.where(ordinary, 0, plain - trend * usual))
+    changes = grid.add((adjusted["mean"] - rows["mean"]).to_numpy().reshape(shape))
+
+    rest = grid.forecast - sum(found.values()) - changes
+    for name, factor in _drift(panel, weekdays, days, grid):
+        # History explains no more than the model did.
+        part = (factor * grid.add(usual)).clip(np.minimum(rest, 0), np.maximum(rest, 0))
+        found["other", name], rest = part, rest - part
+    return found | {("other", "Rest"): rest, ("adjustment", "Your changes"): changes}
+
+
+def cause_table(found: Causes, grid: StoreDays) -> pd.DataFrame:
+    """`series, scope, date, part, cause, amount`, without the amounts that are nothing."""
+    amounts = np.column_stack([values.ravel() for values in found.values()])
+    row, cause = np.nonzero(np.abs(amounts) > 1e-6 * np.abs(amounts).max(axis=1, keepdims=True))
+    table = grid.table.iloc[row].reset_index(drop=True)
+    for column, names in zip(("part", "cause"), zip(*found, strict=True), strict=True):
+        table[column] = pd.Categorical(names, list(dict.fromkeys(names)))[cause]
+    return table.assign(amount=amounts[row, cause])
+
+
+def reason_table(found: Causes, panel: Panel, rows: pd.DataFrame, grid: StoreDays) -> pd.DataFrame:
+    """`series, scope, date`, the causes summed by `PARTS`, the day's forecast, and `occasion`."""
+    parts = {p: np.sum([v for (part, _), v in found.items() if part == p], 0) for p in PARTS}
+    table = grid.table.assign(
+        **{name: values.ravel() for name, values in (parts | {"forecast": grid.forecast}).items()}
+    )
     cells = rows[["date"]].assign(
-        level=level.ravel(),
-        weekday=(usual - level).ravel(),
-        event=np.where(ordinary, 0, mean - trend * usual).ravel(),
-        adjustment=adjusted["mean"] - rows["mean"],
-        occasion=np.where(trading, occasion, "").ravel(),
+        series=grid.store[rows["series"]], occasion=occasions(panel, grid.days(panel)).ravel()
     )
-    cells = pd.concat([cells.assign(series=store[rows["series"]]), cells.assign(series=-1)])
+    cells = cells[(cells["occasion"] != "") & (rows["status"] == "open")]
+    cells = pd.concat([cells, cells.assign(series=-1)]).drop_duplicates()
     owner = ["series", "date"]
-    special = cells[cells["occasion"] != ""].drop_duplicates([*owner, "occasion"])
-    table = totals.loc[totals["period"] == "day", ["series", "scope", "date", "forecast"]]
-    table = table.join(cells.drop(columns="occasion").groupby(owner).sum(), owner)
-    table["other"] = table["forecast"] - table[["level", "weekday", "event", "adjustment"]].sum(
-        axis=1
-    )
-    table = table.join(special.groupby(owner)["occasion"].agg(_listed), owner)
-    table["occasion"] = table["occasion"].astype(object).fillna("")
-    return table[["series", "scope", "date", *PARTS, "forecast", "occasion"]].reset_index(drop=True)
+    several = cells.duplicated(owner, keep=False)  # few, and slow to list
+    listed = cells[several].groupby(owner, as_index=False)["occasion"].agg(_listed)
+    table = table.merge(pd.concat([cells[~several], listed]), "left", owner)
+    return table.assign(occasion=table["occasion"].astype(object).fillna(""))
 
 
-def new_events(panel: Panel, days: np.ndarray) -> list[str]:
-    """The events and promotions on `days` that no model can have learned."""
-    new = _never_seen(panel)
-    return [name for name, flagged in _flags(panel, days) if name in new and flagged.any()]
-
-
-def occasions(panel: Panel, days: np.ndarray, besides: Collection[str] = ()) -> np.ndarray:
-    """[series, day]: the names of its holiday, events and promotions; "" on an ordinary day."""
-    countries, region = regions(panel.countries)
-    dates = panel.start + pd.to_timedelta(days, "D")
-    found = np.array([calendar(dates, c)["holiday"].to_numpy(object) for c in countries])[region]
-    for name, flagged in _flags(panel, days):
-        if name not in besides:
-            found[flagged] = [f"{before}, {name}" if before else name for before in found[flagged]]
-    return found
-
-
-def odd_days(panel: Panel, store: np.ndarray) -> pd.DataFrame:
-    """`series, date, sales, usual, occasion` of stores' days far from the weeks either side."""
-    days = np.arange(max(panel.days - 7 * ODD_WEEKS, 0), panel.days)
-    sales = pd.DataFrame(panel.sales[:, days]).groupby(store).sum(min_count=1).T  # [day, store]
-    around = take_days(sales.to_numpy().T, np.arange(len(days))[:, None] + 7 * np.arange(-4, 5))
-    around.sort(axis=-1)  # NaN last; many times faster than a rolling median for each store
-    count = (~np.isnan(around)).sum(axis=-1, keepdims=True)
-    middle = np.take_along_axis(around, np.concatenate([(count - 1) // 2, count // 2], -1), -1)
-    usual = pd.DataFrame(middle.mean(axis=-1).T, columns=sales.columns).where(count[..., 0].T >= 4)
-    away = (sales / usual.where(usual > 0) - 1).abs()
-    odd = away > np.maximum(ODD * away.median(), ODD_AT_LEAST)
-    day, column = np.nonzero(odd.to_numpy())
-    table = pd.DataFrame(
-        {
-            "series": sales.columns[column],
-            "date": panel.dates()[days[day]],
-            "sales": sales.to_numpy()[day, column],
-            "usual": usual.to_numpy()[day, column],
-            "occasion": occasions(panel, days)[sales.columns[column], day],
-        }
-    )
-    return table.iloc[np.argsort(-away.to_numpy()[day, column], kind="stable")]
-
-
-def _usual(panel: Panel, days: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Recent sales on an ordinary day, [series, 1], and on each of `days`' weekdays."""
+def _weekdays(panel: Panel) -> np.ndarray:
+    """[series, days from the origin % 7]: recent sales on an ordinary day."""
     recent = np.arange(panel.days - 7 * WEEKS, panel.days)
     sales = take_days(panel.sales, recent)
     plain = np.where(occasions(panel, recent) == "", sales, np.nan)
     means = [history.running_mean(values, 7)[:, -7:] for values in (plain, sales)]
-    weekdays = pd.DataFrame(history.first_of(*means))  # [series, days from the origin]
-    level = weekdays.mean(axis=1).fillna(0).to_numpy()[:, None]
-    return level, history.first_of(weekdays.to_numpy()[:, (days - panel.days) % 7], level)
+    return history.first_of(*means, 0.0)
 
 
-def _flags(panel: Panel, days: np.ndarray) -> Iterator[tuple[str, np.ndarray]]:
-    """Known inputs that mark some days: those that are 0 or 1, and labels but the commonest."""
-    for name, covariate in panel.known.items():
-        values = take_days(covariate.values, days)
-        seen = covariate.values[~np.isnan(covariate.values)]
-        if covariate.labels:
-            commonest = np.bincount(seen.astype(int), minlength=1).argmax()
-            for code, label in enumerate(covariate.labels):
-                if code != commonest:
-                    yield f"{name} {label}", values == code
-        elif ((seen == 0) | (seen == 1)).all() and not seen.all():
-            yield name.removeprefix("event_").replace("_", " "), values == 1
+def _without_known(
+    model: Forecaster, panel: Panel, days: np.ndarray
+) -> Iterator[tuple[str, np.ndarray]]:
+    """The mean forecast as one known column after another takes its usual value on coming days."""
+    usual = {name: _as_usual(covariate, panel.days) for name, covariate in panel.known.items()}
+    unusual = [
+        name
+        for name in sorted(usual, key=lambda name: not name.startswith("event_"))
+        if (
+            abs(take_days(usual[name].values, days) - take_days(panel.known[name].values, days)) > 0
+        ).any()
+    ]
+    groups = [(column_name(name), [name]) for name in unusual]
+    if len(groups) > MOST_COLUMNS:
+        groups[MOST_COLUMNS - 1 :] = [("Other known columns", unusual[MOST_COLUMNS - 1 :])]
+    for label, group in groups:
+        panel = replace(panel, known=panel.known | {name: usual[name] for name in group})
+        yield label, model.predict(panel, np.array([panel.days])).mean[:, 0, days - panel.days]
 
 
-def _never_seen(panel: Panel) -> set[str]:
-    """The flags that fall on no store's day of trade."""
-    traded = ~np.isnan(panel.sales)
-    return {name for name, on in _flags(panel, np.arange(panel.days)) if not (on & traded).any()}
+def _as_usual(covariate: Covariate, origin: int) -> Covariate:
+    """From `origin` on: a flag off, a label the commonest, and a number at its recent median."""
+    values, recent = covariate.values.copy(), covariate.values[:, :origin][:, -7 * WEEKS :]
+    usual = pd.DataFrame(recent).median(axis=1).to_numpy()[:, None]
+    if covariate.labels:
+        usual = np.full(1, commonest(covariate))
+    elif is_flag(covariate):
+        usual = np.zeros(1)
+    ahead = values[:, origin:]
+    ahead[:] = np.where(np.isnan(ahead + usual), ahead, usual)
+    return replace(covariate, values=values)
+
+
+def _drift(
+    panel: Panel, weekdays: np.ndarray, days: np.ndarray, grid: StoreDays
+) -> Iterator[tuple[str, np.ndarray]]:
+    """As shares of usual sales: how the last two weeks differed, and what followed last year."""
+
+    def sums(over: np.ndarray) -> list[np.ndarray]:
+        sales = np.where(occasions(panel, over) == "", take_days(panel.sales, over), np.nan)
+        usual = weekdays[:, (over - panel.days) % 7] * ~np.isnan(sales)
+        return [grid.add(np.nan_to_num(sales)), grid.add(usual)]
+
+    last = panel.days - np.arange(LATELY, 0, -1)
+    now, then = (
+        _ratio(sold.sum(axis=1, keepdims=True), usual.sum(axis=1, keepdims=True), np.nan)
+        for sold, usual in (sums(last), sums(last - YEAR))
+    )
+    sold, usual = sums(np.arange(days[0] - 7, days[-1] + 8) - YEAR)
+    later = _ratio(_nearby(sold), _nearby(usual), np.nan)[:, 7:-7]
+    yield "Lately", np.nan_to_num(now - 1)
+    yield "Time of year", np.nan_to_num(now * (_ratio(later, then) - 1))
+
+
+def _nearby(values: np.ndarray) -> np.ndarray:
+    return uniform_filter1d(values, 15, mode="constant")
+
+
+def _ratio(part: np.ndarray, whole: np.ndarray, otherwise: float = 1) -> np.ndarray:
+    return np.divide(part, whole, out=np.full(part.shape, float(otherwise)), where=whole > 1e-9)
 
 
 def _listed(names: pd.Series) -> str:

@@ -6,11 +6,13 @@ from typing import Self
 
 import numpy as np
 import pandas as pd
+from scipy.stats import binom
 
 from deepshift.data.days.panel import Panel
 from deepshift.evaluation.backtest import Backtest, backtest, thinned
 from deepshift.evaluation.forecaster import LEVELS, Forecaster
 from deepshift.evaluation.leaderboard import all_rows, leaderboard
+from deepshift.evaluation.significance import SIGNIFICANCE
 from deepshift.models.registry import build
 from deepshift.planning.rows import FIGURES, numbered
 from deepshift.planning.staff import Staffing
@@ -18,6 +20,9 @@ from deepshift.planning.window import Window
 
 YARDSTICK = "weekday-mean"
 RECENT_DAYS = 56
+MOST = 20_000  # forecasts of up to `USUAL_REACH` days that are tried
+USUAL_REACH = 14
+FEWEST_ORIGINS = 4
 
 
 @dataclass(frozen=True)
@@ -41,11 +46,14 @@ class Record:
         first: int,
         window: Window,
         levels: Sequence[float],
-        staffing: Staffing | None,
+        staffing: Staffing,
     ) -> Self:
         """`model` is fitted, and on no day from `first` on."""
         name = model.settings["name"]
-        origins = thinned(np.arange(first, panel.days - window.skipped), panel.series)
+        # A long plan is tried from fewer origins, so that it takes about as long to try.
+        forecasts = panel.series * max(window.reach // USUAL_REACH, 1)
+        origins = np.arange(first, panel.days - window.skipped)
+        origins = thinned(origins, min(forecasts, max(panel.series, MOST // FEWEST_ORIGINS)), MOST)
         if not origins.size:
             return cls.empty(name)
         backtests = {}
@@ -57,7 +65,8 @@ class Record:
             return cls.empty(name)
         rows = numbered(rows, panel.keys)
         board = leaderboard(backtests, rows, LEVELS).drop(columns="fit_seconds")
-        if staffing:
+        board = _by_weeks_won(board, weekly_misses(rows))
+        if staffing.wanted:
             misses = [staffing.misses(rows[rows["model"] == label]) for label in board["model"]]
             board = board.join(pd.DataFrame(misses))
         return cls(name, rows, board)
@@ -71,11 +80,25 @@ def recent_days(window: Window) -> int:
     return max(RECENT_DAYS, 2 * window.reach)
 
 
-def outcome(forecasts: pd.DataFrame, panel: Panel) -> pd.DataFrame:
-    """Numbered rows of an earlier forecast with `actual`, as far as the sales are known."""
-    day = (forecasts["date"] - panel.start).dt.days
-    rows = forecasts[(forecasts["series"] >= 0) & day.between(0, panel.days - 1)]
-    return rows.assign(actual=panel.sales[rows["series"], day[rows.index]]).dropna(subset="actual")
+def weekly_misses(rows: pd.DataFrame) -> pd.DataFrame:
+    """Each model's miss as a share of sales, by the last day of each week of backtest `rows`."""
+    last = rows["date"].max()
+    ending = last - pd.to_timedelta((last - rows["date"]).dt.days // 7 * 7, "D")
+    sizes = pd.DataFrame({"miss": rows["actual"] - rows["forecast"], "size": rows["actual"]}).abs()
+    sums = sizes.groupby([ending, rows["model"]], observed=True).sum()
+    return (sums["miss"] / sums["size"].where(sums["size"] > 0)).unstack()
+
+
+def _by_weeks_won(board: pd.DataFrame, weeks: pd.DataFrame) -> pd.DataFrame:
+    """Add a sign test by week: it sees a steady lead that varies too much in size for a mean."""
+    if len(board) < 2:
+        return board
+    lead = (weeks[board["model"][1]] - weeks[board["model"][0]]).dropna()
+    won, played = int((lead > 0).sum()), int((lead != 0).sum())
+    by_sign = 2 * binom.sf(won - 1, played, 0.5)
+    p_value = min(2 * min(board["p_value"][1], by_sign), 1)  # doubled, as there are two tests
+    verdict = "worse" if p_value < SIGNIFICANCE else "within noise"
+    return board.assign(p_value=[np.nan, p_value], verdict=["best", verdict])
 
 
 def _as_planned(result: Backtest, panel: Panel, window: Window) -> Backtest:

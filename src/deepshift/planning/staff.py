@@ -1,4 +1,4 @@
-"""People per shift from sales: enough to meet the target, within the crew's limits."""
+"""A steady crew for each shift: enough people to meet the target, within the crew's limits."""
 
 from dataclasses import dataclass
 from typing import Self
@@ -10,84 +10,95 @@ from deepshift.data.days.hours import RECENT
 from deepshift.data.reading import Reading
 from deepshift.errors import UserError
 from deepshift.evaluation.tables import level_column
+from deepshift.planning.opening import opening_hours, with_hours
 from deepshift.planning.staff_settings import StaffSettings, crews, stated_hours
 
-ROUNDING = 1e-9  # so that sales of exactly two people's target do not call for three
+ROUNDING = 1e-6  # so that sales of exactly two people's target do not call for three
 LARGE_CREW = 50  # people in one role on one shift
+NOTHING = 0.005  # of a shift's usual sales
 
 
 @dataclass(frozen=True)
 class Staffing:
-    crews: pd.DataFrame  # series, role, target, minimum, maximum
-    hours: pd.DataFrame  # series, weekday, traded, start, end, length
+    crews: pd.DataFrame  # see `staff_settings.crews`; empty if no staff are asked for
+    hours: pd.DataFrame  # see `opening_hours`
     level: float
+    usual: np.ndarray  # [series]: recent sales on a day
 
     @classmethod
-    def of(cls, settings: StaffSettings, reading: Reading) -> Self | None:
-        """None if no staff are asked for."""
+    def of(cls, settings: StaffSettings, reading: Reading) -> Self:
         table = crews(settings, reading)
-        if table is None:
-            return None
-        hours = reading.hours.rename(columns={"hours": "length"})
-        # A weekday that has not traded lately, should it open, keeps the shift's usual hours.
-        usual = hours.groupby("series")
-        hours["start"] = hours["start"].fillna(usual["start"].transform("quantile", 0.5, "lower"))
-        hours["end"] = hours["end"].fillna(usual["end"].transform("quantile", 0.5, "higher"))
-        hours["length"] = (hours["end"] - hours["start"]) / 60
-        stated = stated_hours(settings, reading).iloc[hours["series"]].to_numpy()
-        given = ~np.isnan(stated[:, 2])
-        hours.loc[given, ["start", "end", "length"]] = stated[given]
-        for series in hours.loc[(hours["traded"] > 0) & hours["length"].isna(), "series"]:
+        hours = opening_hours(reading, stated_hours(settings if len(table) else None, reading))
+        unknown = (hours["traded"] > 0) & hours["length"].isna()
+        for series in hours.loc[unknown & (len(table) > 0), "series"]:
             where = reading.label(series)
             raise UserError(
                 f"The sales have no times of day, so the hours{where and f' of {where}'} are not "
                 "known. Add them, as in --staff.hours 11:00-22:00."
             )
-        _refuse_shares(table, hours, reading)
-        return cls(table, hours, settings.service_level)
+        if table["budget"].notna().any() and reading.unit != "sales":
+            raise UserError(f"A labour budget is a share of sales, and these are {reading.unit}.")
+        usual = pd.DataFrame(reading.panel.sales[:, -RECENT:]).mean(axis=1).fillna(0)
+        _refuse_shares(table, usual / hours.groupby("series")["length"].mean())
+        return cls(table, hours, settings.service_level, usual.to_numpy())
 
-    def plan(self, rows: pd.DataFrame) -> pd.DataFrame:
-        """`series, date, role, start, end, staff, hours, capped` for rows of forecasts."""
-        cells = self._by_role(rows)
-        wanted = self._planned(cells)
-        staff = np.minimum(wanted, cells["maximum"]).astype(int)
+    @property
+    def wanted(self) -> bool:
+        return len(self.crews) > 0
+
+    def spells(self, rows: pd.DataFrame, parties: pd.DataFrame | None = None) -> pd.DataFrame:
+        """Stretches of trade: `series, date, start, end, length, mean, sales, party`.
+
+        Each row of forecasts is one, less its `parties`, which keep hours of their own. `sales` are
+        those to staff for, and `staffed` is false for a shift that is forecast at nothing.
+        """
+        spells = rows[["series", "date", "mean", "forecast"]].assign(party=False)
+        spells = with_hours(spells.assign(sales=rows[level_column(self.level)]), self.hours)
+        figures = ["mean", "forecast", "sales"]
+        if parties is not None:
+            apart = parties.groupby("cell")["amount"].sum().reindex(rows.index, fill_value=0)
+            spells[figures] = spells[figures].sub(apart, axis=0).clip(lower=0)
+            own = parties.assign(**dict.fromkeys(figures, parties["amount"]), party=True)
+            own["weekday"] = own["date"].dt.weekday
+            spells = pd.concat([spells, own.set_index("cell").filter(spells.columns)])
+        expected = spells["forecast"] > NOTHING * self.usual[spells["series"]].clip(min=0)
+        return spells.assign(staffed=expected & (spells["length"] > 0))
+
+    def plan(self, spells: pd.DataFrame) -> pd.DataFrame:
+        """`series, date, role, start, end, staff, hours` for each shift of the `spells`."""
+        by_shift = spells[spells["staffed"]].groupby(level=0)
+        shifts = by_shift.agg({"start": "min", "end": "max", "length": "max", "sales": "sum"})
+        shifts["length"] = np.fmax(shifts["length"], (shifts["end"] - shifts["start"]) / 60)
+        cells = spells.loc[~spells["party"], ["series", "date"]].join(shifts)
+        cells = cells.merge(self.crews, on="series")
+        staff = _people(cells, cells["sales"], cells["length"] > 0).astype(int)
         return cells[["series", "date", "role"]].assign(
             start=cells["start"].where(staff > 0),
             end=cells["end"].where(staff > 0),
             staff=staff,
             hours=(staff * cells["length"]).fillna(0),
-            capped=wanted > staff,
         )
 
     def misses(self, rows: pd.DataFrame) -> dict[str, float]:
-        """Hours planned above and below those that the real sales called for, by the same rules.
+        """The hours that the real sales called for by the same rules, and those over and under.
 
         A day that the backtest `rows` forecast several times counts once, by the mean of them.
         """
-        cells = self._by_role(rows)
-        planned = np.minimum(self._planned(cells), cells["maximum"])
-        needed = np.minimum(_people(cells, cells["actual"], cells["actual"] > 0), cells["maximum"])
-        excess = (planned - needed) * cells["length"]
-        hours = {"hours_over": excess.clip(lower=0), "hours_under": (-excess).clip(lower=0)}
+        limits = self.crews[["series", "role", "target", "minimum", "maximum"]]
+        cells = self.spells(rows).assign(actual=rows["actual"]).merge(limits, on="series")
+        planned = _people(cells, cells["sales"], cells["staffed"]) * cells["length"]
+        needed = _people(cells, cells["actual"], cells["actual"] > 0) * cells["length"]
+        hours = {
+            "hours_over": (planned - needed).clip(lower=0),
+            "hours_under": (needed - planned).clip(lower=0),
+            "hours_needed": needed,
+        }
         days = pd.DataFrame(hours).groupby([cells[name] for name in ("series", "date", "role")])
         return days.mean().sum().to_dict()
 
-    def _by_role(self, rows: pd.DataFrame) -> pd.DataFrame:
-        cells = rows.assign(weekday=rows["date"].dt.weekday)
-        return cells.merge(self.hours, "left", ["series", "weekday"]).merge(self.crews, on="series")
 
-    def _planned(self, cells: pd.DataFrame) -> pd.Series:
-        """A shift that hardly ever trades on a weekday is staffed only if sales are expected."""
-        sales = cells[level_column(self.level)]
-        usual = (cells["traded"] >= 0.5) & (cells["mean"] > 0)
-        expected = (cells["forecast"] > 0) | ((sales > 0) & (cells["traded"] > 0))
-        return _people(cells, sales, usual | expected)
-
-
-def _refuse_shares(crews: pd.DataFrame, hours: pd.DataFrame, reading: Reading) -> None:
+def _refuse_shares(crews: pd.DataFrame, hourly: pd.Series) -> None:
     """A target below 1 that calls for a crowd is labour's share of sales, given by mistake."""
-    usual = pd.DataFrame(reading.panel.sales[:, -RECENT:]).mean(axis=1)
-    hourly = usual / hours.groupby("series")["length"].mean()
     people = crews["series"].map(hourly) / crews["target"]
     for target in crews.loc[(crews["target"] < 1) & (people > LARGE_CREW), "target"]:
         raise UserError(
@@ -99,4 +110,4 @@ def _refuse_shares(crews: pd.DataFrame, hours: pd.DataFrame, reading: Reading) -
 
 def _people(cells: pd.DataFrame, sales: pd.Series, staffed: pd.Series) -> pd.Series:
     people = np.ceil(sales / (cells["target"] * cells["length"]) - ROUNDING)
-    return np.maximum(people, cells["minimum"]).where(staffed & (cells["length"] > 0), 0)
+    return people.clip(cells["minimum"], cells["maximum"]).where(staffed & (cells["length"] > 0), 0)

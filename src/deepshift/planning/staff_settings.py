@@ -1,33 +1,29 @@
 """The `staff` section, and what it and the stores file come to for each series and role."""
 
 import re
-from collections.abc import Mapping
-from contextlib import suppress
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
+from deepshift.data.days.hours import RECENT
 from deepshift.data.days.shifts import minutes_of
 from deepshift.data.reading import Reading
 from deepshift.errors import UserError
-from deepshift.settings import as_list, unknown
+from deepshift.planning.opening import span_of
+from deepshift.settings import as_list, suggestion, unknown
 from deepshift.tables import names
-from deepshift.tables.cells import label_key
+from deepshift.tables.cells import label_key, within
 from deepshift.tables.numbers import parse_numbers
 
 ByName = float | str | list[str] | dict[str, Any] | None
+TextByName = str | float | list[str] | dict[str, Any] | None  # YAML 1.1 reads 23:00 as a number
 EVERYONE = "staff"  # the role, where none are named
-_COLUMNS = {  # in the stores file, where a role may follow
-    "target": r"(?:labou?r |staff )?target|(?:sales|covers) per (?:labou?r )?hour|splh",
-    "minimum": r"(?:staff )?minimum(?: crew| staff)?|min (?:crew|staff)",
-    "maximum": r"(?:staff )?maximum(?: crew| staff)?|max (?:crew|staff)",
-}
+LONGEST_EXTRA = 12 * 60  # minutes of set-up or closing
 _HOURS = r"(staff|opening|trading) hours|hours"
-_UNSET = {"target": np.nan, "minimum": 1.0, "maximum": np.inf}
-_OVERNIGHT = 18 * 60  # minutes; a longer span that ends after `_DAWN` has likely lost its "pm"
-_DAWN = 3 * 60
+_MEASURE = r"\b(sales|revenue|turnover|takings|covers|guests|budget|cost|percent|margin|profit)\b"
 
 
 @dataclass(frozen=True)
@@ -37,6 +33,11 @@ class StaffSettings:
     maximum: ByName = None
     service_level: float = 0.5  # the quantile of sales to staff for
     hours: ByName = None  # 9, `11:00-22:00` or `lunch=11:00-15:00,…`; by default those traded
+    shift_hours: ByName = None  # the shortest and longest turn of work: `4-8`
+    setup: TextByName = None  # hours of work before opening, or the time it starts: `baker=04:00`
+    closing: TextByName = None  # hours of work after closing, or the time it ends
+    wage: ByName = None  # cost an hour
+    budget: float | str | None = None  # labour cost as a percentage of sales
 
     def __post_init__(self) -> None:
         if not 0 < self.service_level < 1:
@@ -45,47 +46,143 @@ class StaffSettings:
             )
 
 
-def crews(settings: StaffSettings, reading: Reading) -> pd.DataFrame | None:
-    """`series, role, target, minimum, maximum`, or None if there is no target anywhere."""
-    given = {name: _by_name(getattr(settings, name)) for name in _COLUMNS}
-    listed = {name: _store_columns(reading, name) for name in _COLUMNS}
+def _money(text: str) -> list[float]:
+    amount = parse_numbers(pd.Series([text]), hint=".", strict=False)[0]
+    return [np.nan if "%" in text else amount]
+
+
+def _percent(text: str) -> list[float]:
+    share = float(text.removesuffix("%"))
+    return [share if 1 <= share <= 100 else np.nan]
+
+
+def _turn_lengths(text: str) -> list[float]:
+    *shortest, longest = map(float, re.split(r"\s*(?:[-–]|to)\s*", text, maxsplit=1))
+    lengths = [*(shortest or [longest]), longest]
+    fitting = 0 < lengths[0] <= longest <= 24 and not any(2 * hours % 1 for hours in lengths)
+    return lengths if fitting else [np.nan]
+
+
+def _extra_time(text: str) -> list[float]:
+    """Minutes of work, and the time of day that they reach to: one or the other."""
+    if re.fullmatch(r"(0\d|[1-9]\d?):\d\d(:00)?", text):
+        return [np.nan, minutes_of(text, "set-up or closing")]
+    minutes = float(re.sub(r" ?(min(utes)?|h(ours?)?)$", "", text)) * (1 if "min" in text else 60)
+    return [minutes if 0 <= minutes <= LONGEST_EXTRA else np.nan, np.nan]
+
+
+class _Rule(NamedTuple):
+    """A setting that may differ by store and by role."""
+
+    header: str  # in the stores file, where a role may follow
+    unset: dict[str, float]  # the columns that it fills
+    read: Callable[[str], list[float]]
+    takes: str
+
+
+_RULES = {
+    "target": _Rule(
+        r"(?:labou?r |staff )?target|(?:sales|covers) per (?:labou?r )?hour|splh",
+        {"target": np.nan},
+        _money,
+        "a number of sales per labour hour, or one for each role as in cook=200,server=150",
+    ),
+    "minimum": _Rule(
+        r"(?:staff )?minimum(?: crew| staff)?|min (?:crew|staff)",
+        {"minimum": 1},
+        lambda text: [float(text)],
+        "a number of people, or one for each role as in cook=2,server=3",
+    ),
+    "maximum": _Rule(
+        r"(?:staff )?maximum(?: crew| staff)?|max (?:crew|staff)",
+        {"maximum": np.inf},
+        lambda text: [float(text)],
+        "a number of people, or one for each role as in cook=2,server=3",
+    ),
+    "shift_hours": _Rule(
+        r"(?:staff )?shift hours",
+        {"shortest": 4, "longest": 8},
+        _turn_lengths,
+        "the shortest and longest turn in whole or half hours, as in 4-8",
+    ),
+    "setup": _Rule(
+        r"(?:staff )?set ?up(?: time| hours)?",
+        {"setup": 0, "setup_from": np.nan},
+        _extra_time,
+        "hours before opening, as in 0.5, or a time to start, as in baker=04:00",
+    ),
+    "closing": _Rule(
+        r"(?:staff )?closing(?: time| hours)?",
+        {"closing": 0, "closing_until": np.nan},
+        _extra_time,
+        "hours after closing, as in 0.5, or a time to end, as in server=23:00",
+    ),
+    "wage": _Rule(
+        r"(?:staff |hourly )?wages?",
+        {"wage": np.nan},
+        _money,
+        "a cost an hour, or one for each role as in cook=18,server=14",
+    ),
+    "budget": _Rule(
+        r"(?:labou?r|staff) budget(?: percent)?",
+        {"budget": np.nan},
+        _percent,
+        "labour cost as a percentage of sales, such as 30",
+    ),
+}
+
+
+def crews(settings: StaffSettings, reading: Reading) -> pd.DataFrame:
+    """`series, role` and the columns of the `_RULES`; no rows if there is no target anywhere."""
+    given = {name: _by_name(getattr(settings, name)) for name in _RULES}
+    listed = {name: _store_columns(reading, rule.header) for name, rule in _RULES.items()}
     roles = {names.words(role): role for role in [*listed["target"], *given["target"]]}
     if not roles:
         if settings != StaffSettings():
             raise UserError("Staff need a target of sales per labour hour: add --staff.target 120.")
-        return None
+        columns = [column for rule in _RULES.values() for column in rule.unset]
+        return pd.DataFrame(columns=["series", "role", *columns], dtype=int)
     if len(roles) > 1:
         roles.pop("", None)  # a target without a role then stands in for any that is missing
-    for role in [*given["minimum"], *given["maximum"]]:
-        if role and names.words(role) not in roles:
-            raise unknown("role", role, [role or EVERYONE for role in roles.values()])
-    tables = []
-    for key, role in roles.items():
-        table = pd.DataFrame({"series": range(reading.panel.series), "role": role or EVERYONE})
-        for name in _COLUMNS:
-            own = {names.words(r): _number(value, name) for r, value in given[name].items()}
-            table[name] = _UNSET[name]
-            for values in (own.get(""), listed[name].get(""), own.get(key), listed[name].get(key)):
-                if values is not None:  # the more particular comes later, and wins
-                    table[name] = pd.Series(values, table.index).fillna(table[name])
-        tables.append(table)
-    return _checked(pd.concat(tables, ignore_index=True), reading)
+    _refuse_other_targets(listed["target"], list(given["target"]), reading)
+    tables = {
+        key: pd.DataFrame({"series": range(reading.panel.series), "role": role or EVERYONE})
+        for key, role in roles.items()
+    }
+    for name, rule in _RULES.items():
+        flag, count = f"--staff.{name}", reading.panel.series
+        stated = [
+            (role, pd.Series([value] * count, name=flag)) for role, value in given[name].items()
+        ]
+        for table in tables.values():
+            table[list(rule.unset)] = np.array(list(rule.unset.values()), float)
+        # The more particular comes later and wins: a store over all stores, a role over all roles.
+        for role, cells in sorted([*stated, *listed[name].items()], key=lambda pair: bool(pair[0])):
+            with within(flag if cells.name == flag else f'The stores file, column "{cells.name}"'):
+                if role and name == "budget":
+                    raise UserError("a budget is for all roles together.")
+                if role and names.words(role) not in roles:
+                    raise unknown("role", role, [role or EVERYONE for role in roles.values()])
+                values = _values(cells, rule)
+            for table in [tables[names.words(role)]] if role else tables.values():
+                table.loc[values.index, list(values)] = values
+    return _checked(pd.concat(tables.values(), ignore_index=True), reading)
 
 
-def stated_hours(settings: StaffSettings, reading: Reading) -> pd.DataFrame:
-    """For each series, `start, end` in minutes and `hours`, where the user has given them."""
-    keys, given = reading.panel.keys, _by_name(settings.hours)
+def stated_hours(settings: StaffSettings | None, reading: Reading) -> pd.DataFrame:
+    """For each series, `start, end` in minutes and `length` in hours, where the user gives them."""
+    keys, given = reading.panel.keys, _by_name(settings and settings.hours)
     shifts = list(keys["shift"].map(label_key)) if "shift" in keys else [""] * len(keys)
     given = {label_key(shift): value for shift, value in given.items()}
     for shift in given.keys() - {"", *shifts}:
         raise unknown("shift", shift, dict.fromkeys(shifts))
     stated = pd.Series([given.get(shift, given.get("")) for shift in shifts], dtype=object)
-    if reading.stores is not None:
+    if settings and reading.stores is not None:
         for name in names.named(reading.stores, _HOURS)[:1]:
             own = reading.stores[name].astype(object)
             stated = own.where(own.notna() & (own != ""), stated)
-    spans = {value: _span(value) for value in stated.dropna().unique()}
-    table = pd.DataFrame(spans.values(), list(spans), ["start", "end", "hours"], float)
+    spans = {value: span_of(value) for value in stated.dropna().unique()}
+    table = pd.DataFrame(spans.values(), list(spans), ["start", "end", "length"], float)
     return table.reindex(stated).reset_index(drop=True)
 
 
@@ -100,28 +197,48 @@ def _by_name(setting: Any) -> dict[str, Any]:
     return values
 
 
-def _number(value: Any, setting: str, column: str | None = None) -> float:
-    with suppress(TypeError, ValueError):
-        return float(value)
-    if setting == "target" and "%" not in str(value):  # it may be written as money
-        amount = parse_numbers(pd.Series([str(value)]), hint=".", strict=False)[0]
-        if not np.isnan(amount):
-            return float(amount)
-    example = "cook=200,server=150" if setting == "target" else "cook=2,server=3"
-    unit = "sales per labour hour" if setting == "target" else "people"
-    raise UserError(
-        f'The staff setting "{column or setting}" takes a number of {unit}, or one for each role '
-        f'as in {example}, not "{value}".'
-    )
+def _values(cells: pd.Series, rule: _Rule) -> pd.DataFrame:
+    """The rule's columns for the cells that are not empty."""
+    texts, read = cells.dropna().astype(str).str.strip().loc[lambda text: text != ""], {}
+    for text in texts.unique():
+        try:
+            read[text] = rule.read(text)
+        except ValueError:
+            read[text] = [np.nan]
+        if np.isnan(read[text]).all():
+            raise UserError(f'it takes {rule.takes}, not "{text}".')
+    return pd.DataFrame([read[text] for text in texts], texts.index, list(rule.unset), float)
 
 
-def _store_columns(reading: Reading, setting: str) -> dict[str, list[float]]:
-    found = {}
+def _store_columns(reading: Reading, header: str) -> dict[str, pd.Series]:
+    """The stores file's columns for one setting, by role. The model's inputs have no role."""
+    found: dict[str, pd.Series] = {}
     for name, column in () if reading.stores is None else reading.stores.items():
-        if match := re.fullmatch(f"(?:{_COLUMNS[setting]})(?: (.+))?", names.words(name)):
-            with_blanks = column.astype(object).where(column != "")
-            found[match[1] or ""] = [_number(value, setting, name) for value in with_blanks]
+        match = re.fullmatch(f"(?:{header})(?: (.+))?", names.words(name))
+        if not match or (match[1] and name in reading.panel.static):
+            continue
+        if (other := found.setdefault(match[1] or "", column)) is not column:
+            raise UserError(f'The stores file has both "{other.name}" and "{name}". Keep one.')
     return found
+
+
+def _refuse_other_targets(listed: dict[str, pd.Series], named: list[str], reading: Reading) -> None:
+    """A column such as `target sales` is a budget, and must not be taken for a role's target."""
+    recent = pd.DataFrame(reading.panel.sales[:, -RECENT:]).mean(axis=1)
+    day = recent.groupby(reading.series["store"]).transform("sum")
+    named = [names.words(role) for role in named]
+    for role, column in listed.items():
+        if role and role in named:
+            continue
+        hourly = re.search(r"hour|splh", names.words(column.name))
+        huge = (pd.to_numeric(column, errors="coerce") / day).median() > 0.8
+        if re.search(_MEASURE, role) or (huge and not hourly):
+            raise UserError(
+                f'The stores file\'s column "{column.name}" looks like a budget, not sales per '
+                'labour hour. Remove it, or if it is that, call it "sales per labour hour".'
+            )
+        if role and (hint := suggestion(role, named)):
+            raise UserError(f'The stores file\'s column "{column.name}" names a new role.{hint}')
 
 
 def _checked(table: pd.DataFrame, reading: Reading) -> pd.DataFrame:
@@ -129,29 +246,16 @@ def _checked(table: pd.DataFrame, reading: Reading) -> pd.DataFrame:
     active = (reading.series["condition"] != "inactive").to_numpy()[table["series"]]
     lacking = table["target"].isna().groupby(table["series"]).transform("all") & active
     sizes = table[["minimum", "maximum"]].replace(np.inf, 0)
+    costed = table[["wage", "budget"]].notna().any(axis=None)
+    unpaid = costed & active & table["target"].notna() & ~(table["wage"] >= 0)
     for wrong, complaint in (
         (lacking, "has no target. Add one to the stores file, or give --staff.target"),
         (table["target"] <= 0, "needs a target above 0"),
         (((sizes < 0) | (sizes % 1 > 0)).any(axis=1), "needs whole people as minimum and maximum"),
         (table["minimum"] > table["maximum"], "has a minimum crew above its maximum"),
+        (unpaid, "needs a wage, or its cost is not known. Give --staff.wage"),
     ):
         for series, role in table.loc[wrong, ["series", "role"]].itertuples(index=False):
             where = reading.label(series)
             raise UserError(f'The role "{role}"{where and f" of {where}"} {complaint}.')
     return table.dropna(subset="target").sort_values("series", kind="stable")
-
-
-def _span(value: Any) -> tuple[float, float, float]:
-    times = re.split(r"\s*(?:[-–]|to)\s*", str(value))
-    if len(times) == 2 and all(times):
-        start, end = (minutes_of(time, "--staff.hours") for time in times)
-        length = (end - start) % 1440 or 1440
-        if length > _OVERNIGHT and _DAWN < end <= min(start, 12 * 60):
-            raise UserError(
-                f'The staff hours "{value}" make a shift of {length / 60:g} hours. Use the 24-hour '
-                f"clock, as in 11:00-22:00, or give the number {length / 60:g} if that is meant."
-            )
-        return start, start + length, length / 60
-    if not 0 < pd.to_numeric(value, errors="coerce") <= 24:
-        raise UserError(f'Staff hours are a number up to 24 or like 11:00-22:00, not "{value}".')
-    return np.nan, np.nan, float(value)

@@ -2,32 +2,28 @@
 
 import pandas as pd
 
+from deepshift.planning.occasions import odd_days
 from deepshift.planning.plan import Plan
-from deepshift.planning.reasons import odd_days
 from deepshift.planning.rows import first_of_store, named, store_keys
 from deepshift.report.forecast_chart import history_and_forecast
-from deepshift.report.forecast_grid import OVERALL, amount, day_text, days_text, grids, span
+from deepshift.report.forecast_grid import OVERALL, day_by_day, grids
+from deepshift.report.forecast_reasons import add_reasons
 from deepshift.report.forecast_record import add_record
+from deepshift.report.forecast_rota import add_costs, add_rota, cost_cells
+from deepshift.report.forecast_words import amount, day_text, days_text, hours_text, money, span
 from deepshift.report.page import Page
 from deepshift.report.reading import LISTED, add_gaps, add_reading
 
 MOST_GRIDS = 30  # of single stores, each a week; beyond that, each store is a line of a table
 MOST_LINES = 2000
-MOST_COLUMNS = 9
+MOST_SHIFTS = 6  # side by side; with more, the days go across
 ODD_DAYS = 10
-PARTS = {
-    "level": "Average day",
-    "weekday": "Day of week",
-    "event": "Holiday or event",
-    "other": "Season, trend, other",
-    "adjustment": "Your changes",
-}
 
 
-def forecast_page(plan: Plan, outcome: pd.DataFrame | None, notes: list[str]) -> Page:
+def forecast_page(plan: Plan, notes: list[str]) -> Page:
     reading, dates = plan.reading, plan.window.dates
     panel, stores = reading.panel, pd.unique(first_of_store(reading.series))
-    title = "Sales forecast" if plan.staff is None else "Sales and staff"
+    title = reading.unit.capitalize() + (" and staff" if plan.labour else " forecast")
     page = Page(
         f"{title}{' (simulated)' if panel.simulated else ''}",
         f"{days_text(dates[0], dates[-1])} {dates[-1].year}, from {reading.facts['Sales']} "
@@ -36,18 +32,24 @@ def forecast_page(plan: Plan, outcome: pd.DataFrame | None, notes: list[str]) ->
     page.template("forecast_top.html", tiles=_tiles(plan)).notes(notes)
     page.heading("All stores together" if len(stores) > 1 else "Day by day")
     _add_grids(page, plan, OVERALL)
-    page.template("forecast_key.html", staffing=plan.staffing, adjusted="reason" in plan.rows)
+    page.template(
+        "forecast_key.html",
+        staffing=plan.staffing,
+        adjusted="reason" in plan.rows,
+        unit=reading.unit,
+    )
     _add_adjustments(page, plan)
-    page.heading("Recent sales and the forecast").template(
+    if len(stores) == 1:
+        add_rota(page, plan, OVERALL)
+    add_costs(page, plan, OVERALL)
+    _add_months(page, plan)
+    page.heading(f"Recent {reading.unit} and the forecast").template(
         "forecast_chart.html",
         wide=history_and_forecast(plan, weeks=8, width=8.5),
         narrow=history_and_forecast(plan, weeks=3, width=3.8),
     )
-    page.heading("Why a day is high or low").paragraph(
-        "The average day is that of the last eight weeks. The parts add up to the forecast."
-    )
-    _add_reasons(page, plan, OVERALL)
-    add_record(page, plan.record, outcome)
+    add_reasons(page.heading("Why a day is high or low"), plan, OVERALL, explained=True)
+    add_record(page, plan)
     if len(stores) > 1 and len(stores) * -(-len(dates) // 7) <= MOST_GRIDS:
         for store in stores:
             _add_store(page, plan, store)
@@ -60,54 +62,55 @@ def forecast_page(plan: Plan, outcome: pd.DataFrame | None, notes: list[str]) ->
 
 
 def _tiles(plan: Plan) -> list[tuple[str, str, str]]:
-    totals = plan.totals[plan.totals["series"] == OVERALL]
+    reading, totals = plan.reading, day_by_day(plan).query(f"series == {OVERALL}")
     week = totals[totals["period"] == "week"].iloc[0]
     days = totals[(totals["period"] == "day") & (totals["date"] <= week["end"])]
     busiest = days.loc[days["forecast"].idxmax()]
     name = "The week" if len(days) == 7 == plan.window.horizon else days_text(week.date, week.end)
     tiles = [
-        (name, amount(week["forecast"]), f"likely {span(week['q10'], week['q90'])}"),
-        ("Busiest day", day_text(busiest["date"]), f"about {amount(busiest['forecast'])}"),
+        (name, money(week["forecast"], reading), f"likely {span(week['q10'], week['q90'])}"),
+        ("Busiest day", day_text(busiest["date"]), f"about {money(busiest['forecast'], reading)}"),
     ]
-    staff = plan.staff
-    if staff is not None and (hours := staff.loc[staff["date"] <= week["end"], "hours"].sum()):
-        tiles.append(
-            ("Staff hours", amount(hours), f"sales of {amount(week['mean'] / hours)} an hour")
-        )
+    if plan.labour and week.hours:
+        hourly = f"{reading.unit} of {money(week.forecast / week.hours, reading)} an hour"
+        tiles.append(("Staff hours", hours_text(week.hours), hourly))
+        if plan.labour.paid:
+            share = f"{week.percent:.1f}% of sales" if pd.notna(week.percent) else ""
+            tiles.append(("Labour cost", money(week.cost, reading), share))
     return tiles
 
 
 def _add_grids(page: Page, plan: Plan, store: int) -> None:
     for grid in grids(plan, store):
-        if len(grid[0]) > MOST_COLUMNS:  # hourly shifts, say: the days go across
+        shifts = sum(cell.kind == "head" for cell in grid[0]) - 1
+        layout = "across" if shifts > MOST_SHIFTS else "shifts" if shifts else "slim"
+        if layout == "across":
             grid = [list(line) for line in zip(*grid, strict=True)]
-        page.template("forecast_grid.html", grid=grid)
+        page.template("forecast_grid.html", grid=grid, layout=layout)
+
+
+def _add_months(page: Page, plan: Plan) -> None:
+    lines, cells = [], {}
+    for month in day_by_day(plan).query(f"series == {OVERALL} and period == 'month'").itertuples():
+        whole = month.date.is_month_start and month.end.is_month_end
+        cells = {
+            "Forecast": money(month.forecast, plan.reading),
+            "Likely": span(month.q10, month.q90),
+        }
+        cells |= cost_cells(plan, month) if plan.labour else {}
+        part = "" if whole else f"{month.date.day}–{month.end.day} {month.end:%b} only"
+        lines.append((f"{month.date:%B %Y}", part, cells.values(), False))
+    if lines:
+        page.heading("Month by month").template("forecast_figures.html", heads=cells, lines=lines)
 
 
 def _add_store(page: Page, plan: Plan, store: int) -> None:
     flag = plan.rows.loc[plan.rows["series"] == store, "flag"].iloc[0]
     page.heading(plan.reading.label(store, shift=False) + (f" ({flag})" if flag else ""))
     _add_grids(page, plan, store)
-    _add_reasons(page, plan, store)
-
-
-def _add_reasons(page: Page, plan: Plan, store: int) -> None:
-    days = plan.reasons[(plan.reasons["series"] == store) & (plan.reasons["forecast"] > 0)]
-    if days["forecast"].max() >= 100:  # rounded so that the parts still add up
-        days = days.round(dict.fromkeys([*PARTS, "forecast"], 0))
-        days["other"] += days["forecast"] - days[list(PARTS)].sum(axis=1)
-    parts = [part for part in PARTS if days[part].any()]
-    lines = [
-        (
-            day_text(day["date"]),
-            day["occasion"],
-            [amount(day[p], "" if p == "level" else "+") if day[p] else "" for p in parts],
-            amount(day["forecast"]),
-        )
-        for day in days.head(28).to_dict("records")
-    ]
-    if lines:
-        page.template("forecast_reasons.html", parts=[PARTS[p] for p in parts], lines=lines)
+    add_rota(page, plan, store, 3)
+    add_costs(page, plan, store, 3)
+    add_reasons(page.heading("Why a day is high or low", 3), plan, store)
 
 
 def _add_adjustments(page: Page, plan: Plan) -> None:
@@ -120,8 +123,8 @@ def _add_adjustments(page: Page, plan: Plan) -> None:
 
 def _add_store_lines(page: Page, plan: Plan) -> None:
     """The first week, a line a store."""
-    dates, store = plan.window.dates[:7], first_of_store(plan.reading.series)
-    totals = plan.totals[(plan.totals["scope"] == "store") & plan.totals["date"].isin(dates)]
+    dates, totals = plan.window.dates[:7], day_by_day(plan)
+    totals = totals[(totals["scope"] == "store") & totals["date"].isin(dates)]
     days = totals[totals["period"] == "day"].pivot(
         index="series", columns="date", values="forecast"
     )
@@ -129,10 +132,9 @@ def _add_store_lines(page: Page, plan: Plan) -> None:
     table = days.head(MOST_LINES).map(amount).set_axis(dates.strftime("%a"), axis="columns")
     table["Total"] = weeks["forecast"].map(amount)
     table["Likely range"] = weeks["q10"].combine(weeks["q90"], span)
-    if plan.staff is not None:
-        staff = plan.staff[plan.staff["date"].isin(dates)]
-        hours = staff.groupby(store[staff["series"]])["hours"].sum()
-        table["Staff hours"] = hours.reindex(table.index, fill_value=0).map(amount)
+    if plan.labour:
+        cells = [cost_cells(plan, week) for week in weeks.itertuples()]
+        table = table.join(pd.DataFrame(cells, weeks.index))
     flags = plan.rows.groupby("series")["flag"].first()
     names = [plan.reading.label(series, shift=False) for series in table.index]
     page.heading("Store by store").template(
@@ -153,4 +155,5 @@ def _add_odd_days(page: Page, plan: Plan) -> None:
             "around them. If you know why, add them to an events file so that the model can learn."
         )
         table = named(odd.head(ODD_DAYS).sort_values("date"), store_keys(panel.keys))
-        page.table(table, {"date": "%a %d %b %Y", "sales": ",.0f", "usual": ",.0f"})
+        table = table.rename(columns={"sales": "sold"})
+        page.table(table, {"date": "%a %d %b %Y", "sold": ",.0f", "usual": ",.0f"})

@@ -8,7 +8,8 @@ from matplotlib.ticker import FuncFormatter
 
 from deepshift.planning.plan import Plan
 from deepshift.report.charts import COLOURS, chart, to_svg
-from deepshift.report.forecast_grid import OVERALL, amount
+from deepshift.report.forecast_grid import OVERALL
+from deepshift.report.forecast_words import money
 
 
 def history_and_forecast(plan: Plan, weeks: int, width: float) -> Markup:
@@ -25,7 +26,7 @@ def history_and_forecast(plan: Plan, weeks: int, width: float) -> Markup:
         every = int(np.ceil((len(sold) + plan.window.reach) / 7 / (1.2 * width)))
         axes.xaxis.set_major_locator(WeekdayLocator(MO, interval=every))
         axes.xaxis.set_major_formatter(DateFormatter("%d %b"))
-        axes.yaxis.set_major_formatter(FuncFormatter(lambda value, _: amount(value)))
+        axes.yaxis.set_major_formatter(FuncFormatter(lambda value, _: money(value, plan.reading)))
         axes.grid(axis="x", visible=False)
         axes.margins(x=0.01)
         figure.legend(loc="outside lower center", ncols=3, columnspacing=1, handlelength=1)

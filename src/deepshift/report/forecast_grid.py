@@ -1,45 +1,32 @@
 """A plan as grids of days and shifts, in the words and round numbers that a manager reads."""
 
+from collections import defaultdict
 from dataclasses import dataclass, field
 
+import numpy as np
 import pandas as pd
 
+from deepshift.planning.half_hours import covered
 from deepshift.planning.plan import Plan
 from deepshift.planning.rows import first_of_store
 from deepshift.planning.staff_settings import EVERYONE
-from deepshift.tables.timestamps import clock_text
+from deepshift.report.forecast_words import day_text, hours_text, money, span, times_text
 
 OVERALL = -1  # in place of a store's first series
+PAST = {"last_week": "Last week", "last_year": "Last year"}
 _SHUT = {"closed": "closed", "assumed-closed": "usually closed", "inactive": "inactive"}
+At = tuple[int, pd.Timestamp]  # a series and a date
 
 
 @dataclass(frozen=True)
 class Cell:
     text: str = ""
-    below: str = ""  # a figure's range, or a day's occasion
+    below: str = ""  # a figure's range or date, or a day's occasion
     staff: list[str] = field(default_factory=list)
     hours: str = ""
     heat: float = 0  # 1 for the busiest shift
     adjusted: bool = False
-    kind: str = ""  # head, total or shut
-
-
-def amount(value: float, sign: str = "") -> str:
-    """Whole numbers, but for the small counts of a quiet shop."""
-    digits = int(abs(value) < 9.95 and round(value, 1) % 1 != 0)
-    return format(value, f"{sign}z,.{digits}f").replace("-", "−")
-
-
-def span(low: float, high: float) -> str:
-    return f"{amount(low)}–{amount(high)}"
-
-
-def days_text(first: pd.Timestamp, last: pd.Timestamp) -> str:
-    return day_text(first) if first == last else f"{day_text(first)} to {day_text(last)}"
-
-
-def day_text(date: pd.Timestamp) -> str:
-    return f"{date:%a} {date.day} {date:%b}"
+    kind: str = ""  # head, total, past or shut
 
 
 def own_rows(plan: Plan, table: pd.DataFrame, store: int) -> pd.DataFrame:
@@ -49,31 +36,44 @@ def own_rows(plan: Plan, table: pd.DataFrame, store: int) -> pd.DataFrame:
     return table[first_of_store(plan.reading.series)[table["series"]] == store]
 
 
+def day_by_day(plan: Plan) -> pd.DataFrame:
+    """The totals, each day with its occasion and context, and with the rota's hours and cost."""
+    table = plan.totals
+    if plan.labour:
+        table = table.join(plan.labour.costs.drop(columns=table.columns, errors="ignore"))
+    days = plan.context.drop(columns="scope").assign(occasion=plan.reasons["occasion"])
+    return table.merge(days.assign(period="day"), "left", ["series", "period", "date"])
+
+
 def grids(plan: Plan, store: int) -> list[list[list[Cell]]]:
     """[week][row][column], with headings. A chain's overall grid has only its totals."""
     keys, rows = plan.reading.panel.keys, own_rows(plan, plan.rows, store)
-    staff = None if plan.staff is None else own_rows(plan, plan.staff, store)
     single = store != OVERALL or not plan.reading.series["store"].any()
     members = list(rows["series"].unique()) if single else []
     shifts = members if "shift" in keys else []
-    trading = set(rows.loc[rows["status"] == "open", "date"])
-    totals = plan.totals[plan.totals["series"] == store]
-    occasion = plan.reasons[plan.reasons["series"] == store].set_index("date")["occasion"]
-    cells = _shift_cells(rows, staff) if single else {}
-    heads = ["", *keys.get("shift", pd.Series()).iloc[shifts], "Whole day"]
+    trading = set(rows.loc[rows["status"] == "open", "date"].unique())
+    totals = day_by_day(plan).loc[lambda table: table["series"] == store]
+    past = [name for name in PAST if totals[name].notna().any()]
+    cells = _shift_cells(plan, rows, store) if single else {}
+    heads = [Cell(head, kind="head") for head in ["", *keys.get("shift", pd.Series()).iloc[shifts]]]
+    heads += [
+        Cell("Whole day", kind="head total"),
+        *(Cell(PAST[n], kind="head past") for n in past),
+    ]
     weeks = []
     for week in totals[totals["period"] == "week"].itertuples():
-        grid = [[Cell(head, kind="head") for head in heads]]
+        grid = [heads]
         days = totals[(totals["period"] == "day") & totals["date"].between(week.date, week.end)]
         for day in days.itertuples():
             line = [cells[series, day.date] for series in members]
             if shifts or not single:  # else the day's one figure is its total
-                line.append(
-                    _total(day, staff) if day.date in trading else Cell("closed", kind="shut")
-                )
-            grid.append([Cell(day_text(day.date), occasion[day.date], kind="head"), *line])
+                shut = Cell("closed", kind="total shut")
+                line.append(_total(plan, day) if day.date in trading else shut)
+            line += [_past(plan, day, name) for name in past]
+            grid.append([Cell(day_text(day.date), day.occasion, kind="head"), *line])
         label = Cell("Week" if len(days) == 7 else "These days", kind="head")
-        weeks.append([*grid, [label, *[Cell()] * len(shifts), _total(week, staff)]])
+        sums = [_past_week(plan, days, name) for name in past]
+        weeks.append([*grid, [label, *[Cell()] * len(shifts), _total(plan, week), *sums]])
     return weeks
 
 
@@ -82,41 +82,62 @@ def as_table(plan: Plan) -> pd.DataFrame:
     weeks = grids(plan, OVERALL)
     lines = [[_in_line(cell) for cell in line] for week in weeks for line in week[1:]]
     table = pd.DataFrame(lines, columns=[cell.text for cell in weeks[0][0]])
-    return table if len(table.columns) <= 7 else table.iloc[:, [0, -1]]
+    shift = np.array([cell.kind == "head" and cell.text != "" for cell in weeks[0][0]])
+    return table if shift.sum() <= 5 else table.loc[:, ~shift]
 
 
 def _in_line(cell: Cell) -> str:
-    figure = f"{cell.text} ({cell.below})" if cell.below else cell.text
+    figure = f"{cell.text} ({cell.below})" if cell.below and cell.kind != "past" else cell.text
     lines = [cell.text, cell.below] if cell.kind == "head" else [figure, ", ".join(cell.staff)]
     return "\n".join(filter(None, lines))
 
 
-def _shift_cells(
-    rows: pd.DataFrame, staff: pd.DataFrame | None
-) -> dict[tuple[int, pd.Timestamp], Cell]:
-    people: dict[tuple[int, pd.Timestamp], list[str]] = {}
-    hours = {}
-    for crew in () if staff is None else staff[staff["staff"] > 0].itertuples():
-        words = f"{crew.staff} staff" if crew.role == EVERYONE else f"{crew.role} {crew.staff}"
-        people.setdefault((crew.series, crew.date), []).append(words)
-        if pd.notna(crew.start):
-            times = (clock_text(time).removesuffix(":00") for time in (crew.start, crew.end))
-            hours[crew.series, crew.date] = "–".join(times) + " h"
+def _shift_cells(plan: Plan, rows: pd.DataFrame, store: int) -> dict[At, Cell]:
+    people, hours = _crews(plan, store)
     cells, top = {}, rows["forecast"].max() or 1
     for row in rows.itertuples():
         at = (row.series, row.date)
         cells[at] = Cell(_SHUT.get(row.status, ""), kind="shut")
         if row.status == "open":
-            figures = amount(row.forecast), span(row.q10, row.q90)
+            figures = money(row.forecast, plan.reading), span(row.q10, row.q90)
             adjusted = bool(getattr(row, "reason", ""))
-            crew = people.get(at, []), hours.get(at, "")
-            cells[at] = Cell(*figures, *crew, row.forecast / top, adjusted)
+            cells[at] = Cell(*figures, people[at], hours.get(at, ""), row.forecast / top, adjusted)
     return cells
 
 
-def _total(total: pd.Series, staff: pd.DataFrame | None) -> Cell:
-    hours = []
-    if staff is not None:
-        worked = staff.loc[staff["date"].between(total.date, total.end), "hours"].sum()
-        hours = [f"{round(worked, 1):,.10g} hours"]
-    return Cell(amount(total.forecast), span(total.q10, total.q90), hours, kind="total")
+def _crews(plan: Plan, store: int) -> tuple[dict[At, list[str]], dict[At, str]]:
+    """For each shift, the fewest and most people that its half hours need, and its hours."""
+    people, hours = defaultdict(list), {}
+    if plan.labour and plan.need:
+        staff = own_rows(plan, plan.labour.staff, store).query("staff > 0")
+        crews = own_rows(plan, plan.need.crews, store).reset_index(names="crew")
+        staff = staff.merge(crews[["date", "role", "crew"]])
+        during = covered(staff["start"], staff["end"], plan.need.minutes)
+        for row, steps in zip(staff.itertuples(), during, strict=True):
+            needed = plan.need.people[row.crew, steps] if steps.any() else [row.staff]
+            count = "–".join(map(str, sorted({min(needed), max(needed)})))
+            words = f"{count} staff" if row.role == EVERYONE else f"{row.role} {count}"
+            people[row.series, row.date].append(words)
+            hours[row.series, row.date] = times_text(row.start, row.end) if steps.any() else ""
+    return people, hours
+
+
+def _total(plan: Plan, total: pd.Series) -> Cell:
+    hours = [f"{hours_text(total.hours)} hours"] if plan.labour else []
+    return Cell(
+        money(total.forecast, plan.reading), span(total.q10, total.q90), hours, kind="total"
+    )
+
+
+def _past(plan: Plan, day: pd.Series, name: str) -> Cell:
+    sold, date = getattr(day, name), getattr(day, f"{name}_date")
+    when = f"{day_text(date)} {date.year}" if name == "last_year" else day_text(date)
+    return (
+        Cell(kind="past") if pd.isna(sold) else Cell(money(sold, plan.reading), when, kind="past")
+    )
+
+
+def _past_week(plan: Plan, days: pd.DataFrame, name: str) -> Cell:
+    """Only if each of the days that are to trade has its counterpart."""
+    whole = days.loc[days["forecast"] > 0, name].notna().all() and days[name].notna().any()
+    return Cell(money(days[name].sum(), plan.reading) if whole else "", kind="past")

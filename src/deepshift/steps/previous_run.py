@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
 
+import numpy as np
 import pandas as pd
 import yaml
 
@@ -12,7 +13,9 @@ from deepshift.errors import UserError
 from deepshift.evaluation.backtest import validation_start
 from deepshift.evaluation.forecaster import Forecaster
 from deepshift.models.saved import MODEL_FILE, Saved, load_model
-from deepshift.planning.record import outcome, recent_days
+from deepshift.planning.adjustments import IDENTITY
+from deepshift.planning.follow_up import CELL, FollowUp
+from deepshift.planning.record import recent_days
 from deepshift.planning.rows import FIGURES, numbered
 from deepshift.planning.window import Window, weekday_of
 from deepshift.runs.folder import MANIFEST, read_manifest
@@ -69,22 +72,41 @@ class Earlier:
                 model, last_day = network, network.trained.final.last_day
         return model, max(first, panel.day(last_day) + 1)
 
-    def outcome(self, panel: Panel) -> pd.DataFrame | None:
-        """Its forecast beside the sales since, numbered; None if the two have no day in common."""
-        path = self.saved.path.parent / "forecast.csv"
+    def follow_up(self, panel: Panel) -> FollowUp | None:
+        """Its plan and those that it carries on, beside the sales since; None if it has none."""
+        own = self._table("forecast", panel)
+        if own is None:
+            return None
+        plans = [self._table("earlier", panel), self._table("pending", panel), own]
+        forecasts = pd.concat([plan for plan in plans if plan is not None])
+        if "unadjusted" in forecasts:
+            forecasts["unadjusted"] = forecasts["unadjusted"].fillna(forecasts["forecast"])
+        changes = self._table("adjusted", panel, ["percent", "amount", "change"])
+        if changes is None:  # a run of format 1 has only the reasons beside its forecasts
+            own = own.reindex(columns=[*CELL, "reason", "forecast", "unadjusted"])
+            own = own[own["reason"].fillna("") != ""]
+            changes = own.assign(since=own.groupby("reason")["date"].transform("min"))
+            changes["change"] = own["forecast"] - own["unadjusted"]
+        changes = changes.reindex(columns=[*CELL, *IDENTITY, "change"])
+        return FollowUp.of(forecasts.drop(columns="reason", errors="ignore"), changes, panel)
+
+    def _table(self, name: str, panel: Panel, figures: list[str] = FIGURES) -> pd.DataFrame | None:
+        """One of its CSV files, numbered; None if it is not there, or is by other keys."""
+        path = self.saved.path.parent / f"{name}.csv"
         if not path.exists():
             return None
         try:
             rows = pd.read_csv(path, dtype=str, keep_default_na=False)
             if list(rows.columns[: rows.columns.get_loc("date")]) != list(panel.keys):
                 return None
-            figures = [*FIGURES, *rows.columns.intersection(["unadjusted"])]
-            table = pd.DataFrame({key: labels(rows[key]) for key in panel.keys}, rows.index)
-            table["date"] = pd.to_datetime(rows["date"], format="%Y-%m-%d")
-            table[figures] = rows[figures].astype(float)
+            texts = [*panel.keys, *rows.columns.intersection(["reason"])]
+            table = pd.DataFrame({key: np.asarray(labels(rows[key])) for key in texts}, rows.index)
+            for day in rows.columns.intersection(["date", "since"]):
+                table[day] = pd.to_datetime(rows[day], format="%Y-%m-%d")
+            figures = [*figures, *rows.columns.intersection(["unadjusted"])]
+            table[figures] = rows[figures].replace("", "nan").astype(float)
         except (KeyError, ValueError) as error:
             raise UserError(
                 f"{path} has been changed and cannot be scored. Restore it, or move it away."
             ) from error
-        scored = outcome(numbered(table, panel.keys), panel)
-        return None if scored.empty else scored
+        return numbered(table, panel.keys)

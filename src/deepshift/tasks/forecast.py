@@ -20,12 +20,12 @@ from deepshift.models.saved import MODEL_FILE, describe, save_model
 from deepshift.planning.adjustments import Adjustments
 from deepshift.planning.plan import Plan, make_plan
 from deepshift.planning.record import Record, recent_days
-from deepshift.planning.rows import named
 from deepshift.planning.staff import Staffing
 from deepshift.planning.staff_settings import StaffSettings
 from deepshift.planning.window import Window
 from deepshift.report.forecast import forecast_page
 from deepshift.report.forecast_record import verdicts
+from deepshift.report.forecast_workbook import write_workbook
 from deepshift.runs.files import write_csv
 from deepshift.runs.folder import Run, new_run
 from deepshift.settings import as_list, checked
@@ -48,8 +48,15 @@ class Result:
     reasons: pd.DataFrame
     backtest: pd.DataFrame
     leaderboard: pd.DataFrame
+    causes: pd.DataFrame
+    context: pd.DataFrame
+    hours: pd.DataFrame | None = None
     staff: pd.DataFrame | None = None
+    rota: pd.DataFrame | None = None
+    costs: pd.DataFrame | None = None
+    adjusted: pd.DataFrame | None = None
     earlier: pd.DataFrame | None = None
+    pending: pd.DataFrame | None = None
 
 
 def forecast(
@@ -68,7 +75,7 @@ def forecast(
     overwrite: bool = False,
     progress: bool = False,
 ) -> Result:
-    """Forecast the coming days' sales and staff for each shift, and write a report.
+    """Forecast the coming days' sales for each shift, and write a rota and a report.
 
     Args:
         source: A file or a DataFrame of sales. Without one, the simulated restaurant.
@@ -78,8 +85,10 @@ def forecast(
         horizon: Days to publish; 7 by default.
         start: The first of them: YYYY-MM-DD, or a weekday. By default the day after the last sale.
         staff: As --staff.SETTING VALUE: target (sales per labour hour, as 120 or
-            cook=200,server=150), minimum, maximum, service_level and hours.
-        adjustments: A file of date, percent or amount, and optionally end, store, shift, reason.
+            cook=200,server=150), minimum, maximum, service_level, hours, shift_hours (the shortest
+            and longest turn, as 4-8), setup and closing (0.5, or baker=04:00), wage and budget.
+        adjustments: A file of date, percent or amount, and optionally end, store, shift, hours
+            and reason.
         quantiles: Quantiles to forecast besides 0.1, 0.5 and 0.9.
         device: Where torch computes: auto (a GPU if there is one), cpu, cuda or cuda:N.
         out: The folder for the results. By default a new one under runs/.
@@ -112,7 +121,8 @@ def forecast(
         window = Window.of(panel, config["start"], config["horizon"])
         panel.require_plan(window.reach)
         staffing, changes = Staffing.of(crew, reading), config["adjustments"]
-        changes = changes and Adjustments.read(changes, reading, window)
+        changes = changes and Adjustments.read(changes, reading, window, staffing.hours)
+        follow_up = earlier.follow_up(panel) if earlier else None
 
         name, notes = forecaster.settings["name"], list(reading.notes)
         if earlier:
@@ -133,21 +143,19 @@ def forecast(
             record = Record.of(held[0], panel, held[1], window, levels, staffing)
 
         step("writing the plan")
-        plan = make_plan(forecaster, reading, window, levels, record, staffing, changes)
-        outcome = earlier.outcome(panel) if earlier else None
-        tables = plan.tables() | (
-            {} if outcome is None else {"earlier": named(outcome, panel.keys)}
-        )
+        plan = make_plan(forecaster, reading, window, levels, record, staffing, changes, follow_up)
+        tables = plan.tables()
         for stem, table in tables.items():
             write_csv(folder / f"{stem}.csv", table)
         recent_sales(reading).to_parquet(folder / RECENT_FILE)
         notes += plan.notes
-        forecast_page(plan, outcome, notes).write(folder / "report.html")
+        forecast_page(plan, notes).write(folder / "report.html")
+        write_workbook(folder / "plan.xlsx", plan, tables)
         origin = {"run": Path(run).resolve()} if run else {"model": forecaster.settings}
         folder.write_config({"data": asdict(reading.settings)} | origin | config)
         folder.facts = {"data_hash": panel.digest(), "simulated": panel.simulated}
         folder.facts["model"] = facts_of(forecaster)
-    return Result(folder.folder, plan, notes, verdicts(record, outcome), **tables)
+    return Result(folder.folder, plan, notes, verdicts(plan), **tables)
 
 
 def _settings(

@@ -1,0 +1,72 @@
+"""When each shift is open: the hours that it has traded lately, unless the user states others."""
+
+import re
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from deepshift.data.days.shifts import minutes_of
+from deepshift.data.describe import some
+from deepshift.data.reading import Reading
+from deepshift.errors import UserError
+from deepshift.planning.rows import first_of_store
+
+_OVERNIGHT = 18 * 60  # minutes; a longer span that ends after `_DAWN` has likely lost its "pm"
+_DAWN = 3 * 60
+
+
+def opening_hours(reading: Reading, stated: pd.DataFrame) -> pd.DataFrame:
+    """`series, weekday, since, traded, start, end, length`: minutes, and the length in hours.
+
+    stated: `start, end, length` for each series, NaN where the user has not said. A length by
+    itself runs from the usual start, which is NaN if the sales have no times of day.
+    """
+    hours = reading.hours[["series", "weekday", "since", "traded", "start", "end"]].copy()
+    # A weekday that has not traded lately, should it open, keeps the shift's usual hours.
+    usual = hours.groupby("series")
+    hours["start"] = hours["start"].fillna(usual["start"].transform("quantile", 0.5, "lower"))
+    hours["end"] = hours["end"].fillna(usual["end"].transform("quantile", 0.5, "higher"))
+    own = stated.iloc[hours["series"]].set_axis(hours.index)
+    hours["length"] = own["length"].fillna((hours["end"] - hours["start"]) / 60)
+    hours["since"] = hours["since"].where(own["length"].isna())
+    hours["start"] = own["start"].fillna(hours["start"])
+    return hours.assign(end=hours["start"] + 60 * hours["length"])
+
+
+def with_hours(rows: pd.DataFrame, hours: pd.DataFrame) -> pd.DataFrame:
+    """`rows` of `series, date`, with the opening `hours` of those days."""
+    found = hours.iloc[7 * rows["series"].to_numpy(int) + rows["date"].dt.weekday.to_numpy()]
+    return rows.assign(**{name: found[name].to_numpy() for name in hours.columns.drop("series")})
+
+
+def changed_hours(reading: Reading, hours: pd.DataFrame) -> Iterator[str]:
+    """A note on the stores whose opening `hours` have changed lately."""
+    store = first_of_store(reading.series)[hours["series"]]
+    since = hours["since"].groupby(store).min().dropna()
+    if len(since):
+        changes = (
+            f"{reading.label(s, shift=False)} on {day:%F}".strip() for s, day in since.items()
+        )
+        yield (
+            f"Opening hours changed: {some(changes)}. The plan follows the new hours. "
+            "If they will not last, give the right ones with --staff.hours."
+        )
+
+
+def span_of(value: Any) -> tuple[float, float, float]:
+    """The start, end and length of `11:00-22:00`, or the length alone of a number of hours."""
+    times = re.split(r"\s*(?:[-–]|to)\s*", str(value))
+    if len(times) == 2 and all(times):
+        start, end = (minutes_of(time, "the hours") for time in times)
+        length = (end - start) % 1440 or 1440
+        if length > _OVERNIGHT and _DAWN < end <= min(start, 12 * 60):
+            raise UserError(
+                f'The hours "{value}" make a shift of {length / 60:g} hours. Use the 24-hour '
+                f"clock, as in 11:00-22:00, or give the number {length / 60:g} if that is meant."
+            )
+        return start, start + length, length / 60
+    if not 0 < pd.to_numeric(value, errors="coerce") <= 24:
+        raise UserError(f'Hours are a number up to 24 or like 11:00-22:00, not "{value}".')
+    return np.nan, np.nan, float(value)
