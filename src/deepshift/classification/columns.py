@@ -59,16 +59,12 @@ def objection(column: pd.Series, target: pd.Series, classes: np.ndarray) -> str 
     if named([name], SALES) or (after_target and is_number(target) and is_number(column)):
         return "is named like a figure of sales or of the target"
     chosen_beforehand = promotion_column([name])
-    if (
-        not chosen_beforehand
-        and column.count() >= ENOUGH_ROWS
-        and _mirrors(column, target, classes)
-    ):
+    if not chosen_beforehand and column.count() >= ENOUGH_ROWS and mirrors(column, target, classes):
         return "gives the class away, so it seems derived from the target"
     return None
 
 
-def _mirrors(column: pd.Series, target: pd.Series, classes: np.ndarray) -> bool:
+def mirrors(column: pd.Series, target: pd.Series, classes: np.ndarray) -> bool:
     """Whether it is the target under other names, in other units, or cut into bands."""
     filled = column.notna().to_numpy()
     column, target, classes = column[filled], target[filled], classes[filled]

@@ -9,11 +9,13 @@ import pandas as pd
 from deepshift.classification import columns
 from deepshift.classification.classes import cut_classes, named_classes, read_edges, thirds
 from deepshift.classification.encoding import Covariates, as_inputs
+from deepshift.classification.units import Units, find_units
 from deepshift.errors import UserError
 from deepshift.tables.cells import labels, refuse_cells
 from deepshift.tables.names import find_column, find_columns
 from deepshift.tables.numbers import numeric_share, parse_numbers
 
+TOGETHER = "stay in one fold. --group none turns that off."
 MOST_ROWS = 100_000
 SLIPS = 0.1  # a column that varies within a smaller share of the groups was meant not to
 MOST_NUMBERED_CLASSES = 10  # a number with more values than this is an amount
@@ -32,15 +34,19 @@ class Question:
     ignore: Any = None
     categorical: Any = None
 
+    @property
+    def group_column(self) -> str | None:
+        return None if self.group == "none" else self.group
+
 
 @dataclass(frozen=True)
 class Examples:
-    question: Question  # with every guess filled in
+    question: Question  # with every guess filled in, but for units that no column names
     table: pd.DataFrame  # the group, the inputs and the target, as the user wrote them
     inputs: Covariates
     names: list[str]  # of the classes
     classes: np.ndarray  # [row]: positions in `names`
-    groups: np.ndarray  # [row]; each row is its own if there is no group column
+    groups: np.ndarray  # [row]; each row is its own if none repeats a unit
     notes: list[str]
 
     @property
@@ -52,8 +58,9 @@ class Examples:
 def make_examples(table: pd.DataFrame, question: Question) -> Examples:
     notes: list[str] = []
     question = _settled(table, question, notes)
-    target, group = question.target, None if question.group == "none" else question.group
     table = _labelled(table, question, notes)
+    question, units = _grouped(table, question, notes)
+    target, group = question.target, question.group_column
     candidates = _candidates(table, question, group)
     if group and question.summed:
         table = _summed(table, question, group, candidates, notes)
@@ -68,7 +75,9 @@ def make_examples(table: pd.DataFrame, question: Question) -> Examples:
         question = replace(question, edges=question.edges or thirds(table[target], notes))
         names, classes = cut_classes(table[target], question.edges, question.classes)
         question = replace(question, classes=names)
-    groups = labels(table[group]).codes if group else np.arange(len(table))
+    groups = (
+        units.codes if units else labels(table[group]).codes if group else np.arange(len(table))
+    )
 
     inputs = [name for name in candidates if name in table]
     if question.inputs is None:
@@ -91,8 +100,7 @@ def _settled(table: pd.DataFrame, question: Question, notes: list[str]) -> Quest
         edges = []
     if question.group is None:
         group = columns.store_column(table.drop(columns=target))
-        if group:
-            notes.append(f'Rows of one "{group}" stay in one fold. --group none turns that off.')
+        notes += [f'Rows of one "{group}" {TOGETHER}'] if group else []
     else:
         group = None if question.group == "none" else find_column(question.group, list(table))
     if group == target:
@@ -102,16 +110,37 @@ def _settled(table: pd.DataFrame, question: Question, notes: list[str]) -> Quest
     summed = question.summed
     if summed is None:
         summed = bool(question.group and group and edges != [])
-    return replace(question, target=target, edges=edges, group=group or "none", summed=summed)
+    group = group or question.group
+    return replace(question, target=target, edges=edges, group=group, summed=summed)
+
+
+def _grouped(
+    table: pd.DataFrame, question: Question, notes: list[str]
+) -> tuple[Question, Units | None]:
+    """If no column is named or known as the group, the units that the contents show."""
+    if question.group:
+        return question, None
+    units = find_units(table.drop(columns=question.target), table[question.target])
+    if not units:
+        return replace(question, group="none"), None
+    keys, count = " and ".join(f'"{key}"' for key in units.keys), len(set(units.codes))
+    notes.append(
+        f"The rows repeat {count:,} units, such as stores. Those alike in {keys} {TOGETHER}"
+    )
+    key, *others = units.keys
+    naming = not others and columns.is_categorical(table[key], True) and table[key].notna().all()
+    if naming and key not in find_columns(question.inputs, list(table)):
+        return replace(question, group=key), None
+    return question, units
 
 
 def _labelled(table: pd.DataFrame, question: Question, notes: list[str]) -> pd.DataFrame:
     """Without the rows whose target is empty, nor the sums that those would fall short in."""
-    target, group = question.target, question.group
+    target, group = question.target, question.group_column
     if question.edges != []:
         table = table.assign(**{target: parse_numbers(table[target])})
     empty = table[target].isna().to_numpy()
-    if group != "none":
+    if group:
         nameless = table[group].isna().to_numpy() & ~empty
         refuse_cells(table[group], nameless, "names no group. Fill it in, or use --group none.")
     dropped = empty

@@ -76,7 +76,8 @@ def macro_f1(counts: np.ndarray) -> np.ndarray:
 
 def usable_folds(examples: Examples, wanted: int) -> tuple[int, list[str]]:
     """The folds that the examples allow, and what the user should know of rare classes."""
-    unit = "rows" if examples.question.group == "none" else f'of "{examples.question.group}"'
+    group = examples.question.group
+    unit = {"none": "rows", None: "units"}.get(group, f'of "{group}"')
     spread = pd.Series(examples.groups).groupby(examples.classes).nunique()
     if (spread >= 2).sum() < 2:
         found = ", ".join(f"{examples.names[code]}: {count}" for code, count in spread.items())

@@ -47,6 +47,7 @@ def settle_columns(settings: MarketSettings, table: pd.DataFrame) -> MarketSetti
         past=covariates["past"],
         static=covariates["static"],
         categorical=names.find_columns(settings.categorical, columns),
+        ignore=names.find_columns(settings.ignore, columns),
         cost=names.find_column(cost, columns) if isinstance(cost, str) else cost,
         margin=settings.margin and names.find_column(settings.margin, columns),
     )

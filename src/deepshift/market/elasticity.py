@@ -8,7 +8,7 @@ import pandas as pd
 from deepshift.market.features import OfferWeeks, week_calendar
 from deepshift.market.grid import before
 from deepshift.market.mixed import fit_mixed
-from deepshift.market.records import having
+from deepshift.market.records import as_numbers, having
 from deepshift.market.rivals import others_mean
 
 FEWEST_WEEKS = 8
@@ -16,7 +16,6 @@ LEAST_VARIATION = 0.01  # the standard deviation of the log price
 LARGEST_ERROR = 1.0  # of an elasticity worth acting on
 STEADY = 0.8  # the share of live weeks with a sale above which order lines show the week's price
 EVIDENT = 3.0  # standard errors from 0, for the curve to be given a bend
-MOST_LEVELS = 8  # of a categorical promotion
 
 
 @dataclass(frozen=True)
@@ -91,7 +90,7 @@ def _regressors(rows: OfferWeeks) -> tuple[pd.DataFrame, pd.DataFrame]:
     promotions = [
         column
         for name in having(market.records, "known")
-        for column in _as_numbers(pd.Series(rows.covariate(name, same_week)))
+        for column in as_numbers(pd.Series(rows.covariate(name, same_week)))
     ]
     own = pd.DataFrame(
         {"price": np.log(price), "trend": rows.week / 52} | dict(enumerate(promotions))
@@ -100,14 +99,6 @@ def _regressors(rows: OfferWeeks) -> tuple[pd.DataFrame, pd.DataFrame]:
     rivals += [others_mean(rows.contest, values) for values in promotions]
     calendar = week_calendar(market).to_numpy()[rows.week]
     return own, pd.DataFrame(np.column_stack([*rivals, calendar]))
-
-
-def _as_numbers(values: pd.Series) -> list[np.ndarray]:
-    """A known column as one or more columns of numbers, all of about one size."""
-    if values.dtype.kind == "f":
-        return [(values / (2 * values.std() or 1)).to_numpy()]
-    others = values.value_counts().index[1:MOST_LEVELS]
-    return [(values == level).to_numpy(float) for level in others]
 
 
 def _centred(table: pd.DataFrame, offer: np.ndarray) -> np.ndarray:

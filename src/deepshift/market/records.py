@@ -4,11 +4,13 @@ Records have the columns `date`, `units`, `price` and perhaps `cost`. The user's
 named by their part, as `offer:store` or `known:deal`, so that no name can clash.
 """
 
+from contextlib import suppress
 from typing import get_args
 
 import numpy as np
 import pandas as pd
 
+from deepshift.errors import UserError
 from deepshift.market.columns import ROLES, ROWS
 from deepshift.market.settings import MarketSettings, Weekday
 from deepshift.settings import as_list
@@ -26,6 +28,7 @@ from deepshift.tables.numbers import numeric_share, parse_numbers
 from deepshift.tables.timestamps import parse_dates
 
 WEEKDAYS: tuple[Weekday, ...] = get_args(Weekday)
+MOST_LEVELS = 8  # of a categorical promotion
 MOSTLY = 0.9  # a column with this share of numbers is numeric, and its other cells are mistakes
 
 
@@ -68,6 +71,23 @@ def to_records(table: pd.DataFrame, settings: MarketSettings) -> pd.DataFrame:
                 column = _covariate(table[name], name in codes, settings.decimal)
                 records[f"{role}:{name}"] = _blank_as_none(column) if role == "known" else column
     return records
+
+
+def spare_records(table: pd.DataFrame, names: list[str], decimal: str | None) -> pd.DataFrame:
+    """Columns that have no part, read as known ones would be. Those that cannot be are left out."""
+    records = pd.DataFrame(index=table.index)
+    for name in names:
+        with suppress(UserError):
+            records[f"spare:{name}"] = _blank_as_none(_covariate(table[name], False, decimal))
+    return records
+
+
+def as_numbers(values: pd.Series) -> list[np.ndarray]:
+    """A known column as one or more columns of numbers, all of about one size."""
+    if values.dtype.kind == "f":
+        return [(values / (2 * values.std() or 1)).to_numpy()]
+    others = values.value_counts().index[1:MOST_LEVELS]
+    return [(values == level).to_numpy(float) for level in others]
 
 
 def week_of(dates: pd.Series, start: Weekday | None) -> pd.Series:

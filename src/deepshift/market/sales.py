@@ -10,9 +10,18 @@ from deepshift.data.till.columns import has_times
 from deepshift.data.till.outliers import refuse_slips
 from deepshift.errors import UserError
 from deepshift.market.columns import ROWS, settle_columns, used_columns
-from deepshift.market.records import WEEKDAYS, by_week, having, to_records, user_name, week_of
+from deepshift.market.promotions import find_promotions
+from deepshift.market.records import (
+    WEEKDAYS,
+    by_week,
+    having,
+    spare_records,
+    to_records,
+    user_name,
+    week_of,
+)
 from deepshift.market.settings import MarketSettings
-from deepshift.settings import require_positive
+from deepshift.settings import as_list, require_positive
 from deepshift.tables.cells import refuse_cells
 
 WEEK = pd.Timedelta(days=7)
@@ -35,7 +44,8 @@ class Sales:
         return self.last_week + WEEK if self.plan is None else self.plan["date"].iloc[0]
 
 
-def read_sales(table: pd.DataFrame, settings: MarketSettings) -> Sales:
+def read_sales(table: pd.DataFrame, settings: MarketSettings, search: bool = True) -> Sales:
+    """`search` looks for promotions among the columns that the settings do not name."""
     named, settings = settings.value, settle_columns(settings, table)
     records = _within_span(to_records(table, settings), settings)
     if not named and settings.value == ROWS and _is_weekly(records["date"]):
@@ -57,7 +67,19 @@ def read_sales(table: pd.DataFrame, settings: MarketSettings) -> Sales:
     if records["price"].isna().all():
         raise UserError(f'column "{settings.price}" holds no price above 0.')
     _refuse_slips(records)
-    if unused := [name for name in table if name not in used_columns(settings)]:
+    unused = [name for name in table if name not in used_columns(settings)]
+    spare = [name for name in unused if search and name not in as_list(settings.ignore)]
+    with_spare = records.join(spare_records(table, spare, settings.decimal))
+    for column, reason in find_promotions(with_spare[sold & ~later], settings).items():
+        name = user_name(column)
+        records[f"known:{name}"] = with_spare[column]
+        settings = replace(settings, known=[*as_list(settings.known), name])
+        unused.remove(name)
+        notes.append(
+            f'"{name}" {reason}, so it counts as known in advance. If it is not, add it to '
+            "--data.past or --data.ignore."
+        )
+    if unused:
         notes.append(f"Not used: {', '.join(unused)}. See --data.known, .past and .static.")
     sales = Sales(settings, by_week(records[~later], settings), last_week, notes=notes)
     return with_plan(sales, records[later & ~sold]) if (later & ~sold).any() else sales

@@ -21,6 +21,7 @@ class MarketSettings:
         past: Columns known only afterwards.
         static: Attributes of the seller or the product.
         categorical: Those of the known, past and static columns whose numbers are codes.
+        ignore: Columns to leave out, even if they seem to be promotions.
         cost: The cost of one unit, as a column or as one number.
         margin: A column of the margin in percent of the price, from which to work out the cost.
         views: A file of page views, with a date, some of the offer's columns and perhaps a count.
@@ -46,6 +47,7 @@ class MarketSettings:
     past: str | list[str] | None = None
     static: str | list[str] | None = None
     categorical: str | list[str] | None = None
+    ignore: str | list[str] | None = None
     cost: float | str | None = None
     margin: str | None = None
     views: str | None = None

@@ -39,7 +39,7 @@ def add_later(sales: Sales, source: Source) -> Sales:
         table = _renamed(table, sales.settings)
         if _is_plan(table, sales.settings):
             return _planned(sales, table)
-        newer = read_sales(table, sales.settings)
+        newer = read_sales(table, replace(sales.settings, ignore=None), search=False)
     first = newer.weekly["date"].min()
     if first > sales.last_week + WEEK or newer.last_week < sales.last_week:
         raise UserError(
