@@ -20,7 +20,8 @@ from deepshift.classification.encoding import Encoder
 from deepshift.classification.examples import Question, make_examples
 from deepshift.nn.layers import Seeds
 from deepshift.nn.wcnn import Perceptron
-from deepshift.tables.table import read_table
+from deepshift.tables.reader import read_typed
+from deepshift.tables.settings import FileSettings
 from deepshift.training.fullbatch import FullBatch, Job
 
 HIDDEN, ITERATIONS, BOUNDS = 10, 100, (1.0, 2.0, 5.0)
@@ -29,7 +30,7 @@ HIDDEN, ITERATIONS, BOUNDS = 10, 100, (1.0, 2.0, 5.0)
 def table(path: str | None) -> tuple[np.ndarray, np.ndarray]:
     if path:
         question = Question("SalesInThousands", [170, 200], group="LocationID")
-        examples = make_examples(read_table(path), question)
+        examples = make_examples(read_typed(FileSettings(path)).cells, question)
         return Encoder().fit(examples.inputs).transform(examples.inputs), examples.classes
     random = np.random.default_rng(0)
     flags = [np.eye(count)[random.integers(0, count, 137)] for count in (10, 3, 3)]

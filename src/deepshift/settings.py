@@ -64,6 +64,13 @@ def existing(path: Path) -> Path:
     return path
 
 
+def some(items: Iterable[str], most: int = 4) -> str:
+    """The first few distinct items, and a count of the rest."""
+    names = list(dict.fromkeys(items))
+    more = f" and {len(names) - most:,} more" if len(names) > most else ""
+    return ", ".join(names[:most]) + more
+
+
 def suggestion(name: str, choices: Iterable[str]) -> str:
     """A sentence to follow a complaint, if one of the choices is spelled much like `name`."""
     nearest = difflib.get_close_matches(str(name), list(choices), n=1, cutoff=0.65)

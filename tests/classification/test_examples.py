@@ -6,7 +6,8 @@ from stores import trial
 from deepshift.classification.encoding import Encoder, as_inputs
 from deepshift.classification.examples import Question, make_examples
 from deepshift.errors import UserError
-from deepshift.tables.table import read_table
+from deepshift.tables.reader import read_typed
+from deepshift.tables.settings import FileSettings
 
 SUMMED = {"target": "Sales", "edges": "90,150", "group": "StoreID"}
 
@@ -16,7 +17,7 @@ def examples(table, **question):
 
 
 def test_the_study_has_the_papers_classes(shared):
-    table = read_table(shared / "data/promotion/WA_Marketing-Campaign.csv")
+    table = read_typed(FileSettings(shared / "data/promotion/WA_Marketing-Campaign.csv")).cells
     found = examples(table, target="salesinthousands", edges=[170, 200], group="LocationID")
     assert found.distribution["count"].tolist() == [30, 44, 63]
     assert found.question.inputs == ["MarketID", "MarketSize", "AgeOfStore", "Promotion"]

@@ -6,12 +6,17 @@ import pytest
 
 from deepshift.errors import UserError
 from deepshift.tables import delimited, sources
-from deepshift.tables.table import read_table
+from deepshift.tables.reader import read_typed
+from deepshift.tables.settings import FileSettings
 
 TABLE = pd.DataFrame(
     {"Store": ["Café Zoë", "B", "C"], "Zip": ["007", "120", "5"], "Sales": [1.5, 1200.0, 3.0]}
 )
 TEXT = TABLE.to_csv(index=False, lineterminator="\n")
+
+
+def read_table(path):
+    return read_typed(FileSettings(path)).cells
 
 
 def assert_same(table):

@@ -275,6 +275,80 @@ TILLS = {
         },
         NET,
     ),
+    "tips and gift cards as lines": (
+        {
+            "Date": ISO,
+            "Descripción": np.where(VOID, "Propina", np.where(TIP > 0, ITEM, "eGift Card")),
+            "Payment": "Gift card",
+            "Amount": NET,
+        },
+        NET * ~VOID * (TIP > 0),
+    ),
+    "deferred lines": ({"Date": ISO, "Net Price": NET, "Deferred": VOID}, NET * ~VOID),
+    "denied payments": (
+        {"Paid Date": ISO, "Amount": NET, "Status": np.where(VOID, "DENIED", "CAPTURED")},
+        NET * ~VOID,
+    ),
+    "orders left open": (
+        {"Date": ISO, "Total": NET, "Order Payment State": np.where(VOID, "Open", "Paid")},
+        NET * ~VOID,
+    ),
+    "cancelled refunds": (
+        {
+            "Date": ISO,
+            "Receipt type": np.resize(["Sale", "Refund", "Sale"], COUNT),
+            "Net sales": NET[ORDER] * np.resize([1, -1, 1], COUNT),
+            "Status": np.resize(["Closed", "Cancelled", "Closed"], COUNT),
+        },
+        NET[ORDER] * np.resize([1, 0, 1], COUNT),
+    ),
+    "a net price, one unit at a time": (
+        {
+            "Date": ISO,
+            "Gross Price": PRICE,
+            "Discount": DISCOUNT,
+            "Net Price": PRICE - DISCOUNT,
+            "Qty": 1,
+        },
+        PRICE - DISCOUNT,
+    ),
+    "item ids that a spreadsheet has rounded": (
+        {
+            "Date": ISO,
+            "Order Id": "5E+17",
+            "Item Id": "5E+17",
+            "Menu Item": ITEM,
+            "Price": GROSS,
+            "Qty": QTY,
+        },
+        GROSS,
+    ),
+    "a price that adds up with its tax": (
+        {
+            "Fecha": ISO,
+            "Cantidad": QTY,
+            "Precio (Bruto)": PRICE * 1.2,
+            "Precio (Neto)": PRICE,
+            "IVA": 0.2 * PRICE,
+        },
+        PRICE,
+    ),
+    "prices before and after a discount, in Danish": (
+        {"Dato": ISO, "Antal": QTY, "Pris": GROSS, "Rabat": -DISCOUNT, "Endelig pris": NET},
+        NET,
+    ),
+    **{
+        f"a discount like {cells.max()} under {name}": (
+            {"Date": ISO, "Qty": QTY, "Unit price": PRICE, name: cells},
+            GROSS * np.where(TIP > 0, 0.75, 1),
+        )
+        for name, cells in [
+            ("Discount %", 12.5 * TIP),
+            ("Discount", pd.Series(np.where(TIP > 0, "25%", ""))),
+            ("Discount", TIP / 8),
+            ("Discount", 12.5 * TIP),
+        ]
+    },
     "covers alone": ({"Date": ISO, "Table": KIND, "# of Guests": QTY}, QTY),
     "an unknown language": ({"päivä": DATE, "klo": TIME, "myynti": NET}, NET),
 }
@@ -348,3 +422,39 @@ def test_a_daily_tables_unused_columns_are_named(read):
     table = "date,weekday,sales,promo\n2024-03-04,Mon,5,0\n2024-03-05,Tue,6,0\n2024-03-06,Wed,,1"
     assert any(note.startswith("Columns not used: promo. ") for note in read(table).notes)
     assert not any("not used" in note for note in read(table, known="promo").notes)
+
+
+def test_lines_of_several_units_count_however_far_down_they_start(read):
+    ones = pd.DataFrame({"Date": ISO, "Item": ITEM, "Qty": 1, "Price": PRICE})
+    rows = pd.concat([ones] * 9 + [ones.assign(Qty=QTY, Price=GROSS)])
+    assert np.nansum(read(rows).panel.sales) == pytest.approx(9 * PRICE.sum() + GROSS.sum())
+
+
+def test_a_status_that_is_not_understood_is_named_with_a_flag_that_drops_it(read):
+    rows = pd.DataFrame({"Date": ISO, "Sales": NET, "Status": np.where(VOID, "Held", "Paid")})
+    assert any("--data.exclude Status=Held" in note for note in read(rows).notes)
+    assert np.nansum(read(rows, exclude="Status=Held").panel.sales) == pytest.approx(NET @ ~VOID)
+
+
+def test_an_open_day_is_no_open_order(read):
+    table = "date,status,sales,x\n2024-03-04,open,5,\n2024-03-05,closed,0,\n2024-03-06,open,7,"
+    assert read(table).panel.sales.tolist() == [[5, 0, 7]]
+
+
+@pytest.mark.parametrize(
+    ("header", "cell", "unit", "currency"),
+    [
+        ("Sales", '"1,20 €"', "sales", "€"),
+        ("Sales (DKK)", 5, "sales", "DKK"),
+        ("# of Guests", 5, "guests", ""),
+        ("Qty", 5, "units", ""),
+    ],
+)
+def test_what_is_counted_and_its_currency_are_known(read, header, cell, unit, currency):
+    reading = read(f"Date,{header}\n2024-03-04,{cell}")
+    assert (reading.unit, reading.currency) == (unit, currency)
+
+
+def test_shifts_that_are_not_understood_are_refused(read):
+    with pytest.raises(UserError, match='no shifts "15min"'):
+        read(pd.DataFrame({"Date": ISO, "Sales": NET}), shifts="15min")

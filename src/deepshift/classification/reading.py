@@ -9,7 +9,10 @@ import pandas as pd
 
 from deepshift.errors import UserError
 from deepshift.settings import checked, paths_of
-from deepshift.tables.table import frame_table, read_table, typed_column
+from deepshift.tables.reader import read_typed
+from deepshift.tables.settings import FileSettings
+from deepshift.tables.table import frame_table
+from deepshift.tables.typed import typed_column
 
 
 @dataclass
@@ -42,7 +45,7 @@ def read(
         raise UserError("Name the table: deepshift classify FILE --target COLUMN.")
     settings = replace(settings, path=str(paths[0]) if len(paths) == 1 else list(map(str, paths)))
     name = ", ".join(path.name for path in paths)
-    table = read_table(settings.path, settings.decimal, settings.sheet, settings.encoding)
+    table = read_typed(FileSettings(**asdict(settings))).cells
     return table, name, settings
 
 

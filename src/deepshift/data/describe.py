@@ -1,16 +1,18 @@
 """Putting a reading into words: what was chosen, and what the user should know."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 
 import numpy as np
 import pandas as pd
 
 from deepshift.data.days.closures import INACTIVE_AFTER
 from deepshift.data.days.panel import Panel, Status
-from deepshift.data.reading import Reading
+from deepshift.data.reading import NOT_DAILY, Reading
 from deepshift.data.settings import DataSettings
+from deepshift.data.till.export import Export
 from deepshift.data.till.ledger import Reason
 from deepshift.data.till.lines import UNNAMED, Lines
+from deepshift.settings import some
 from deepshift.tables.timestamps import clock_text
 
 
@@ -29,10 +31,10 @@ def facts_of(lines: Lines, panel: Panel, settings: DataSettings) -> dict[str, st
     facts = {
         "Read": some(export.name for export in exports) + f" ({len(lines.amount):,} rows)",
         "Rows": "sales lines, added up" if settings.kind == "lines" else "totals, each given once",
-        "Time": some(" + ".join(export.layout.time) for export in exports),
+        "Time": some(" + ".join(export.roles.time) for export in exports),
         "Date format": some(export.date_format for export in exports if export.date_format),
         "Time zone": settings.timezone,
-        "Sales": some(str(export.layout.measure) for export in exports),
+        "Sales": some(str(export.roles.measure) for export in exports),
         "Series": f"{', '.join(stores)}: {some(map(' / '.join, stores.to_numpy()))}"
         if stores.shape[1]
         else "one",
@@ -46,6 +48,7 @@ def facts_of(lines: Lines, panel: Panel, settings: DataSettings) -> dict[str, st
         "Known ahead": some(panel.known, 8),
         "Known later": some(panel.past, 8),
         "Static": some(panel.static, 8),
+        "Not used": "; ".join(filter(None, [_titles(exports), _columns(exports)])),
     }
     return {name: str(value) for name, value in facts.items() if value}
 
@@ -91,25 +94,27 @@ def notes_on(reading: Reading, lines: Lines) -> Iterator[str]:
     if reading.settings.kind == "totals" and lines.minute is None:
         spare = [
             name
-            for layout in (export.layout for export in lines.exports)
-            for name in layout.spare
-            if name not in layout.exclude
+            for roles in (export.roles for export in lines.exports)
+            for name in roles.spare
+            if name not in roles.exclude
         ]
         if spare:
             yield (
                 f"Columns not used: {some(spare, 8)}. If one is known in advance, such as a "
                 "promotion, name it with --data.known."
             )
-    steps = np.diff(np.flatnonzero((panel.status == Status.OPEN).any(axis=0)))
-    if len(steps) > 2 and steps.min() >= 7:
-        yield "The dates are a week or more apart. Forecasts are by the day, and need daily sales."
+    if not reading.daily:
+        yield NOT_DAILY
 
 
-def some(items: Iterable[str], most: int = 4) -> str:
-    """The first few distinct items, and a count of the rest."""
-    names = list(dict.fromkeys(items))
-    more = f" and {len(names) - most:,} more" if len(names) > most else ""
-    return ", ".join(names[:most]) + more
+def _titles(exports: list[Export]) -> str:
+    count = sum(len(export.table.title) for export in exports)
+    return f"{count:,} line{'s' * (count > 1)} above the header" if count else ""
+
+
+def _columns(exports: list[Export]) -> str:
+    unused = some((name for export in exports for name in export.unused), 100)
+    return unused and f"the columns {unused}"
 
 
 def _since(reading: Reading, series: int, last: pd.Timestamp) -> str:

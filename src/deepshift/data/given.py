@@ -8,6 +8,7 @@ from typing import Any, TypeAlias
 import pandas as pd
 
 from deepshift.data.load import Reading, load
+from deepshift.data.reading import NOT_DAILY
 from deepshift.data.settings import DataSettings
 from deepshift.errors import UserError
 from deepshift.settings import checked, defaults
@@ -25,8 +26,13 @@ def given_settings(data: Data) -> dict[str, Any]:
     return {name: value for name, value in (data or {}).items() if (name, value) != ("path", None)}
 
 
-def read(source: Source, data: Data, stored: Mapping[str, Any] | None = None) -> Reading:
-    """Read `source`, or `data.path`. A run's `stored` settings fill in what `data` leaves out."""
+def read(
+    source: Source, data: Data, stored: Mapping[str, Any] | None = None, daily: bool = True
+) -> Reading:
+    """Read `source`, or `data.path`. A run's `stored` settings fill in what `data` leaves out.
+
+    Weekly or monthly totals are refused if the sales must be `daily`.
+    """
     given = given_settings(data)
     if isinstance(source, str | Path):
         given["path"] = str(source)
@@ -38,6 +44,8 @@ def read(source: Source, data: Data, stored: Mapping[str, Any] | None = None) ->
         kept |= {"path": None, "end": None}
     settings = checked(DataSettings, kept | given, "data")
     reading = load(DataSettings(**settings), frame)
+    if daily and not reading.daily:
+        raise UserError(NOT_DAILY)
     return (
         reading
         if frame is None

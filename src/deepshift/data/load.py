@@ -19,24 +19,28 @@ from deepshift.data.describe import facts_of, notes_on
 from deepshift.data.reading import Reading
 from deepshift.data.settings import DataSettings
 from deepshift.data.sidefiles.events import Events, read_events
-from deepshift.data.sidefiles.inputs import Inputs
+from deepshift.data.sidefiles.inputs import InputSources
 from deepshift.data.sidefiles.matching import SideFile
 from deepshift.data.sidefiles.stores import StoresFile
+from deepshift.data.till.account import counted_lines
 from deepshift.data.till.ledger import reconcile
-from deepshift.data.till.lines import Lines, read_lines
+from deepshift.data.till.lines import Lines
 from deepshift.data.till.outliers import refuse_slips
-from deepshift.data.till.repeats import drop_reexports, settle_kind
-from deepshift.errors import UserError
+from deepshift.data.till.wide import sales_table
 from deepshift.settings import paths_of, unknown
 from deepshift.tables.cells import within
-from deepshift.tables.sources import find_sources
-from deepshift.tables.table import Table, frame_table, open_tables
+from deepshift.tables.reader import open_tables
+from deepshift.tables.table import Table
 from deepshift.tables.timestamps import clock_text
 
 __all__ = ["Reading", "load"]
 
 _SIDE_FILES = ("events", "covariates", "stores")
-_CHOICES = {"decimal": (".", ","), "kind": ("lines", "totals"), "overlap": ("add", "latest")}
+_CHOICES = {
+    "decimal": (".", ","),
+    "kind": ("lines", "totals", "daily"),
+    "overlap": ("add", "latest"),
+}
 
 
 def load(settings: DataSettings, frame: pd.DataFrame | None = None) -> Reading:
@@ -47,23 +51,22 @@ def load(settings: DataSettings, frame: pd.DataFrame | None = None) -> Reading:
         frame = sample.daily_table() if daily else sample.sales_lines()
         settings = replace(settings, country=settings.country or sample.COUNTRY)
     settings = _checked(settings if frame is None else replace(settings, path=None))
-    tables = _open(settings) if frame is None else _in_memory(frame, simulated)
+    tables = _open(settings, frame, simulated)
     stores = StoresFile.open(settings.stores) if settings.stores else None
     with within(tables[0].name):
-        inputs = Inputs.of(settings, tables[0].names, stores)
+        inputs = InputSources.of(settings, tables[0].names, stores)
     day_start = day_start_of(settings.day_start, settings.shifts)
 
-    lines = read_lines(tables, settings, inputs.in_sales(), day_start, stores)
-    drop_reexports(lines, settings.overlap)
-    kind = settle_kind(lines, settings.kind, settings.overlap)
+    lines, kind = counted_lines(tables, settings, inputs.in_sales(), day_start, stores)
     own_shifts = stores.setting("shifts", lines.stores, "") if stores else [""] * len(lines.stores)
     grid = lay_out(lines, kind, settings, own_shifts, day_start)
+    stated_kind = settings.kind
     settings = replace(_resolved(settings, lines, grid), kind=kind, day_start=clock_text(day_start))
 
     panel, cuts, notes = _panel(lines, grid, inputs, settings)
     panel = replace(panel, simulated=simulated)
     _refuse_slips(panel)
-    settings = replace(settings, **inputs.roles)  # type: ignore[arg-type]
+    settings = replace(settings, kind=stated_kind or kind, **inputs.roles)  # type: ignore[arg-type]
     sales = grid.sales(lines)
     steps = half_hours(sales, panel.days)
     taken: dict[str, float] = defaultdict(float)
@@ -82,6 +85,8 @@ def load(settings: DataSettings, frame: pd.DataFrame | None = None) -> Reading:
         hours=hours_traded(steps, panel, grid.bounds, grid.store),
         gaps=gaps_in(panel, grid),
         cut_short=cuts,
+        unit=lines.exports[0].roles.measure.unit,
+        currency=lines.exports[0].currency,
         stores=stores.table(panel.keys, settings.decimal) if stores else None,
     )
     return replace(reading, notes=list(dict.fromkeys([*notes_on(reading, lines), *notes])))
@@ -111,16 +116,10 @@ def _checked(settings: DataSettings) -> DataSettings:
     return replace(settings, country=check_country(str(country)) if country else None, **paths)
 
 
-def _open(settings: DataSettings) -> list[Table]:
+def _open(settings: DataSettings, frame: pd.DataFrame | None, simulated: bool) -> list[Table]:
     beside = [path for name in _SIDE_FILES for path in paths_of(getattr(settings, name))]
-    sources = find_sources(paths_of(settings.path), beside)
-    return open_tables(sources, settings.sheet, settings.encoding)
-
-
-def _in_memory(frame: pd.DataFrame, simulated: bool) -> list[Table]:
-    if frame.empty:
-        raise UserError("The table is empty: it has no rows of data.")
-    return [frame_table(frame, "the simulated restaurant" if simulated else "the table")]
+    tables = open_tables(settings, frame, sales_table(settings), beside)
+    return [replace(tables[0], name="the simulated restaurant")] if simulated else tables
 
 
 def _resolved(settings: DataSettings, lines: Lines, grid: Grid) -> DataSettings:
@@ -131,7 +130,7 @@ def _resolved(settings: DataSettings, lines: Lines, grid: Grid) -> DataSettings:
         return found[0] if found and all(value == found[0] for value in found) else None
 
     exports = lines.exports
-    measure = agreed(export.layout.measure for export in exports)
+    measure = agreed(export.roles.measure for export in exports)
     if measure:
         settings = replace(
             settings, value=measure.setting, subtract=measure.subtract, once_per=measure.once_per
@@ -142,7 +141,7 @@ def _resolved(settings: DataSettings, lines: Lines, grid: Grid) -> DataSettings:
     series = agreed(list(export.keys) for export in exports)
     return replace(
         settings,
-        time=agreed(export.layout.time for export in exports) or settings.time,
+        time=agreed(export.roles.time for export in exports) or settings.time,
         series=settings.series if series is None or settings.series == "none" else series,
         shifts=shifts or settings.shifts,
         date_format=agreed(export.date_format for export in exports),
@@ -151,21 +150,21 @@ def _resolved(settings: DataSettings, lines: Lines, grid: Grid) -> DataSettings:
 
 
 def _panel(
-    lines: Lines, grid: Grid, inputs: Inputs, settings: DataSettings
+    lines: Lines, grid: Grid, inputs: InputSources, settings: DataSettings
 ) -> tuple[Panel, pd.DataFrame, list[str]]:
     """The panel, the shifts that are cut short, and notes on the files."""
-    notes = [note for export in lines.exports for note in export.notes]
+    notes = list(lines.notes)
     countries = [settings.country] * len(grid.keys)
     if stores := inputs.stores:
         own = stores.setting("country", grid.keys, settings.country or "")
         with within(stores.name):
             countries = [check_country(country) if country else None for country in own]
-        if (stores.rows(grid.keys) < 0).any():
-            notes.append(f"{stores.name} does not list every store in the sales.")
+            notes += stores.account(grid.keys, inputs.roles["static"], settings.static is not None)
     events = Events(None, {}, [])
     if settings.events:
         file = SideFile.open(settings.events)
-        events = read_events(file, grid.keys, grid.first, grid.days, settings.date_format)
+        others = pd.concat([lines.stores, *([stores.keys(grid.keys)] if stores else [])])
+        events = read_events(file, grid, others, settings.date_format)
     sales, status, cuts = sales_and_status(
         lines, grid, str(settings.kind), countries, events.declared
     )

@@ -2,12 +2,17 @@
 
 from dataclasses import dataclass
 
+import numpy as np
 import pandas as pd
 
 from deepshift.data.days.panel import Panel, Status
 from deepshift.data.settings import DataSettings
 from deepshift.tables.timestamps import clock_text
 
+NOT_DAILY = (
+    "The dates are a week or more apart, so these seem to be weekly or monthly totals. Forecasts "
+    "are by the day, and need daily sales. If each row is one day's, add --data.kind daily."
+)
 _BAR = 30  # characters
 _LISTED = 5  # gaps in the summary
 
@@ -33,6 +38,13 @@ class Reading:
     stores: pd.DataFrame | None  # a row a series: the stores file's columns, NaN if not listed
     currency: str = ""  # the sign that the export's amounts had
     unit: str = "sales"  # the word for the value: sales if it is money, or covers, units and so on
+
+    @property
+    def daily(self) -> bool:
+        """False if the rows are totals of weeks or months."""
+        steps = np.diff(np.flatnonzero((self.panel.sales > 0).any(axis=0)))
+        apart = len(steps) > 1 and (steps >= 7).mean() > 0.8
+        return not (apart and self.half_hours.empty and self.settings.kind != "daily")
 
     def label(self, series: int, shift: bool = True) -> str:
         """A series' keys in words; without `shift`, its store's."""

@@ -3,18 +3,22 @@
 from dataclasses import dataclass
 from typing import Any
 
+from deepshift.settings import as_list
+from deepshift.tables.names import match_column
+from deepshift.tables.settings import FileSettings
+
 
 @dataclass
-class DataSettings:
+class DataSettings(FileSettings):
     """Which files to read, and how. What is left out is worked out from the file.
 
     Args:
-        path: CSV, TSV, xlsx or Parquet, also zipped; several files or a folder.
         time: The date or timestamp column, `[date, time]` or `[year, month, day]`.
         value: The column to forecast, `a+b` for a sum, `[quantity, price]`, or `rows` to count.
         subtract: Columns to take off the value, such as tax, discounts or refunds.
         once_per: The order column, if the value is an order's total repeated on each of its lines.
         series: Columns that tell series apart, `file` for one store a file, or `none`.
+        wide: Columns that each hold the sales of one store, or of one shift.
         shifts: Start times such as `lunch=11:00,dinner=17:00`, a column, `hourly` or `none`.
         day_start: When the trading day starts. Earlier sales belong to the evening before.
         known: Columns known in advance. Trailing rows with empty sales give their future values.
@@ -29,20 +33,18 @@ class DataSettings:
         covariates: A file of further columns, such as weather or bookings, by date.
         stores: A file of holiday regions, shifts, attributes and labour targets, by store.
         date_format: How dates are written, such as %d/%m/%Y, where the column does not settle it.
-        decimal: The decimal mark, `.` or `,`, where the column does not settle it.
         timezone: The local time zone, such as Europe/Paris, for times written in UTC.
-        kind: `lines` if rows of one date add up, `totals` if each date should occur once.
+        kind: `lines` if rows of one date add up, `totals` if each date should occur once,
+            `daily` for totals of single days that lie a week or more apart.
         overlap: Where files overlap and disagree, `add` them or keep the `latest`.
-        sheet: The worksheet to read, if not the longest.
-        encoding: The text encoding, such as cp1251, if names come out garbled.
     """
 
-    path: str | list[str] | None = None
     time: str | list[str] | None = None
     value: str | list[str] | None = None
     subtract: str | list[str] | None = None
     once_per: str | None = None
     series: str | list[str] | None = None
+    wide: str | list[str] | None = None
     shifts: dict[str, str | int] | str | list[str] | None = None
     day_start: str = "04:00"
     known: str | list[str] | None = None
@@ -57,9 +59,10 @@ class DataSettings:
     covariates: str | None = None
     stores: str | None = None
     date_format: str | None = None
-    decimal: str | None = None
     timezone: str | None = None
     kind: str | None = None
     overlap: str | None = None
-    sheet: str | None = None
-    encoding: str | None = None
+
+    def is_coded(self, column: str) -> bool:
+        """Whether the column's numbers stand for categories."""
+        return match_column(column, [str(name) for name in as_list(self.categorical)]) is not None

@@ -17,7 +17,9 @@ from deepshift.market.settings import MarketSettings
 from deepshift.settings import as_list, paths_of
 from deepshift.tables import names
 from deepshift.tables.cells import refuse_cells, within
-from deepshift.tables.table import frame_table, read_table
+from deepshift.tables.reader import read_typed
+from deepshift.tables.settings import FileSettings
+from deepshift.tables.table import frame_table
 
 Source: TypeAlias = str | Path | list[str] | pd.DataFrame
 VIEWS = [r"(page |product )?(views?|visits|impressions|clicks|sessions|hits)( count)?|count"]
@@ -85,7 +87,9 @@ def _opened(source: Source, settings: MarketSettings) -> Iterator[pd.DataFrame]:
         table = frame_table(source)
         name, cells = table.name, table.read(table.names)
     else:
-        cells = read_table(source, settings.decimal, settings.sheet, settings.encoding)
+        cells = read_typed(
+            FileSettings(source, settings.decimal, settings.sheet, settings.encoding)
+        ).cells  # type: ignore[arg-type]
         name = ", ".join(path.name for path in paths_of(source))
     with within(name):
         yield cells

@@ -6,12 +6,12 @@ import numpy as np
 import pandas as pd
 
 from deepshift.data.days.panel import Panel
-from deepshift.data.describe import some
 from deepshift.data.reading import Reading
 from deepshift.features.calendar import regions
 from deepshift.features.last_year import same_day_last_year, unseen_holidays
 from deepshift.planning.occasions import new_events
 from deepshift.planning.rows import StoreDays
+from deepshift.settings import some
 
 LONG_GAP = 14  # days without a sale
 SINCE_GAP = 28  # days with sales after which a gap no longer matters

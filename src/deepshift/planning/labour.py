@@ -6,12 +6,12 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from deepshift.data.describe import some
 from deepshift.data.reading import Reading
 from deepshift.planning.need import Need
 from deepshift.planning.rota import make_rota, rota_notes
 from deepshift.planning.rows import first_of_store
 from deepshift.planning.staff import LARGE_CREW, Staffing
+from deepshift.settings import some
 
 
 @dataclass(frozen=True)

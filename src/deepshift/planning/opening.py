@@ -8,10 +8,10 @@ import numpy as np
 import pandas as pd
 
 from deepshift.data.days.shifts import minutes_of
-from deepshift.data.describe import some
 from deepshift.data.reading import Reading
 from deepshift.errors import UserError
 from deepshift.planning.rows import first_of_store
+from deepshift.settings import some
 
 _OVERNIGHT = 18 * 60  # minutes; a longer span that ends after `_DAWN` has likely lost its "pm"
 _DAWN = 3 * 60

@@ -7,7 +7,6 @@ import numpy as np
 import pandas as pd
 
 from deepshift.data.days.panel import Status, take_days
-from deepshift.data.describe import some
 from deepshift.data.reading import Reading
 from deepshift.evaluation.forecaster import Forecaster
 from deepshift.evaluation.tables import coming_days, level_column
@@ -23,6 +22,7 @@ from deepshift.planning.rows import StoreDays, first_of_store, named, numbered, 
 from deepshift.planning.staff import Staffing
 from deepshift.planning.totals import add_up, correlations
 from deepshift.planning.window import Window
+from deepshift.settings import some
 from deepshift.tables.timestamps import clock_text
 
 SHORT_HISTORY = 56  # days since a store's first sale

@@ -8,12 +8,12 @@ import pandas as pd
 from scipy.ndimage import uniform_filter1d
 
 from deepshift.data.days.panel import Covariate, Panel, take_days
-from deepshift.data.describe import some
 from deepshift.evaluation.forecaster import Forecaster
 from deepshift.features import history
 from deepshift.features.last_year import WEEKS as YEAR
 from deepshift.planning.occasions import column_name, commonest, holidays_on, is_flag, occasions
 from deepshift.planning.rows import StoreDays
+from deepshift.settings import some
 
 WEEKS = 8  # that the level and the weekdays are taken from
 LATELY = 14  # days

@@ -14,10 +14,10 @@ from scipy.optimize import milp
 from scipy.sparse import csc_array
 
 from deepshift.data.days.hours import STEP
-from deepshift.data.describe import some
 from deepshift.errors import UserError
 from deepshift.planning.need import Need
 from deepshift.planning.staff import ROUNDING
+from deepshift.settings import some
 
 PER_HOUR = 60 // STEP
 # Costs, each too large for all those below it to outweigh

@@ -10,14 +10,13 @@ import numpy as np
 import pandas as pd
 
 from deepshift.data.days.closures import INACTIVE_AFTER
-from deepshift.data.describe import some
 from deepshift.data.given import FRAME, Data, Source, given_settings, read
 from deepshift.data.reading import Reading
 from deepshift.errors import UserError
 from deepshift.models.saved import Saved
 from deepshift.planning.plan import SHORT_HISTORY
 from deepshift.planning.rows import first_of_store
-from deepshift.settings import paths_of
+from deepshift.settings import paths_of, some
 
 RECENT_FILE = "recent.parquet"
 ALIKE = 0.01  # the share by which two exports of one day's sales may differ

@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from contextlib import suppress
 from datetime import date, datetime
+from itertools import accumulate, pairwise
 
 from deepshift.errors import UserError
 from deepshift.tables.names import plain
@@ -32,6 +33,11 @@ _FILLER = re.compile(  # weekdays, and short words such as "th", "at" or "EST"
 )
 _ORDERS = ("dmy", "mdy", "ymd")
 DATE_LIKE = r".*\d(?:[-/.]\d{1,2}|[- ][a-z]{3,9},?)[-/. ]\d.*|.*[a-z]{3} \d\d?, \d{4}.*"
+_TWO_NUMBERS = re.compile(r"\d\D+\d.*\d|^(19|20)\d{6}$")
+_YEAR = re.compile(r"(?<!\d)20\d\d(?!\d)")
+_WEEKDAYS = ("mon", "tue", "wed", "thu", "fri", "sat", "sun")
+_TIME = re.compile(r"[ T,]*\d\d?:\d\d.*")
+_FIGURE = re.compile(r"\W*(?!(19|20)\d{6}$)\d[\d,]*(\.\d+)?[^\w.]*|")
 
 
 class AmbiguousDates(UserError):
@@ -52,6 +58,62 @@ def read_dates(
         (t for t, d in zip(texts, dates, strict=True) if d), None
     )
     return dates, date_format or (_format_of(example, order) if example else None)
+
+
+def could_be_date(text: str) -> bool:
+    """Whether a cell is a whole date, in some order, with or without a time."""
+    return bool(_TWO_NUMBERS.search(text) and _readings(_TIME.sub("", text), None))
+
+
+def day_columns(header: Sequence[str]) -> list[int]:
+    """The positions of the days, if a header is mostly a run of them. They may lack a year."""
+    filled = sum(map(bool, header))
+    if filled < 3:
+        return []
+    numbers = [n for n, cell in enumerate(header) if re.fullmatch(r"\d\d?(\.0)?", cell)]
+    if len(numbers) >= 28 and [float(header[n]) for n in numbers] == [*range(1, len(numbers) + 1)]:
+        return numbers
+    found = [n for n, cell in enumerate(header) if not _FIGURE.fullmatch(cell)]
+    if 2 * len(found) > filled:
+        found = [n for n in found if could_be_date(header[n]) or _lacks_year(header[n])]
+    return (
+        found
+        if len({header[n] for n in found}) >= max(3, 0.6 * filled - 2) and 2 * len(found) > filled
+        else []
+    )
+
+
+def completed(texts: Sequence[str], context: Sequence[str]) -> list[str] | None:
+    """Successive days such as `Sat, Feb 1` or `1`, with the year and month in the `context`."""
+    lines = [plain(line) for line in context if _YEAR.search(line)]
+    named = [(line, {*map(_month, re.findall(r"[^\W\d_]+", line))} - {None}) for line in lines]
+    dated = [line for line, months in named if months or re.search(DATE_LIKE, line)]
+    years = {int(year) for line in dated or lines for year in _YEAR.findall(line)}
+    if all(re.fullmatch(r"\d\d?(\.0)?", text) for text in texts):
+        months = {month for _, found in named for month in found}
+        if len(months) != 1 or len(years) != 1:
+            return None
+        return [f"{min(years)}-{next(iter(months)):02}-{float(text):02.0f}" for text in texts]
+    if not years or not all(map(_lacks_year, texts)):
+        return None
+    days = read_dates([f"{text.rstrip('.')}/2024" for text in texts], None)[0]  # a leap year
+    if None in days:
+        return None
+    known = list(filter(None, days))
+    # A step of over half a year, whichever way the days run, is one across New Year.
+    turns = list(accumulate((round((a - b).days / 366) for a, b in pairwise(known)), initial=0))
+    for year in (*sorted(years), min(years) - 1):  # a report may be dated only by when it was made
+        found = [f"{year + t - min(turns)}-{d:%m-%d}" for t, d in zip(turns, known, strict=True)]
+        weekday = re.search("|".join(_WEEKDAYS), plain(texts[0]))
+        first = _date(*found[0].split("-"))
+        if not weekday or (first and _WEEKDAYS[first.weekday()] == weekday[0]):
+            return found
+    return None
+
+
+def _lacks_year(text: str) -> bool:
+    shaped = re.fullmatch(r"\D*\d\d?(\D*|/\d\d?\D*|\.\d\d?\.\D*)", text)
+    return bool(shaped and _readings(f"{text.rstrip('.')}/2024", None))
 
 
 def _readings(text: str, date_format: str | None) -> dict[str, date]:

@@ -4,6 +4,8 @@ import csv
 import io
 import re
 from collections import Counter
+from dataclasses import replace
+from functools import cached_property
 from itertools import islice
 
 import numpy as np
@@ -15,9 +17,10 @@ from pyarrow import csv as arrow_csv
 from deepshift.errors import UserError
 from deepshift.tables.dates import DATE_LIKE
 from deepshift.tables.header import find_header, unique_names
+from deepshift.tables.sections import find_sections
 from deepshift.tables.sources import Source, readable
+from deepshift.tables.table import HEAD_ROWS
 
-HEAD_ROWS = 5000
 _HEAD_BYTES = 16 << 20
 _ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252", "cp932"]
 _TEXT = pa.large_string()
@@ -42,26 +45,30 @@ class DelimitedFile:
                 "its encoding with --data.encoding."
             )
         self.encoding = "utf8" if match.encoding in ("ascii", "utf_8") else match.encoding
-        lines = list(islice(io.StringIO(str(match)[: 4 << 20], newline=""), 4 * HEAD_ROWS))
+        text = str(match)
+        lines = list(islice(io.StringIO(text[: 4 << 20], newline=""), 4 * HEAD_ROWS))
         with readable(source.name, csv.Error):
             self.separator = max("\t;|,", key=lambda mark: _tidiness(lines[:200], mark))
-            self._read_head(lines)
-
-    def _read_head(self, lines: list[str]) -> None:
-        reader = _reader(lines, self.separator)
-        numbered = [(row, reader.line_num) for row in islice(reader, HEAD_ROWS)]
-        rows = [row for row, _ in numbered]
-        self.above, self.names = find_header(rows)
+            reader = _reader(lines, self.separator)
+            numbered = [(row, reader.line_num) for row in islice(reader, HEAD_ROWS)]
+        self.rows = [row for row, _ in numbered]
+        self.whole = len(self.rows) < HEAD_ROWS and sum(map(len, lines)) == len(text)
+        self.sections = find_sections(self.rows)
+        # The last table may go on past these rows.
+        self.above, self.names = self.sections[-1].first, self.sections[-1].names
         self.lines_above = numbered[self.above - 1][1] if self.above else 0
-        rows = rows[self.above :]
-        self.width = len(self.names)
+        rows, self.width = self.rows[self.above :], len(self.names)
         usual = Counter(map(len, rows)).most_common(1)
         if usual and not any(any(row[self.width :]) for row in rows):
             self.width = max(self.width, usual[0][0])  # every row ends with a separator
-        numbers = range(self.above + 1, self.above + 1 + len(rows))
-        self.head = pd.DataFrame(
-            map(self._fitted, rows, numbers), numbers, self.names, dtype=object
-        )
+        for section in self.sections:
+            for n in range(section.first, section.end):
+                self.rows[n] = self._fitted(self.rows[n], n + 1, len(section.names))
+
+    @cached_property
+    def head(self) -> pd.DataFrame:
+        """Of the last table."""
+        return replace(self.sections[-1], titles=()).cells(self.rows)
 
     def read(self, names: list[str]) -> pd.DataFrame:
         table, ragged = self._parse(names, threads=self.large)
@@ -117,7 +124,8 @@ class DelimitedFile:
                     f"{self.source.name}, row {number}: a quote is never closed. Remove it."
                 )
             with readable(self.source.name, csv.Error):
-                rows.append(self._fitted(next(_reader([text], self.separator), []), number))
+                row: list[str] = next(_reader([text], self.separator), [])
+            rows.append(self._fitted(row, number, len(self.names)))
         columns = dict(zip(self.names, zip(*rows, strict=True), strict=True))
         extra = pa.table({name: columns[name] for name in table.column_names}, table.schema)
         table = pa.concat_tables([table, extra])
@@ -127,8 +135,7 @@ class DelimitedFile:
         is_ragged[list(ragged)] = True
         return table.take(np.argsort(np.argsort(is_ragged, kind="stable"), kind="stable"))
 
-    def _fitted(self, row: list[str], number: int) -> list[str]:
-        width = len(self.names)
+    def _fitted(self, row: list[str], number: int, width: int) -> list[str]:
         if len(row) == width:
             return row
         if "".join(row[width:]).strip() and any(re.fullmatch(DATE_LIKE, cell) for cell in row):

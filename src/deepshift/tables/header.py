@@ -1,13 +1,14 @@
 """Finding a table's header among the title, export details and units around it."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from itertools import pairwise
 from typing import Any
 
 import pandas as pd
 
 from deepshift.tables.cells import distinct
-from deepshift.tables.dates import DATE_LIKE
+from deepshift.tables.dates import DATE_LIKE, day_columns
 from deepshift.tables.names import DATE_WORD, words
 
 SEARCHED = 60  # rows
@@ -19,17 +20,22 @@ def find_header(rows: Sequence[Sequence[Any]]) -> tuple[int, list[str]]:
     filled = [index for index, row in enumerate(text) if any(row)]
     if not filled:
         return 0, []
+    for index, below in pairwise(filled[:SEARCHED]):
+        if day_columns(text[index]) and not day_columns(text[below]):
+            return index + 1, unique_names(rows[index])
+        if sum(map(bool, text[index])) > 2 and _has_figures(text[index]):
+            break  # the rows of data have begun
     body = filled[len(filled) // 2 :]
     used = {column for index in body for column, cell in enumerate(text[index]) if cell}
 
     def merit(index: int) -> tuple[int, bool, bool, bool]:
         row, below = text[index], text[index + 1 : index + 2]
-        names = {cell for column, cell in enumerate(row) if column in used and _is_word(cell)}
+        names = {cell for column, cell in enumerate(row) if column in used and is_word(cell)}
         dated = any(re.search(DATE_WORD, words(name)) for name in names)
         return len(names), not _has_figures(row), dated, any(map(_has_figures, below))
 
     best = max(filled[:SEARCHED], key=merit)
-    if any(re.fullmatch(DATE_LIKE, cell) and not _is_word(cell) for cell in text[best]):
+    if any(re.fullmatch(DATE_LIKE, cell) and not is_word(cell) for cell in text[best]):
         width = max(len(text[index]) for index in body)
         return filled[0], unique_names([""] * width)  # the table has no header
     return best + 1, unique_names(rows[best])
@@ -46,10 +52,15 @@ def unique_names(cells: Sequence[Any]) -> list[str]:
     return list(names)
 
 
-def _is_word(cell: str) -> bool:
+def headed(names: Iterable[str]) -> list[str]:
+    """Without the columns whose header is empty."""
+    return [name for name in names if not re.fullmatch(r"column \d+", name)]
+
+
+def is_word(cell: str) -> bool:
     letters = sum(map(str.isalpha, cell))
     return letters > 0 and (cell[0].isalpha() or letters >= sum(map(str.isdigit, cell)))
 
 
 def _has_figures(row: list[str]) -> bool:
-    return any(any(map(str.isdigit, cell)) and not _is_word(cell) for cell in row)
+    return any(any(map(str.isdigit, cell)) and not is_word(cell) for cell in row)

@@ -1,5 +1,6 @@
 """Numbers as tills and spreadsheets write them: `$1,234.50`, `1.234,50 €`, `(12.00)`, `12-`."""
 
+from collections import Counter
 from dataclasses import dataclass
 from typing import Self
 
@@ -98,13 +99,28 @@ def decimal_mark(column: pd.Series) -> str | None:
     return None if column.dtype.kind in "biufM" else _Readings.of(column).evident_mark()
 
 
+def numeric_cells(column: pd.Series) -> tuple[np.ndarray, np.ndarray]:
+    """How often each distinct number occurs in a column of text, and each other filled cell."""
+    cells = _Readings.of(column)
+    counts = np.bincount(cells.codes[cells.codes >= 0], minlength=len(cells.blank))
+    numeric = ~np.isnan(np.fmax(cells.point, cells.comma))
+    return counts[numeric & (counts > 0)], counts[~numeric & ~cells.blank & (counts > 0)]
+
+
+def currency_of(texts: pd.Series) -> str:
+    """The currency sign or code that most of the cells which have one share; else ""."""
+    text = distinct(texts)[1]
+    signs = pc.extract_regex(text, rf"(?i)(?:^|[\d (-])(?P<sign>{_CURRENCY})(?:$|[\d )-])")
+    found = Counter(sign["sign"] for sign in signs.drop_null().to_pylist())
+    return max(found, key=found.__getitem__, default="")
+
+
 def numeric_share(column: pd.Series) -> float:
     """The share of the filled cells that hold a number; 0 if none is filled."""
     if column.dtype.kind in "biufM":
         return float(column.dtype.kind in "iuf" and column.notna().any())
-    cells = _Readings.of(column)
-    numeric = ~np.isnan(np.fmax(cells.point, cells.comma))
-    return numeric[cells.codes].sum() / max(1, (~cells.blank[cells.codes]).sum())
+    numbers, others = numeric_cells(column)
+    return numbers.sum() / max(1, numbers.sum() + others.sum())
 
 
 def _read(text: pa.Array, mark: str, thousands: str) -> np.ndarray:

@@ -1,6 +1,7 @@
 """From paths to the files behind them: folders and archives are opened up."""
 
 import gzip
+import re
 import zipfile
 import zlib
 from collections.abc import Callable, Collection, Iterator
@@ -20,6 +21,9 @@ Opener = Callable[[], AbstractContextManager[Any]]
 
 LARGEST_FILE = {"text": 8e9, "parquet": 2e9, "workbook": 2e8}  # bytes, once out of any archive
 SUFFIXES = {".csv", ".tsv", ".txt", ".xlsx", ".xlsm", ".xls", ".ods", ".parquet", ".zip", ".gz"}
+_DATABASE = re.compile(rb"SQLite format|.{8}DUCK|.{4}Standard (Jet|ACE) DB|PGDMP", re.DOTALL)
+_PART = r"part[-._]|data_\d|[0-9a-f]{32}-\d"  # as Spark, DuckDB and Arrow name them
+_DATABASES = {".db", ".sqlite", ".sqlite3", ".duckdb", ".mdb", ".accdb", ".dbf", ".fdb", ".sql"}
 
 
 @dataclass(frozen=True)
@@ -29,28 +33,36 @@ class Source:
     name: str
     kind: str  # text, parquet or workbook
     open: Opener
+    parts: tuple[Path, ...] = ()  # the files, if it is a folder of Parquet that makes one table
 
 
-def find_sources(paths: list[Path], besides: Collection[Path] = ()) -> list[Source]:
-    """Every file in `paths`. A folder gives its tables by name, less those in `besides`."""
-    files = []
+def find_sources(
+    paths: list[Path], besides: Collection[Path] = ()
+) -> tuple[list[Source], list[str]]:
+    """Every file in `paths`, and the names of what else their folders and archives hold.
+
+    A folder gives its tables by name, less those in `besides`.
+    """
+    files, sources, unused = [], [], []
     for path in map(existing, paths):
-        inside = [path]
-        if path.is_dir():
-            inside = [
-                p for p in path.iterdir() if p.is_file() and _is_table(p) and p not in besides
-            ]
-            if not inside:
-                raise UserError(f"The folder {path} holds no CSV, TSV, xlsx or Parquet file.")
-        files += sorted(inside, key=lambda file: natural(file.name))
+        if not path.is_dir():
+            files.append(path)
+        elif parts := _parquet_parts(path):
+            sources.append(Source(path.name, "parquet", partial(parts[0].open, "rb"), parts))
+        else:
+            inside = [p for p in path.iterdir() if p not in besides and not _is_hidden(p)]
+            inside.sort(key=lambda file: natural(file.name))
+            tables = [p for p in inside if p.is_file() and _is_table(p)]
+            _require_tables(f"The folder {path}", tables, inside)
+            files += tables
+            unused += [f"{path.name}/{p.name}" for p in inside if p not in tables]
     files = list(dict.fromkeys(files))
     alike = len({file.name for file in files}) < len(files)
-    sources = []
     for file in files:
         name = f"{file.parent.name}/{file.name}" if alike else file.name
         with readable(name):
-            sources += _unpack(name, partial(file.open, "rb"), file.stat().st_size)
-    return sources
+            sources += _unpack(name, partial(file.open, "rb"), file.stat().st_size, unused)
+    return sources, unused
 
 
 @contextmanager
@@ -72,24 +84,59 @@ def readable(name: str, *errors: type[Exception]) -> Iterator[None]:
         ) from error
 
 
+def _parquet_parts(folder: Path) -> tuple[Path, ...]:
+    """The folder's Parquet files, if they are the parts of one table and not separate exports."""
+    tables = [path for path in folder.iterdir() if path.is_file() and _is_table(path)]
+    whole = folder.suffix == ".parquet"
+    if not all(p.suffix == ".parquet" and (whole or re.match(_PART, p.name)) for p in tables):
+        return ()
+    parts = [path for path in folder.rglob("*.parquet") if path.is_file()]
+    # Spark keeps unfinished parts in _temporary.
+    parts = [p for p in parts if not any(n[0] in "._" for n in p.relative_to(folder).parts)]
+    return tuple(sorted(parts, key=lambda part: natural(str(part))))
+
+
+def _is_hidden(path: Path) -> bool:
+    return path.name.startswith((".", "~$"))
+
+
 def _is_table(path: Path) -> bool:
-    hidden = path.name.startswith((".", "~$")) or path.stem.lower() in ("readme", "license")
-    return path.suffix.lower() in SUFFIXES and not hidden
+    about = path.stem.lower() in ("readme", "license")
+    return path.suffix.lower() in SUFFIXES and not (about or _is_hidden(path))
 
 
-def _unpack(name: str, opener: Opener, size: int, depth: int = 0) -> list[Source]:
+def _require_tables(holder: str, tables: Collection[Any], every: list[Path]) -> None:
+    if not tables:
+        for path in every:
+            _refuse_database(path.name)
+        raise UserError(f"{holder} holds no CSV, TSV, xlsx or Parquet file.")
+
+
+def _refuse_database(name: str, start: bytes = b"") -> None:
+    if _DATABASE.match(start) or Path(name).suffix.lower() in _DATABASES:
+        raise UserError(
+            f"{name} is a database, and databases are not supported. Export its table of sales "
+            "as CSV or Parquet."
+        )
+
+
+def _unpack(
+    name: str, opener: Opener, size: int, unused: list[str], depth: int = 0
+) -> list[Source]:
     with opener() as stream:
-        magic = stream.read(4)
+        start = stream.read(32)
+    _refuse_database(name, start)
+    magic = start[:4]
     kind = {b"PAR1": "parquet", b"\xd0\xcf\x11\xe0": "workbook"}.get(magic, "text")
     if magic.startswith((b"\x1f\x8b", b"PK\x03\x04", b"PK\x05\x06")) and depth > 2:
         raise UserError(f"{name} is an archive inside other archives. Unpack it first.")
     if magic.startswith(b"\x1f\x8b"):
-        return _unpack(name, partial(_unzipped, opener, None), size, depth + 1)
+        return _unpack(name, partial(_unzipped, opener, None), size, unused, depth + 1)
     if magic in (b"PK\x03\x04", b"PK\x05\x06"):
         with opener() as stream, zipfile.ZipFile(stream) as archive:
             members = archive.infolist()
         if not {"[Content_Types].xml", "mimetype"} & {member.filename for member in members}:
-            return _unpack_members(name, opener, members, depth)
+            return _unpack_members(name, opener, members, unused, depth)
         kind = "workbook"
     if size > LARGEST_FILE[kind]:
         raise UserError(
@@ -100,11 +147,12 @@ def _unpack(name: str, opener: Opener, size: int, depth: int = 0) -> list[Source
 
 
 def _unpack_members(
-    name: str, opener: Opener, members: list[zipfile.ZipInfo], depth: int
+    name: str, opener: Opener, members: list[zipfile.ZipInfo], unused: list[str], depth: int
 ) -> list[Source]:
     tables = [member for member in members if _is_table(Path(member.filename))]
-    if not tables:
-        raise UserError(f"{name} holds no CSV, TSV, xlsx or Parquet file.")
+    others = [Path(m.filename) for m in members if not m.is_dir() and m not in tables]
+    _require_tables(name, tables, others)
+    unused += [f"{path} in {name}" for path in others if not _is_hidden(path)]
     if any(member.flag_bits & 1 for member in tables):
         raise UserError(f"{name} has a password. Unpack it first.")
     sources = []
@@ -112,7 +160,7 @@ def _unpack_members(
         inner = name if len(tables) == 1 else member.filename
         with readable(name, NotImplementedError):
             unzipped = partial(_unzipped, opener, member.filename)
-            sources += _unpack(inner, unzipped, member.file_size, depth + 1)
+            sources += _unpack(inner, unzipped, member.file_size, unused, depth + 1)
     return sources
 
 

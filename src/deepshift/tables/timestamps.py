@@ -10,11 +10,12 @@ import pyarrow.compute as pc
 from pandas.api.types import union_categoricals
 
 from deepshift.tables.cells import distinct, is_blank, matches, matching, refuse_cells, tidy
-from deepshift.tables.dates import AmbiguousDates, read_dates
+from deepshift.tables.dates import AmbiguousDates, could_be_date, read_dates
 from deepshift.tables.numbers import parse_numbers
 
 DAY = 24 * 60  # minutes
 NAT = np.datetime64("NaT", "m")
+PROBED = 300  # filled cells that show what a column holds
 _SLICE = 500_000  # cells at a time, which bounds the memory that the string kernels take
 _CLOCK = re.compile(
     r"""(?P<before>午前|午後|上午|下午|오전|오후)?\s*
@@ -40,6 +41,30 @@ def parse_dates(column: pd.Series, date_format: str | None = None) -> np.ndarray
     written = read_stamps(column, date_format).written
     refuse_cells(column, np.isnat(written) & ~is_blank(column), "is not a date. Correct it.")
     return written
+
+
+def probe_dates(column: pd.Series, date_format: str | None, bare: bool = False) -> Stamps | None:
+    """The first cells as dates, if most are. Serial numbers count only if `bare` ones may."""
+    if column.dtype.kind in "bm":
+        return None
+    cells = column[~is_blank(column)].head(PROBED)
+    if cells.empty:
+        return None
+    if not bare and cells.dtype.kind != "M":
+        shown = distinct(cells.iloc[:: 1 + len(cells) // 20])[1].to_pylist()[:-1]
+        if 2 * sum(map(could_be_date, shown)) < len(shown):
+            return None
+    stamps = in_any_order(cells, date_format)
+    return stamps if np.isnat(stamps.written).mean() <= 0.6 else None
+
+
+def in_any_order(cells: pd.Series, date_format: str | None) -> Stamps:
+    """Dates read in whichever order works. The whole column settles the true one later."""
+    try:
+        stamps = read_stamps(cells)
+    except AmbiguousDates:
+        return read_stamps(cells, "%d/%m/%Y")
+    return read_stamps(cells, date_format) if np.isnat(stamps.written).all() else stamps
 
 
 def read_stamps(column: pd.Series, date_format: str | None = None) -> Stamps:

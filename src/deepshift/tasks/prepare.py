@@ -35,7 +35,7 @@ def prepare(
         overwrite: Replace a finished run in that folder.
     """
     with new_run("prepare", out, overwrite, reads=(source, data)) as run:
-        reading = read(source, data)
+        reading = read(source, data, daily=False)
         sales = reading.table()
         write_csv(run / "sales.csv", sales)
         reading_page(reading).write(run / "report.html")

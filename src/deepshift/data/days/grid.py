@@ -143,7 +143,7 @@ def _span(lines: Lines, kind: str, settings: DataSettings) -> tuple[int, int]:
         within = " between --data.start and --data.end" if settings.start or settings.end else ""
         export = lines.exports[0]
         raise UserError(
-            f"{export.name} has no sales{within}: {export.layout.measure} is never above zero."
+            f"{export.name} has no sales{within}: {export.roles.measure} is never above zero."
         )
     days = np.sort(pd.unique(lines.day[sold]))
     first, last = days[0], days[-1]

@@ -92,6 +92,8 @@ def assign_shifts(
         return None
     if "service" in sales:
         return _from_column(sales, len(own), setting)
+    if setting is not None and not _word(setting):
+        _required_times(setting)
     if "minute" not in sales:
         if setting is not None:
             raise UserError(
@@ -106,13 +108,24 @@ def assign_shifts(
         )
     else:
         common = _ordered(named_times(setting), day_start) or _default(sales, day_start)
-    plans = {text: _ordered(named_times(text), day_start) or common for text in dict.fromkeys(own)}
+    plans = {
+        t: _ordered(_required_times(t), day_start) if t else common for t in dict.fromkeys(own)
+    }
     # The first shift also takes any sale before its start.
     lookup = np.array([_positions(starts) for starts in plans.values()], np.int8)  # [plan, minute]
     plan = pd.Index(list(plans)).get_indexer(own).astype(np.int32)
     position = lookup[plan[sales["store"]], sales["minute"]]
     times = {name: clock_text(start) for name, start in common.items()}
     return Shifts(position, [plans[text] for text in own], times)
+
+
+def _required_times(setting: Any) -> dict[str, int]:
+    if times := named_times(setting):
+        return times
+    raise UserError(
+        f'There are no shifts "{setting}". Give start times such as lunch=11:00,dinner=17:00; '
+        "--data.shifts also takes a column, none, or hourly, which is the finest."
+    )
 
 
 def _word(setting: Any) -> str | None:

@@ -1,16 +1,14 @@
 """Covariates: from columns of cells to arrays by series and day."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 
+from deepshift.data.days.grid import Grid
 from deepshift.data.days.panel import Covariate
-from deepshift.data.settings import DataSettings
-from deepshift.settings import as_list
-from deepshift.tables import names
-from deepshift.tables.cells import NO, YES, is_blank, labels, matching, one_of
-from deepshift.tables.numbers import numeric_share, parse_numbers
+from deepshift.data.till.lines import Lines
+from deepshift.tables.cells import labels
 
 FURTHEST = 2 * 366  # days past the last sale for which plans are kept
 
@@ -23,27 +21,21 @@ class Cells:
     series: np.ndarray
     day: np.ndarray
 
+    def where(self, kept: np.ndarray) -> "Cells":
+        return Cells(self.row[kept], self.series[kept], self.day[kept])
 
-def typed_covariate(
-    column: pd.Series, settings: DataSettings, hint: str | None, rows: np.ndarray
-) -> np.ndarray | pd.Categorical:
-    """Floats, with yes and no as 1 and 0, or else categories. Only `rows` are looked at."""
-    blank = (
-        is_blank(column) & ~matching(column, "none")
-        if column.dtype.kind == "O"
-        else is_blank(column)
-    )
-    kinds = pd.Series(column[rows & ~blank].unique()).astype(object)
-    coded = names.match_column(column.name, [str(name) for name in as_list(settings.categorical)])
-    share = numeric_share(kinds[~is_blank(kinds)])
-    # A few words among many numbers are mistakes; codes such as 0, a and b are categories.
-    if not coded and (share == 1 or (share > 0.5 and len(kinds) > 4) or kinds.empty):
-        return parse_numbers(column, settings.decimal, hint, rows)
-    if not coded and matching(kinds, one_of(YES + NO)).all():
-        return np.where(blank, np.nan, matching(column, one_of(YES)))
-    found = labels(column)
-    found[blank | ~rows] = np.nan
-    return found
+
+def in_shift(lines: Lines, grid: Grid, series: np.ndarray, minute: np.ndarray) -> np.ndarray:
+    """Whether each time is within its series' shift: as defined, or as the till's sales show it."""
+    start, end = grid.bounds["start"].to_numpy(), grid.bounds["end"].to_numpy()
+    if lines.service is not None and lines.minute is not None:
+        hours = pd.Series(lines.minute[lines.used] // 60).groupby(grid.series[lines.used])
+        start, end = (
+            60 * hours.quantile(q, "nearest").reindex(range(len(start))).to_numpy()
+            for q in (0.02, 0.98)
+        )
+        end = end + 60
+    return ~((minute < start[series]) | (minute >= end[series]))
 
 
 def as_covariate(column: pd.Series) -> Covariate:
@@ -76,6 +68,13 @@ def on_grid(covariate: Covariate, cells: Cells, series: int, days: int, ahead: b
     else:
         grid[cell] = values
     return Covariate(grid.reshape(series, width), covariate.labels)
+
+
+def narrowed(whole: Covariate, own: Covariate) -> Covariate:
+    """The `whole` day's values, replaced by a shift's `own` wherever it has one."""
+    values, width = whole.values.copy(), own.values.shape[1]
+    np.copyto(values[:, :width], own.values, where=~np.isnan(own.values))
+    return replace(whole, values=values)
 
 
 def conflicting(values: np.ndarray, *keys: np.ndarray) -> np.ndarray:

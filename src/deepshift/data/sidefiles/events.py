@@ -6,13 +6,24 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from deepshift.data.days.grid import Grid
 from deepshift.data.days.panel import Covariate, Status
 from deepshift.data.days.tradingday import NO_DAY
 from deepshift.data.sidefiles.covariates import FURTHEST
-from deepshift.data.sidefiles.matching import SideFile
+from deepshift.data.sidefiles.matching import REMARK, SideFile
 from deepshift.errors import UserError
 from deepshift.tables import names
-from deepshift.tables.cells import is_blank, label_key, labels, refuse_cells, within
+from deepshift.tables.cells import (
+    NO,
+    YES,
+    is_blank,
+    label_key,
+    labels,
+    matching,
+    one_of,
+    refuse_cells,
+    within,
+)
 
 MOST_KINDS = 50
 _KIND = [
@@ -48,14 +59,20 @@ class Events:
 
 
 def read_events(
-    file: SideFile, keys: pd.DataFrame, first: int, days: int, date_format: str | None
+    file: SideFile, grid: Grid, stores: pd.DataFrame, date_format: str | None
 ) -> Events:
-    """The events on a grid that starts on day `first` and runs at least a year past `days`."""
+    """The events on a grid that runs at least a year past the sales.
+
+    `stores` has the series columns of further stores that a row may name, to no effect.
+    """
+    keys, first, days = grid.keys, grid.first, grid.days
     with within(file.name):
         columns = file.key_columns(keys)
-        starts, ends, kinds = _read_rows(file, list(columns.values()), date_format)
+        starts, ends, kinds, stated = _read_rows(file, list(columns.values()), date_format)
+        file.require_matched(starts != NO_DAY, pd.concat([keys, stores]), columns)
         pairs = file.match(keys, columns)
-        said = {kind: _status(kind) for kind in sorted(set(kinds[starts != NO_DAY]))}
+        described = (starts != NO_DAY) & (stated != Status.CLOSED) & (kinds != "")
+        said = {kind: _status(kind) for kind in sorted(set(kinds[described]))}
     pairs = pairs[starts[pairs["row"]] != NO_DAY]
     width = int(np.clip(ends.max() - first + 1, days + 366, days + FURTHEST))
     declared = np.zeros((len(keys), width), np.int8)
@@ -63,17 +80,11 @@ def read_events(
     # A store's own row comes after a row for all stores, and so overrides it.
     for row, series in pairs.groupby("row", sort=False)["series"]:
         span = slice(max(0, starts[row] - first), max(0, ends[row] - first + 1))
-        if status := said[kinds[row]]:
+        if status := stated[row] or said.get(kinds[row]):
             declared[series, span] = status
-        else:
+        if kinds[row] in grids and status != Status.CLOSED:
             grids[kinds[row]][series, span] = 1
-    unmatched = np.setdiff1d(np.flatnonzero(starts != NO_DAY), pairs["row"])
-    notes = [
-        f"{file.name}, row {file.cells.index[row]} and any like it name a store or shift that is "
-        "not in the sales, and were not used."
-        for row in unmatched[:1]
-    ]
-    notes += _how_read(said)
+    notes = file.notes + _how_read(said)
     known = {f"event_{kind.replace(' ', '_')}": Covariate(grid) for kind, grid in grids.items()}
     return Events(declared if declared.any() else None, known, notes)
 
@@ -110,21 +121,69 @@ def _how_read(said: dict[str, Status | None]) -> list[str]:
 
 
 def _read_rows(file: SideFile, keys: list[str], date_format: str | None) -> tuple[np.ndarray, ...]:
-    """Each row's first day, last day and kind."""
+    """Each row's first day, last day and kind, and the status that another column states."""
     cells = file.cells
     span = file.span_columns(date_format, keys)
-    first = span[0]
-    others = [name for name in cells if name not in span + keys]
-    kind = names.best_named(others, _KIND) or others
-    if len(kind) != 1:
+    others = file.others(span + keys)
+    stating = [name for name in others if _states(cells[name])]
+    if len(others) > 1 and names.best_named(others, _KIND[:2]):  # a status beside the event
+        stating = list(dict.fromkeys(stating + names.named(others, "status")))
+    free = [name for name in others if name not in stating]
+    kind = names.best_named(free, _KIND)[:1] or (free if len(free) == 1 and not stating else [])
+    if not kind + stating:
         raise UserError('it needs one column "event" that says closed, open, festival or the like.')
+    remarks = names.named(free, "events?") + names.named(free, REMARK)
+    file.require_understood(
+        span + keys + kind + stating + remarks,
+        'An events file has "date" and "event", and may have "end", "status", "shift", "note" and '
+        "the store. Rename the column or remove it.",
+    )
     starts, ends = file.spans(span, date_format)
-    unnamed = is_blank(cells[kind[0]])
-    refuse_cells(cells[first], (starts == NO_DAY) & ~unnamed, "is not a date. Correct it.")
-    kinds = np.array([label_key(label) for label in labels(cells[kind[0]])], object)
+    stated = np.max([np.zeros(len(cells), np.int8), *(_stated(cells[n]) for n in stating)], axis=0)
+    named = labels(cells[kind[0]]) if kind else [""] * len(cells)
+    kinds = np.array([label_key(label) for label in named], object)
+    meant = (kinds != "") | (stated > 0)
+    refuse_cells(cells[span[0]], (starts == NO_DAY) & meant, "is not a date. Correct it.")
+    if said := [name for name in kind + stating if names.named([name], "|".join(_KIND[:2]))]:
+        refuse_cells(cells[span[0]], (starts != NO_DAY) & ~meant, f'has nothing in "{said[0]}".')
+    shut = (stated == Status.CLOSED) | np.array(
+        [bool(re.search(rf"\b{_SHUT}\b", names.words(k))) for k in kinds]
+    )
+    for name in set(remarks) - set(kind):
+        doubt = f'may close the store. If it does, write "closed" in "{(kind + stating)[0]}".'
+        refuse_cells(cells[name], matching(cells[name], rf"({_OURS} )*{_SHUT}\b.*") & ~shut, doubt)
     if len(set(kinds)) > MOST_KINDS:
         raise UserError(
             f'column "{kind[0]}" has over {MOST_KINDS} kinds of event. Group them under a few, '
             "such as festival and promotion, so that each occurs often enough to learn from."
         )
-    return np.where(unnamed, NO_DAY, starts), ends, kinds
+    return np.where(meant, starts, NO_DAY), ends, kinds, stated
+
+
+def _states(column: pd.Series) -> bool:
+    """Whether the column says only whether the store is open, or is headed as if it did."""
+    only = (is_blank(column) | (_declared(column) > 0)).all()
+    return bool(
+        only or names.named([str(column.name)], "|".join([*_DECLARED.values(), "open closed"]))
+    )
+
+
+def _declared(column: pd.Series) -> np.ndarray:
+    found = labels(column)
+    said = [
+        [bool(re.fullmatch(w, names.words(label))) * s for s, w in _DECLARED.items()]
+        for label in found.categories
+    ]
+    return np.max(said, axis=1).astype(np.int8)[found.codes]
+
+
+def _stated(column: pd.Series) -> np.ndarray:
+    """From open and closed, or from yes and no under one of those words."""
+    stated = _declared(column)
+    yes, no = (matching(column, one_of(words)) for words in (YES, NO))
+    if names.named([str(column.name)], _DECLARED[Status.CLOSED]):
+        stated[yes] = Status.CLOSED
+    elif names.named([str(column.name)], _DECLARED[Status.OPEN]):
+        stated[yes], stated[no] = Status.OPEN, Status.CLOSED
+    refuse_cells(column, (stated == 0) & ~no & ~is_blank(column), "is neither open nor closed.")
+    return stated

@@ -5,15 +5,21 @@ import pandas as pd
 
 from deepshift.data.sidefiles.matching import SideFile
 from deepshift.errors import UserError
+from deepshift.settings import some, suggestion
 from deepshift.tables import names
 from deepshift.tables.cells import labels, refuse_cells, within
-from deepshift.tables.table import typed_column
+from deepshift.tables.typed import typed_column
 
 _SETTINGS = {
     "country": [r"holidays?( (region|calendar|country))?", "country( code)?"],
     "shifts": ["shifts"],
     "timezone": ["time ?zone|tz"],
 }
+# Planning reads these, and checks them
+_STAFF = (
+    r".*\b(target|minimum|maximum|min|max|wages?|set ?up|closing|hours|splh|per (labou?r )?hour"
+    r"|labou?r budget)\b.*"
+)
 
 
 class StoresFile(SideFile):
@@ -46,6 +52,40 @@ class StoresFile(SideFile):
         rows[pairs["series"]] = pairs["row"]
         return rows
 
+    def keys(self, like: pd.DataFrame) -> pd.DataFrame:
+        """The stores that it lists, under the names of the sales' series columns."""
+        columns = self.key_columns(like)
+        return pd.DataFrame({key: labels(self.cells[name]) for key, name in columns.items()})
+
+    def account(self, keys: pd.DataFrame, static: list[str], chosen: bool) -> list[str]:
+        """Notes on what is not used. An error, unless the user has `chosen` the `static`."""
+        columns, rows = self.key_columns(keys), self.rows(keys)
+        settings = filter(None, map(self.column, _SETTINGS))
+        understood = [*columns.values(), *settings, *static, *names.named(self.cells, _STAFF)]
+        if not chosen:
+            self.require_understood(
+                understood,
+                "If it describes the stores, name it in --data.static; --data.static none leaves "
+                "such columns out. The file's settings are country, shifts, timezone and staff's.",
+            )
+        notes = list(self.notes)
+        if others := self.others(understood):
+            notes.append(f"Columns of {self.name} not used: {some(others, 20)}.")
+        for key, name in list(columns.items())[:1] if (rows < 0).any() else []:
+            lacking = keys[key][rows < 0].unique()
+            spare = labels(self.cells[name])[np.setdiff1d(range(len(self.cells)), rows)]
+            for store in spare[:100]:  # store 12 is no misspelling of store 13
+                hint = suggestion(store, [s for s in lacking if _digits(s) == _digits(store)])
+                if hint:
+                    raise UserError(f'column "{name}": "{store}" is no store in the sales.{hint}')
+            notes.append(f"{self.name} does not list {some(lacking)}.")
+        return notes
+
+    def _shift_column(
+        self, keys: pd.DataFrame, free: list[str], found: dict[str, str]
+    ) -> dict[str, str]:
+        return {}  # here a column of meals describes the store
+
     def setting(self, setting: str, keys: pd.DataFrame, default: str) -> list[str]:
         """For each of `keys`, the store's own value of a setting, or else `default`."""
         column = self.column(setting)
@@ -62,3 +102,7 @@ class StoresFile(SideFile):
                 {n: typed_column(self.cells[n], decimal, self.decimal) for n in others}
             )
         return table.reset_index(drop=True).reindex(self.rows(keys)).reset_index(drop=True)
+
+
+def _digits(name: str) -> str:
+    return "".join(filter(str.isdigit, name))

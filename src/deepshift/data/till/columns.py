@@ -1,7 +1,7 @@
 """Which columns say when, where and in which service a sale was made."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 
 import numpy as np
 import pandas as pd
@@ -10,12 +10,11 @@ from deepshift.data.till import vocabulary
 from deepshift.errors import UserError
 from deepshift.tables import names
 from deepshift.tables.cells import is_blank, labels, matching
-from deepshift.tables.dates import DATE_LIKE, AmbiguousDates
-from deepshift.tables.numbers import numeric_share
-from deepshift.tables.timestamps import DAY, Stamps, read_clock, read_stamps
+from deepshift.tables.timestamps import DAY, PROBED, Stamps, in_any_order, probe_dates, read_clock
+from deepshift.tables.typed import is_numeric
 
 MOST_SHIFTS = 48
-_PROBED = 300  # filled cells a column
+_PERIOD = r"(19|20)\d\d[-/ ]?[wqm]\d\d?|(19|20)\d\d[-/]\d\d?|(\pL{3,9}\.?|\d\d?)[-/ ](19|20)\d\d"
 _CLOCK_LIKE = r"\d\d?[:h]\d\d.{0,22}"
 
 
@@ -28,13 +27,20 @@ def find_time(
         for name in head
         if name not in besides and not re.search(vocabulary.NOT_SALE_TIME, names.words(name))
     ]
-    dated = {name: s for name in usable if (s := _probe(head[name], date_format)) is not None}
+    dated = _dated(head, usable, date_format, _says_date)
     if not dated:
         parts = [names.named(head, part) for part in vocabulary.DATE_PARTS]
         if all(parts):
             return [found[0] for found in parts]
+        varying = [name for name in head if name not in besides and head[name].nunique() > 1]
+        dated = _dated(head, varying, date_format, lambda name: _counts_days(head[name]))
+    if not dated:
+        periods = [name for name in head if matching(head[name], _PERIOD).mean() > 0.5]
         raise UserError(
-            "no column holds dates. Name one with --data.time, and its spelling with "
+            f'column "{periods[0]}" holds months or weeks. Forecasts are by the day, and need '
+            "daily sales: export days, orders or sales lines."
+            if periods
+            else "no column holds dates. Name one with --data.time, and its spelling with "
             f"--data.date_format if that is unusual. The columns are: {', '.join(head)}."
         )
     timed = [name for name, stamps in dated.items() if has_times(stamps.written)]
@@ -51,7 +57,7 @@ def find_time(
 
 def has_times(written: np.ndarray) -> bool:
     """Whether the time of day varies. Daily totals are often all stamped 00:00 or 23:59."""
-    if len(written) > _PROBED and has_times(written[:_PROBED]):
+    if len(written) > PROBED and has_times(written[:PROBED]):
         return True
     clock = written[~np.isnat(written)].view(np.int64) % DAY
     return bool(clock.size and clock.min() < clock.max())
@@ -70,7 +76,7 @@ def find_store(cells: pd.DataFrame, rows: np.ndarray) -> list[str]:
         stores = pd.Series(labels(cells[name])[rows].unique().astype(object))
         stores = stores[stores != ""]
         if len(stores) and not matching(stores, vocabulary.NOT_A_STORE).any():
-            merits[name] = len(stores), numeric_share(stores) < 1
+            merits[name] = len(stores), not is_numeric(stores)
     return [max(merits, key=merits.__getitem__)] if merits else []
 
 
@@ -84,7 +90,7 @@ def find_shift(cells: pd.DataFrame, rows: np.ndarray, minutes: np.ndarray | None
         meals = len(names.named(found, "|".join(vocabulary.MEALS))) > len(found) / 2
         if meals or (minutes is None and names.named([name], "(shift|day ?part|meal).*")):
             return name
-        if minutes is not None and len(found) > 1 and numeric_share(found) < 1:
+        if minutes is not None and len(found) > 1 and not is_numeric(found):
             counts = hourly_counts(services, minutes[rows])
             by_hour, overall = counts.max(axis=1).sum(), counts.sum(axis=0).max()
             if by_hour - overall > 0.7 * (counts.sum() - overall):  # the hour gives the label away
@@ -99,25 +105,24 @@ def hourly_counts(services: pd.Categorical, minutes: np.ndarray) -> np.ndarray:
     return np.bincount(cell, minlength=48 * count).reshape(48, count)
 
 
-def _probe(column: pd.Series, date_format: str | None) -> Stamps | None:
-    """The first cells as dates, if most are. Bare numbers count only under a name that says so."""
-    if column.dtype.kind in "bm":
-        return None
-    cells = column[~is_blank(column)].head(_PROBED)
-    named = re.search(names.DATE_WORD, names.words(str(column.name)))
-    if cells.empty or not (named or matching(cells, DATE_LIKE).mean() >= 0.5):
-        return None
-    stamps = _any_order(cells, date_format)
-    return stamps if np.isnat(stamps.written).mean() <= 0.6 else None
+def _dated(
+    head: pd.DataFrame, columns: list[str], date_format: str | None, bare: Callable[[str], bool]
+) -> dict[str, Stamps]:
+    """The columns of dates. `bare` says of a column whether its plain numbers may be dates."""
+    probed = {name: probe_dates(head[name], date_format, bare(name)) for name in columns}
+    return {name: stamps for name, stamps in probed.items() if stamps is not None}
 
 
-def _any_order(cells: pd.Series, date_format: str | None) -> Stamps:
-    """Dates read in whichever order works. The whole column settles the true one later."""
-    try:
-        stamps = read_stamps(cells)
-    except AmbiguousDates:
-        return read_stamps(cells, "%d/%m/%Y")
-    return read_stamps(cells, date_format) if np.isnat(stamps.written).all() else stamps
+def _says_date(name: str) -> bool:
+    return bool(re.search(names.DATE_WORD, names.words(name)))
+
+
+def _counts_days(column: pd.Series) -> bool:
+    """Whether numbers run in order, as serial dates do and amounts do not, and are no ids."""
+    if names.named([str(column.name)], rf"{vocabulary.ORDER}|.*\b(id|no|number)|index"):
+        return False
+    steps = pd.to_numeric(column, errors="coerce").dropna().astype(float).diff().dropna()
+    return len(steps) > 2 and max((steps >= 0).mean(), (steps <= 0).mean()) > 0.9
 
 
 def _is_clock(column: pd.Series, dates: pd.Series) -> bool:
@@ -130,7 +135,7 @@ def _is_clock(column: pd.Series, dates: pd.Series) -> bool:
     if named and 0 < names.rank(name, vocabulary.TIME_RANKS) < len(vocabulary.TIME_RANKS) - 2:
         return bool(np.isnan(read_clock(cells)).mean() < 0.5)
     varied = cells.nunique() > min(8, len(cells) / 2) and dates.duplicated().any()
-    return bool(varied and matching(cells.head(_PROBED), _CLOCK_LIKE).mean() > 0.5)
+    return bool(varied and matching(cells.head(PROBED), _CLOCK_LIKE).mean() > 0.5)
 
 
 def _best(head: pd.DataFrame, candidates: list[str], timed: list[str]) -> str:
@@ -149,5 +154,5 @@ def _best(head: pd.DataFrame, candidates: list[str], timed: list[str]) -> str:
 
 
 def _agree(dates: pd.Series, stamps: pd.Series, date_format: str | None) -> bool:
-    one, other = (_any_order(column, date_format).written for column in (dates, stamps))
+    one, other = (in_any_order(column, date_format).written for column in (dates, stamps))
     return bool((np.abs(one - other) < np.timedelta64(2, "D")).mean() > 0.8)

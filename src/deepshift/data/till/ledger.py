@@ -17,11 +17,16 @@ class Reason(IntEnum):
     REPEATED = 7
     REPLACED = 8
     OTHER_KIND = 9
-    NO_AMOUNT = 10
-    OUTSIDE = 11
-    NO_SALE = 12
-    CUT_SHORT = 13
-    CLOSED = 14
+    UNPAID = 10
+    TIP = 11
+    GIFT_CARD = 12
+    PERIOD = 13
+    STRAY = 14
+    NO_AMOUNT = 15
+    OUTSIDE = 16
+    NO_SALE = 17
+    CUT_SHORT = 18
+    CLOSED = 19
 
 
 # Rows for these reasons still tell a covariate's value on their day.
@@ -37,6 +42,11 @@ WORDING = {
     Reason.REPEATED: "a repeat of another row",
     Reason.REPLACED: "replaced by a later file",
     Reason.OTHER_KIND: "a payout, a payment or a detail of an order",
+    Reason.UNPAID: "an order that is still open",
+    Reason.TIP: "a tip",
+    Reason.GIFT_CARD: "a gift card, which is a sale when it is spent",
+    Reason.PERIOD: "the total of a week or month",
+    Reason.STRAY: "dated well after the other sales",
     Reason.NO_AMOUNT: "no amount",
     Reason.OUTSIDE: "outside the start and end dates",
     Reason.NO_SALE: "no sale, on a day or in a shift that has none",

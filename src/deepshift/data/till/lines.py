@@ -9,11 +9,12 @@ from pandas.api.types import union_categoricals
 from deepshift.data.settings import DataSettings
 from deepshift.data.sidefiles.stores import StoresFile
 from deepshift.data.till.export import Export, read_export
-from deepshift.data.till.layout import PREPARED, Layout, find_layout
 from deepshift.data.till.ledger import Reason
+from deepshift.data.till.roles import PREPARED, Roles, find_roles
 from deepshift.errors import UserError
 from deepshift.tables.cells import labels, within
 from deepshift.tables.dates import AmbiguousDates
+from deepshift.tables.reader import unused_notes
 from deepshift.tables.table import Table
 
 UNNAMED = "(none)"  # the store of a row whose store cell is empty
@@ -33,6 +34,7 @@ class Lines:
     service: pd.Categorical | None  # the shift column
     status: pd.Categorical | None
     covariates: pd.DataFrame
+    notes: list[str]  # on what was left out, and on what was guessed
 
     @property
     def used(self) -> np.ndarray:
@@ -59,15 +61,15 @@ def read_lines(
     stores: StoresFile | None,
 ) -> Lines:
     # Files with the same columns are read the same way, which the longest of them shows best.
-    layouts: dict[tuple[str, ...], Layout] = {}
+    found: dict[tuple[str, ...], Roles] = {}
     for table in sorted(tables, key=lambda table: -len(table.head)):
-        if tuple(table.names) not in layouts:
+        if tuple(table.names) not in found:
             with within(table.name):
-                layouts[tuple(table.names)] = find_layout(table, settings, covariates)
+                found[tuple(table.names)] = find_roles(table, settings, covariates)
 
     def read(table: Table, settings: DataSettings) -> Export:
         with within(table.name):
-            return read_export(table, layouts[tuple(table.names)], settings, day_start, stores)
+            return read_export(table, found[tuple(table.names)], settings, day_start, stores)
 
     exports, unsettled = {}, {}
     for position, table in enumerate(tables):
@@ -120,6 +122,7 @@ def _join(exports: list[Export]) -> Lines:
         service=united([export.shift for export in exports]),
         status=united([export.status for export in exports]),
         covariates=pd.concat([export.covariates for export in exports], ignore_index=True),
+        notes=unused_notes([e.table for e in exports]) + [n for e in exports for n in e.notes],
     )
 
 

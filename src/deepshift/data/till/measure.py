@@ -7,9 +7,12 @@ import numpy as np
 import pandas as pd
 
 from deepshift.data.till import vocabulary
+from deepshift.data.till.sums import CENT
 from deepshift.data.till.voids import is_flag
 from deepshift.tables import names
-from deepshift.tables.numbers import parse_numbers
+from deepshift.tables.cells import matching
+from deepshift.tables.numbers import currency_of, parse_numbers
+from deepshift.tables.table import HEAD_ROWS
 
 
 @dataclass(frozen=True)
@@ -30,6 +33,17 @@ class Measure:
     def columns(self) -> list[str]:
         order = [self.once_per] if self.once_per else []
         return self.factors + self.added + self.subtract + order
+
+    @property
+    def unit(self) -> str:
+        """What is added up, in a word: sales, if it is money."""
+        if not self.factors:
+            return "lines"
+        if len(self.factors) > 1 or not names.named(self.factors, "|".join(vocabulary.COUNT_RANKS)):
+            return "sales"
+        if names.named(self.factors, "|".join(vocabulary.QUANTITY_RANKS)):
+            return "units"
+        return re.sub(r" count$", "s", names.words(self.factors[0])).split()[-1]
 
     def __str__(self) -> str:
         text = " + ".join([" × ".join(self.factors) or "a count of rows", *self.added])
@@ -56,10 +70,41 @@ class Measure:
         for name in sorted(self.subtract, key=_is_refund):
             if _is_refund(name) and is_flag(cells[name]):
                 continue
-            part = _deduction(name, np.abs(np.nan_to_num(numbers(name))), amount)
+            size = part_of(cells[name], np.abs(np.nan_to_num(numbers(name))), np.abs(amount))
+            part = _deduction(name, size, amount)
             taken[name] = float(part[~np.isnan(amount)].sum())
             amount -= part
         return amount, taken
+
+
+def is_rate(column: pd.Series, size: np.ndarray, amount: np.ndarray) -> bool:
+    """Whether a tax or discount is given as a share, such as 20 or 0.2, and not as money."""
+    name = [str(column.name)]
+    if not names.named(name, f"{vocabulary.TAX}|{vocabulary.DISCOUNT}|{vocabulary.RATE}"):
+        return False
+    if names.named(name, vocabulary.RATE) and not names.named(name, vocabulary.TAX):  # Tax 5%
+        return True
+    if not 0 < size.max(initial=0) <= 100 or currency_of(column.head(HEAD_ROWS)):
+        return False
+    fraction = size.max() < 1 and np.nanmax(amount) > 20
+    too_large = (size > amount + CENT)[amount > 0].sum() > 0.05 * len(size)
+    few = (fraction or too_large) and len(np.unique(size)) <= 20
+    return bool(few or _in_percent(column)[size > 0].all())
+
+
+def part_of(column: pd.Series, size: np.ndarray, amount: np.ndarray) -> np.ndarray:
+    """A deduction as money, given its cells' `size`. Any one of them may be written like 10%."""
+    percent, rate = _in_percent(column), is_rate(column, size, amount)
+    if not (rate or percent.any()):
+        return size
+    share = size / np.where(percent | (size.max(where=~percent, initial=0) > 1), 100, 1)
+    if re.search(vocabulary.TAX, names.words(str(column.name))):  # levied on what it leaves
+        share = share / (1 + share)
+    return np.where(percent | rate, np.nan_to_num(share * amount), size)
+
+
+def _in_percent(column: pd.Series) -> np.ndarray:
+    return matching(column, ".*%") if column.dtype.kind == "O" else np.zeros(len(column), bool)
 
 
 def _is_refund(name: str) -> bool:

@@ -109,7 +109,7 @@ def settle_kind(lines: Lines, kind: str | None, overlap: str | None) -> str:
 
     Among totals, a row that is there twice is set aside, and two that conflict are an error.
     """
-    measure = lines.exports[0].layout.measure
+    measure = lines.exports[0].roles.measure
     if kind == "lines" or (kind is None and (lines.minute is not None or not measure.factors)):
         return "lines"
     rows = np.flatnonzero(lines.used)
@@ -137,7 +137,7 @@ def settle_kind(lines: Lines, kind: str | None, overlap: str | None) -> str:
             f"{lines.place(one)} and {lines.place(other)} give different sales for the same date, "
             f"{day_text(lines.day[one])}: {lines.amount[one]:,.2f} and {lines.amount[other]:,.2f}. "
             "Remove the duplicate. If a column tells the rows apart, name it with --data.series; "
-            "if they should add up, add --data.kind lines."
+            "if they are separate sales, add --data.kind lines."
         )
     lines.reason[second] = Reason.REPEATED
     return "totals"

@@ -25,7 +25,7 @@ TIME_RANKS = [
 NOT_SALE_TIME = (
     r"birth|\b(dob|duration|elapsed|prep|wait|labou?r|avg|zone|updated?|modified|export(ed)?"
     r"|printed|generated|void(ed)?|cancel+ed|refund(ed)?|deleted|expir\w+|due|since"
-    r"|payout|deposit)\b"
+    r"|payout|deposit|comparison|previous|prior)\b"
 )
 CLOCK = r"\b(time|hour|hr|heure|hora|ora|uhrzeit|zeit|stunde|tijd|uur|tid)\b|時"
 TRADING_DATE = r"(business|trading|service) (date|day)"
@@ -38,7 +38,8 @@ DATE_PARTS = [
 # Where and in which service
 _STORE = (
     r"(store|shop|restaurant|outlet|branch|location|site|venue|filiale|standort|magasin|boutique"
-    r"|etablissement|tienda|sucursal|negozio|loja|winkel|vestiging|butik|店舗)"
+    r"|etablissement|tienda|sucursal|negozio|loja|winkel|vestiging|butik|店舗"
+    r"|ristorante|restaurante|punto vendita|sklep|myymala|매장|门店)"
 )
 _ID = r"(id|no|nr|nbr|num|number|code|key|ref)"
 STORE_RANKS = [
@@ -48,6 +49,16 @@ STORE_RANKS = [
 ]
 NOT_A_STORE = (
     r"in.?store|take.?(away|out)|dine.?in|eat.?in|delivery|to.?go|for here|pick.?up|drive.?thr\w+"
+)
+# What one store's sales are broken down by, and into
+BREAKDOWN = (
+    r".*\b(category|department|group|payment|tender|channel|dining|employee|cashier|server|staff"
+    r"|waiter|till|register|terminal|device|tax|vat)\b.*"
+)
+PART = (
+    rf"{NOT_A_STORE}|food|bar|drinks?|beverages?|wet|dry|alcohol|liquor|beer|wine|spirits|coffee"
+    r"|desserts?|snacks|kitchen|retail|wholesale|catering|events|online|web|app|merchandise|other"
+    r"|misc|uber ?eats|door ?dash|deliveroo|grubhub|just ?eat|(non )?taxable|exempt"
 )
 SHIFT = (
     r"(shift|service|meal|day ?part|schicht|turno)( (name|period|time))?|(time|part) of day"
@@ -68,6 +79,21 @@ ITEM = (
     r"(line ?item|menu item|item|product|article|artikel|articulo|producto|produit|sku|dish"
     rf"|description)( ?(name|detail|{_ID}))?"
 )
+CATEGORY = (
+    r"((sales|item|product|menu) )?(categor(y|ia|ie)|kategori\w?|department)( name)?|menu group"
+    r"|(item|itemization|product) type|name|navn|namn|nom|nombre|nome|naam|descri\w+"
+    r"|bezeichnung|designation|libelle"
+)
+TIP_LINE = (
+    r"tips?|(auto(matic)?[ -]?)?gratuity|propinas?|pourboires?|trinkgeld|mancia|gorjeta|fooi"
+    r"|drikkepenge|dricks|napiwek"
+)
+GIFT_CARD = (
+    r"(\W*\d+\W*)?(e-? ?)?(gift ?(cards?|certificates?|vouchers?)|geschenk(gutschein|karte)"
+    r"|carte cadeau|tarjeta (de )?regalo|cadeaubon|gavekort|presentkort)"
+    r"( (sales?|sold|reload|activation))?[^a-z]*"
+)
+DEFERRED = r"(is )?deferred"
 VOID_FLAG = r"(is |was )?(void|voided|cancel+ed|deleted|storno|storniert|annulee?|anulado)"
 VOID_DETAIL = r"(void|voided|cancel+ed|cancel+ation|deleted) (at|on|date|time|reason)"
 REFUND_FLAG = r"(is )?(refund|refunded|return|returned)"
@@ -77,13 +103,17 @@ STATUS = (
     r"|((payment|transaction) )?(result|outcome)|statut|estado|typ|tipo"
 )
 VOID_STATUS = (
-    r"void(ed)?|cancel+ed|deleted|failed|fail|declined|rejected|storniert|annul[ée]e?|anulad[oa]"
+    r"void(ed)?|cancel+ed|deleted|failed|fail|declined|rejected|denied|refused|error|expired|abandoned"
+    r"|unpaid|not paid|abgelehnt|refus[ée]e?|rechazad[oa]|annullat[oa]"
+    r"|storniert|annul[ée]e?|anulad[oa]"
     r"|cancelad[oa]|fehlgeschlagen"
 )
 SOLD_STATUS = (
     r"success(ful)?|succeeded|approved|accepted|authori[sz]ed|captured|settled|paid|completed?|ok"
     r"|erfolgreich|bezahlt|pay[ée]e?|accept[ée]e?|aprobad[oa]|pagad[oa]"
 )
+UNPAID_STATUS = r"open|draft|offen|ouverte?|abiert[oa]"  # only beside those that follow
+PAID_STATUS = r"paid|closed|locked|bezahlt|pay[ée]e?|pagad[oa]"
 # What else may succeed or fail, while the sale stands
 SIDE_PROCESS = (
     r".*\b(print\w*|e?mail\w*|sms|sync\w*|export\w*|upload\w*|notif\w+|deliver\w+|kitchen|kds"
@@ -154,9 +184,9 @@ NOT_SALES = (
     r"|change"
     r"|shipping|freight|commission|margin|profit|income|labou?r|wages?|hours|avg|average|mean"
     r"|min|max"
-    r"|percent|pct|growth|budget|target|forecast|last|previous|prior|ly|cumulative|running|ytd|mtd"
+    r"|percent|pct|growth|budget|target|forecast|last|previous|prior|comparison|ly|cumulative|running|ytd|mtd"
     r"|balance|outstanding|tendered|charges?|points|weight|remise|rabatt|descuento|trinkgeld"
-    rf"|pourboire|{_ID}|type|point|name|channel|category|date|time)\b"
+    rf"|pourboire|{_ID}|type|price point|name|channel|category|date|time)\b"
 )
 COUNTED = (
     r"\b(qty|quantity|count|units|items|orders|transactions|checks|guests|covers|customers"
@@ -169,10 +199,18 @@ TIP = (
     rf"{_SUMMED}(tips?|gratuity|trinkgeld|pourboire|propina|service charges?)( ({_AMOUNT}"
     rf"|{_TOTAL}))?"
 )
-DISCOUNT = rf"{_SUMMED}(discounts?|remise|rabatt|descuento|sconto|korting)( ({_AMOUNT}|{_TOTAL}))?"
+RATE = r".*\b(percent(age)?|pct|rate)\b.*"
+DISCOUNT = (
+    rf"(percent )?{_SUMMED}(discounts?|disc|discnt|remise|rabatt?|descuento|desconto|sconto"
+    r"|korting)"
+    rf"( (applied|given))?( ({_AMOUNT}|{_TOTAL}|percent(age)?|pct|rate))?"
+)
 REFUND = rf"{_SUMMED}(manual )?(refunds?|refunded|returns)( ({_AMOUNT}|{_TOTAL}))?"
 # Words that qualify an amount without changing what it is
 QUALIFIER = (
     r"\b((ex|excl|excluding|before|pre|without|ohne|sin|hors|inc|incl|including|inkl"
     rf"|with) {_TAX}( fee)?|(after|before|less) discounts?)\b"
 )
+MEASURE_WORD = rf"\b({_MONEY}|{_AMOUNT}|{_TOTAL}|{_NET}|covers|guests)\b"
+EVERY = r"(all|alle|tous|toutes|todos|todas|tutti|tutte|overall|combined|company|chain)( .*)?"
+CURRENCY = r"currency( code)?|moneda|moeda|devise|wahrung|valuta"

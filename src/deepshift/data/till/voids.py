@@ -1,7 +1,8 @@
 """Rows that a till marks as voided, refunded or no sale at all."""
 
 import re
-from collections.abc import Collection
+import shlex
+from collections.abc import Collection, Iterator
 
 import numpy as np
 import pandas as pd
@@ -11,7 +12,13 @@ from deepshift.tables import names
 from deepshift.tables.cells import NO, NO_VALUE, YES, matching, one_of
 
 _MARKS = "|".join(
-    [vocabulary.VOID_FLAG, vocabulary.VOID_DETAIL, vocabulary.REFUND_FLAG, vocabulary.STATUS]
+    [
+        vocabulary.VOID_FLAG,
+        vocabulary.VOID_DETAIL,
+        vocabulary.REFUND_FLAG,
+        vocabulary.STATUS,
+        vocabulary.DEFERRED,
+    ]
 )
 _UNSET = one_of(NO + NO_VALUE)
 _OUTCOMES = "|".join(
@@ -19,7 +26,9 @@ _OUTCOMES = "|".join(
         vocabulary.SOLD_STATUS,
         vocabulary.VOID_STATUS,
         vocabulary.REFUND_STATUS,
-        "refunded|returned|pending",
+        vocabulary.UNPAID_STATUS,
+        vocabulary.PAID_STATUS,
+        "(part(ial)?ly[ _])?(paid|refunded|returned)|pending",
     ]
 )
 
@@ -63,6 +72,40 @@ def other_kinds(cells: pd.DataFrame) -> np.ndarray:
         if parts.any() and matching(cells[name], vocabulary.ORDER_ROW).any():
             found |= parts | matching(cells[name], "payment|tender|tax")
     return found
+
+
+def unpaid(cells: pd.DataFrame, amount: np.ndarray) -> np.ndarray:
+    """Orders left open, where the paid ones hold most of the money. A day may be "open" too."""
+    found = np.zeros(len(cells), bool)
+    for name in _statuses(cells):
+        if (unsettled := matching(cells[name], vocabulary.UNPAID_STATUS)).any():
+            paid = matching(cells[name], vocabulary.PAID_STATUS)
+            found |= unsettled & (np.nansum(amount[paid]) > np.nansum(amount[unsettled]))
+    return found
+
+
+def sold_as(items: pd.DataFrame, pattern: str) -> np.ndarray:
+    """The lines whose item or category is called so."""
+    return np.any(
+        [np.zeros(len(items), bool), *(matching(items[n], pattern) for n in items)], axis=0
+    )
+
+
+def deferred(cells: pd.DataFrame) -> np.ndarray:
+    """Money that is taken now for a sale to come, as for a gift card."""
+    return _flagged(cells, vocabulary.DEFERRED)
+
+
+def unknown_outcomes(cells: pd.DataFrame, counted: np.ndarray) -> Iterator[str]:
+    """Notes on the words, among those such as Paid and Declined, that are neither."""
+    for name in _statuses(cells):
+        if matching(cells[name], f"{vocabulary.SOLD_STATUS}|{vocabulary.PAID_STATUS}").mean() > 0.5:
+            odd = counted & ~matching(cells[name], f"{_OUTCOMES}|{_UNSET}")
+            for word, rows in cells[name][odd].astype(str).value_counts().head(3).items():
+                yield (
+                    f'{rows:,} of the rows have "{word}" in "{name}", and count as sales. If they '
+                    f"are none, add --data.exclude {shlex.quote(f'{name}={word}')}."
+                )
 
 
 def are_reversals(void: np.ndarray, amount: np.ndarray, day: np.ndarray) -> bool:

@@ -11,20 +11,22 @@ from deepshift.data.settings import DataSettings
 from deepshift.data.till import vocabulary
 from deepshift.data.till.columns import find_time, store_candidates
 from deepshift.data.till.measure import Measure
-from deepshift.data.till.netsales import Sample, find_measure, require_quantity
+from deepshift.data.till.netsales import find_measure, require_quantity
+from deepshift.data.till.sample import Sample, is_mangled
 from deepshift.data.till.voids import mark_columns
 from deepshift.errors import UserError
 from deepshift.settings import as_list
 from deepshift.tables import names
 from deepshift.tables.cells import matching
 from deepshift.tables.table import Table
+from deepshift.tables.typed import is_numeric
 
 FILE = "file"  # as a series column: the name of the file that a row came from
 PREPARED = ["date", "sales", "status"]  # how the sales.csv that `prepare` writes ends
 
 
 @dataclass(frozen=True)
-class Layout:
+class Roles:
     time: list[str]
     measure: Measure
     series: list[str]  # only candidates unless `series_given`; the whole column decides
@@ -37,16 +39,17 @@ class Layout:
     totals: list[str]  # where a row may be labelled as a total
     zone: list[str]
     status: str | None  # only in a file that `prepare` wrote
+    goods: list[str]  # where a line may be called a tip or a gift card
     spare: list[str]  # columns that have no part, and might serve as covariates
 
     @property
     def columns(self) -> list[str]:
         parts = self.time + self.measure.columns + self.series + self.shift + self.marks
-        parts += [*self.covariates.values(), *self.exclude, *self.totals, *self.zone]
+        parts += [*self.covariates.values(), *self.exclude, *self.totals, *self.zone, *self.goods]
         return list(dict.fromkeys(parts + ([self.status] if self.status else [])))
 
 
-def find_layout(table: Table, settings: DataSettings, wanted: list[str]) -> Layout:
+def find_roles(table: Table, settings: DataSettings, wanted: list[str]) -> Roles:
     """`wanted` are the covariates that no side file supplies."""
     columns, head = table.names, table.head
     covariates = {name: names.find_column(name, columns) for name in wanted}
@@ -75,7 +78,8 @@ def find_layout(table: Table, settings: DataSettings, wanted: list[str]) -> Layo
     marks = mark_columns(head, free + measure.subtract)
     spare = [name for name in free if name not in stores + services + marks]
     texts = [name for name in columns if head[name].dtype.kind == "O"]
-    return Layout(
+    goods = names.named(texts, f"{vocabulary.ITEM}|{vocabulary.CATEGORY}")
+    return Roles(
         time=time,
         measure=measure,
         series=stores if series is None else series,
@@ -90,6 +94,7 @@ def find_layout(table: Table, settings: DataSettings, wanted: list[str]) -> Layo
         totals=[name for name in texts if matching(head[name], names.TOTAL).any()],
         zone=names.named(columns, "time ?zone|tz")[:1],
         status=columns[-1] if prepared else None,
+        goods=[n for n in goods if not is_numeric(head[n])] if measure.factors else [],
         spare=[name for name in spare if not prepared and _may_be_input(head[name])],
     )
 
@@ -121,8 +126,12 @@ def _measure(table: Table, settings: DataSettings, time: list[str], besides: lis
     columns = table.names
     subtract = None if settings.subtract is None else names.find_columns(settings.subtract, columns)
     once_per = names.find_column(settings.once_per, columns) if settings.once_per else None
-    dated = table.head[matching(table.head[time[0]], r".*\d.*")]
-    sample = Sample(dated if len(dated) else table.head, besides, settings.decimal or table.decimal)
+    if once_per and is_mangled(table.head[once_per]):
+        raise UserError(
+            f'a spreadsheet has rounded the ids in "{once_per}", so they no longer tell orders '
+            "apart. Give --data.once_per another column, or the file as the till wrote it."
+        )
+    sample = Sample(table, time[0], besides, settings.decimal)
     if settings.value is None:
         found = find_measure(sample, subtract)
         return replace(found, once_per=once_per or found.once_per)

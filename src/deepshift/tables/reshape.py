@@ -1,0 +1,90 @@
+"""Wide tables made long, and dates completed from the title."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from deepshift.errors import UserError
+from deepshift.tables.cells import distinct, is_blank
+from deepshift.tables.dates import completed, could_be_date, day_columns
+from deepshift.tables.header import is_word
+from deepshift.tables.names import DATE_WORD, TOTAL, named
+from deepshift.tables.table import Table, check_length
+from deepshift.tables.timestamps import probe_dates
+from deepshift.tables.typed import is_numeric
+
+DATE, VALUE, SERIES = "date", "amount", "series"  # columns that a long table gains
+
+
+def melted(table: Table, kept: list[str], labels: dict[str, str], key: str, value: str) -> Table:
+    """A row for each cell of the columns in `labels`, with the column's label under `key`."""
+    cells = table.read([*kept, *labels])
+    check_length(table.name, len(cells) * len(labels))
+    rows = np.repeat(np.arange(len(cells)), len(labels))
+    long = cells[kept].iloc[rows]
+    long[key] = pd.Categorical(list(labels.values()))[np.arange(len(rows)) % len(labels)]
+    long[value] = cells[list(labels)].to_numpy().ravel()
+    return table.holding(long)
+
+
+def with_days_as_rows(table: Table) -> Table:
+    """A table that has a column for each day, with a row for each of those cells instead."""
+    positions = day_columns(table.names)
+    if not positions:
+        return _with_whole_dates(table)
+    headers = [table.names[n] for n in positions]
+    days = headers if all(map(could_be_date, headers)) else completed(headers, _context(table))
+    if days is None:
+        raise UserError(
+            f'its columns are days, such as "{headers[0]}", but nothing gives their year and '
+            "month. Write them like 2024-03-31."
+        )
+    before = [name for name in table.names[: positions[0]] if not named([name], TOTAL)]
+    before = [name for name in before if not is_blank(table.head[name]).all()]
+    kept = [name for name in before if not is_numeric(table.head[name])] or before[:1]
+    others = [name for name in table.names if name not in {*kept, *headers}]
+    others = [name for name in others if not is_blank(table.head[name]).all()]
+    # The corner of such a table is often empty, or says what the columns are.
+    corner = [n for n in kept[:1] if not is_word(n) or named([n], rf".*(\d|{DATE_WORD}).*|{VALUE}")]
+    cells = table.read([*kept, *headers]).rename(columns=dict.fromkeys(corner, SERIES))
+    kept = list(cells.columns[: len(kept)])
+    cells, footer = _above_footer(cells, headers)
+    long = melted(table.holding(cells), kept, dict(zip(headers, days, strict=True)), DATE, VALUE)
+    return replace(long, length=len(days)).without(*(f'the column "{n}"' for n in others), *footer)
+
+
+def date_column(table: Table) -> str | None:
+    """The first column that holds dates."""
+    return next((n for n in table.names if probe_dates(table.head[n], None) is not None), None)
+
+
+def _with_whole_dates(table: Table) -> Table:
+    """A month's sheet may give only each row's day, and the rest in its name or title."""
+    if table.head.empty or table.length > 400 or date_column(table):
+        return table
+    cells = table.read(table.names)
+    for name in table.names[:2]:
+        codes, texts = distinct(cells[name])
+        days = [text for text in texts.to_pylist() if any(map(str.isdigit, text))]
+        about_days = named([name], f".*({DATE_WORD}).*") or len(days) == len(day_columns(days)) > 0
+        if about_days and days and (dates := completed(days, _context(table))):
+            whole = dict(zip(days, dates, strict=True))
+            column = np.array([whole.get(text, text) for text in texts.to_pylist()], object)
+            return table.holding(cells.assign(**{name: column[codes]}))
+    return table
+
+
+def _context(table: Table) -> list[str]:
+    """The lines that may give a year or a month. A file's name often has the day of the export."""
+    own = [*table.title, table.names[0], table.name.partition(" [")[2]]
+    return own if completed(["1 Jan"], own) else [table.name]
+
+
+def _above_footer(cells: pd.DataFrame, days: list[str]) -> tuple[pd.DataFrame, list[str]]:
+    """Without a summary below, whose lines have one figure and not one a day; and that in words."""
+    filled = np.sum([~is_blank(cells[name]) for name in days], axis=0)
+    end = len(cells) - int(np.argmax(filled[::-1] > 1))
+    if not filled[end:].any() or filled[end]:
+        return cells, []
+    return cells.iloc[:end], [f"the summary from row {cells.index[end]} on"]
