@@ -39,6 +39,10 @@ class DataSettings(FileSettings):
         overlap: Where files overlap and disagree, `add` them or keep the `latest`.
     """
 
+    path: str | list[str] | None = None
+    decimal: str | None = None
+    sheet: str | None = None
+    encoding: str | None = None
     time: str | list[str] | None = None
     value: str | list[str] | None = None
     subtract: str | list[str] | None = None
