@@ -2,7 +2,7 @@
 
 from deepshift.cli import terminal
 from deepshift.cli.parser import call
-from deepshift.report.compare import SHOWN, conclusion
+from deepshift.report.compare import conclusion, shown
 from deepshift.tasks.compare import compare
 
 TITLES = {"study": "Beside the study", "chosen": "Chosen on validation days, over several seeds"}
@@ -10,7 +10,7 @@ TITLES = {"study": "Beside the study", "chosen": "Chosen on validation days, ove
 
 def run(command: str, args: list[str]) -> None:
     result = call(compare, command, args)
-    terminal.table(result.leaderboard[SHOWN], "Leaderboard")
+    terminal.table(shown(result.leaderboard), "Leaderboard")
     for name, table in result.study.items():
         terminal.table(table, TITLES[name], most=len(table))
     terminal.notes(

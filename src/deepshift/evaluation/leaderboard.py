@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 
 import pandas as pd
 
+from deepshift.data.days.panel import Panel
 from deepshift.evaluation.backtest import Backtest
 from deepshift.evaluation.significance import against_best
 from deepshift.evaluation.tables import score
@@ -25,13 +26,26 @@ def by_weekday(rows: pd.DataFrame, levels: Sequence[float]) -> pd.DataFrame:
     return table.assign(weekday=names[table["weekday"]])
 
 
+def deciding_metric(panel: Panel) -> str:
+    """MAE would reward forecasting 0 for every slow item. Scaling needs two weeks of sales."""
+    return "scaled_pinball" if panel.items and panel.days >= 14 else "mae"
+
+
 def leaderboard(
-    backtests: Mapping[str, Backtest], rows: pd.DataFrame, levels: Sequence[float]
+    backtests: Mapping[str, Backtest],
+    rows: pd.DataFrame,
+    levels: Sequence[float],
+    metric: str = "mae",
 ) -> pd.DataFrame:
-    """A row a model, the lowest MAE first."""
+    """A row a model, the best first. The `metric` that decides is the column after `model`."""
     table = score(rows, levels, ["model"]).astype({"model": str})
-    table = table.sort_values("mae", kind="stable").set_index("model")
-    table = table.join(against_best(rows, table.index[0]))
+    table = table.sort_values(metric, kind="stable").set_index("model")
+    table.insert(0, metric, table.pop(metric))
+    errors = None
+    if metric != "mae":
+        days = score(rows, levels, ["model", "date"])
+        errors = rows[["model", "date"]].merge(days, "left")[metric].set_axis(rows.index)
+    table = table.join(against_best(rows, table.index[0], errors))
     weekdays = by_weekday(rows, levels).astype({"model": str})
     best = weekdays.sort_values("mae", kind="stable").drop_duplicates("model").set_index("model")
     starts = weekdays.groupby("model")["mae"]

@@ -26,12 +26,13 @@ def diebold_mariano(differences: np.ndarray, lags: int) -> float:
     return float(2 * stats.t.sf(abs(statistic), min(count - 1, 1.5 * count / (lags + 1))))
 
 
-def against_best(rows: pd.DataFrame, best: str) -> pd.DataFrame:
-    """Each model's absolute errors against those of `best`, paired by date, with Holm's correction.
+def against_best(rows: pd.DataFrame, best: str, errors: pd.Series | None = None) -> pd.DataFrame:
+    """Each model's errors against those of `best`, paired by date, with Holm's correction.
 
+    They are the median's absolute errors unless others are given for the rows.
     Errors are summed within a date first, as stores and overlapping forecasts share its surprises.
     """
-    errors = (rows["actual"] - rows["forecast"]).abs()
+    errors = (rows["actual"] - rows["forecast"]).abs() if errors is None else errors
     daily = errors.groupby([rows["date"], rows["model"]], observed=True).sum().unstack()
     lags = max(7 + int(rows["lead"].max()), round(1.3 * len(daily) ** 0.5))
     others = daily.drop(columns=best).sub(daily[best], axis=0)

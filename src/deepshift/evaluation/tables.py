@@ -17,7 +17,8 @@ RESERVED = {  # columns of the published tables
     "forecast", "mean", "q10", "q90", "date", "status", "if_open", "flag", "unadjusted", "reason",
     "data", "scope", "period", "start", "end", "role", "staff", "hours", "model", "origin", "lead",
     "actual", "level", "weekday", "event", "other", "adjustment", "occasion",
-    "naive_mae", "naive_mse",
+    "naive_mae", "naive_mse", "needed", "cost", "percent", "budget", "over_hours", "part", "cause",
+    "amount", "change", "since", "last_week", "last_year", "make", "sell_out",
 }  # fmt: skip
 NAIVE = ["naive_mae", "naive_mse"]
 

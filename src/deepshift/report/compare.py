@@ -9,7 +9,12 @@ from deepshift.data.days.panel import Panel
 from deepshift.report.charts import chart, to_svg
 from deepshift.report.page import Page
 
-SHOWN = ["model", "mae", "verdict", "p_value", "smape", "rmse", "bias", "coverage", "fit_seconds"]
+NAMES = {"mae": "MAE", "scaled_pinball": "scaled pinball loss"}
+BESIDE = {"mae": ["smape", "rmse"], "scaled_pinball": ["mase", "rmsse"]}
+SCALED = (
+    "Scaled pinball loss judges the whole range, MASE the median and RMSSE the mean. Each is "
+    "relative to an item's past changes from week to week, so that slow items count too. "
+)
 PLOTTED = 6  # the best models
 
 
@@ -27,8 +32,9 @@ def comparison_page(
         f"{panel.series:,} series, {span}, {board['rows'].iloc[0]:,} forecasts each",
     )
     page.paragraph(conclusion(board)).notes(notes)
-    page.heading("Leaderboard").table(board[SHOWN], limit=30)
+    page.heading("Leaderboard").table(shown(board), limit=30)
     page.paragraph(
+        f"{SCALED * bool(panel.items)}"
         "MAE is the mean miss in sales units. Bias is how far the summed forecasts lie above the "
         "summed sales, and coverage how often sales fell inside the 80% range, both in percent. "
         "The p-value is that of a paired test against the best model."
@@ -47,9 +53,15 @@ def comparison_page(
     return page
 
 
+def shown(board: pd.DataFrame) -> pd.DataFrame:
+    metric = board.columns[1]
+    columns = [metric, "verdict", "p_value", *BESIDE[metric], "bias", "coverage", "fit_seconds"]
+    return board[["model", *columns]]
+
+
 def conclusion(board: pd.DataFrame) -> str:
     close = list(board.loc[board["verdict"] == "within noise", "model"])
-    lead = f"{board['model'].iloc[0]} has the lowest MAE."
+    lead = f"{board['model'].iloc[0]} has the lowest {NAMES[board.columns[1]]}."
     if len(close) > PLOTTED:
         close[PLOTTED:] = [f"{len(close) - PLOTTED} more"]
     if close:

@@ -17,7 +17,7 @@ from deepshift.data.reading import Reading
 from deepshift.errors import UserError
 from deepshift.evaluation.backtest import first_test_day
 from deepshift.evaluation.forecaster import as_levels, check_horizon
-from deepshift.evaluation.leaderboard import all_rows, by_weekday, leaderboard
+from deepshift.evaluation.leaderboard import all_rows, by_weekday, deciding_metric, leaderboard
 from deepshift.evaluation.tables import require_free_names, score
 from deepshift.models.saved import Saved
 from deepshift.report.compare import comparison_page
@@ -116,7 +116,7 @@ def compare(
             raise UserError("\n".join(["No model finished.", *notes[-len(entrants) :]]))
 
         rows, keys = all_rows(contest.backtests), list(panel.keys)
-        board = leaderboard(contest.backtests, rows, levels)
+        board = leaderboard(contest.backtests, rows, levels, deciding_metric(panel))
         parts = {
             "by_lead": score(rows, levels, ["model", "lead"]).sort_values(["model", "lead"]),
             "by_series": score(rows, levels, ["model", *keys]),
