@@ -10,6 +10,7 @@ import pandas as pd
 
 from deepshift.data.days.panel import Panel
 from deepshift.models.network import NetworkForecaster
+from deepshift.training.stages import Session
 
 
 class Meter(lightning.Callback):
@@ -31,9 +32,9 @@ def measure(series: int, days: int) -> dict[str, float]:
     keys, status = pd.DataFrame({"store": range(series)}), np.ones(sales.shape, np.int8)
     panel = Panel(keys, pd.Timestamp("2023-01-02"), sales, status, ("US",) * series)
     network, meter = NetworkForecaster("tft", epochs=1, epoch_steps=6, validation_days=0), Meter()
-    network.session.trainer = {"accelerator": "cpu", "callbacks": [meter]}
+    session = Session({"accelerator": "cpu", "callbacks": [meter]})
     started = time.process_time()
-    network.fit(panel, 7)
+    network.fit_in(session, panel, 7)
     trained = time.process_time()
     network.predict(panel, np.array([days]))
     return {

@@ -29,6 +29,7 @@ from deepshift.data.days.panel import Covariate, Panel
 from deepshift.data.load import load
 from deepshift.data.settings import DataSettings
 from deepshift.models.network import NetworkForecaster
+from deepshift.training.stages import Session
 
 CONTEXT, HORIZON, DROPOUT, HEADS = 14, 7, 0.1, 2
 KNOWN = [f"known_{index}" for index in range(18)]
@@ -115,8 +116,7 @@ def ours(case: Case, panel: Panel, trainer: dict) -> None:
         batch_size=case.batch, context=CONTEXT, quantiles=QUANTILES, features="none",
         lr=1e-3, lr_decay=1.0, validation_days=0, epochs=ENDLESS,
     )  # fmt: skip
-    network.session.trainer = trainer
-    network.fit(panel, HORIZON)
+    network.fit_in(Session(trainer), panel, HORIZON)
 
 
 def pytorch_forecasting(case: Case, panel: Panel, trainer: dict) -> None:

@@ -7,6 +7,9 @@ from deepshift.errors import UserError
 
 __version__ = "0.1.0"
 __all__ = [
+    "NetworkModule",
+    "NetworkShape",
+    "SalesDataModule",
     "UserError",
     "WCNNClassifier",
     "WCNNRegressor",
@@ -33,10 +36,14 @@ _API = {  # imported on first use, as most of them load torch
     "WCNNClassifier": "classification.estimators",
     "WCNNRegressor": "classification.estimators",
     "demand": "tasks.demand",
+    "NetworkModule": "training.module",
+    "NetworkShape": "nn.plain",
+    "SalesDataModule": "training.datamodule",
 }
 
 if TYPE_CHECKING:
     from deepshift.classification.estimators import WCNNClassifier, WCNNRegressor
+    from deepshift.nn.plain import NetworkShape
     from deepshift.tasks.checkpoints import assess, predict
     from deepshift.tasks.classify import classify
     from deepshift.tasks.compare import compare
@@ -45,6 +52,8 @@ if TYPE_CHECKING:
     from deepshift.tasks.forecast import forecast
     from deepshift.tasks.prepare import prepare
     from deepshift.tasks.sweep import sweep
+    from deepshift.training.datamodule import SalesDataModule
+    from deepshift.training.module import NetworkModule
 else:
 
     def __getattr__(name: str) -> Any:

@@ -11,6 +11,7 @@ from panels import weekly_sales
 import deepshift
 from deepshift.cli import main
 from deepshift.models.registry import NETWORKS
+from deepshift.runs.folder import FORMAT
 
 CONFIGS = Path(__file__).parents[2] / "configs"
 QUICK = "--model.hidden 8 --model.members 2 --model.epoch_steps 2 --trainer.max_epochs 2"
@@ -49,7 +50,7 @@ def test_each_config_leaves_a_whole_run(name):
     assert forecast.eval("0 <= q10 <= forecast <= q90").all()
     manifest = json.loads((folder / "run.json").read_text())
     assert (manifest["format"], manifest["last_day"], len(manifest["data_hash"])) == (
-        1,
+        FORMAT,
         "2024-03-30",
         64,
     )

@@ -9,8 +9,10 @@ from panels import corrupted, panel_of, rich_panel, weekly_sales
 from deepshift.errors import UserError
 from deepshift.evaluation.backtest import validation_start
 from deepshift.models.network import NetworkForecaster
-from deepshift.training.datamodule import Batch
-from deepshift.training.recipe import NETWORKS, Recipe
+from deepshift.training.architectures import NETWORKS
+from deepshift.training.batches import Batch
+from deepshift.training.recipe import Recipe
+from deepshift.training.stages import Session
 from deepshift.training.windows import Windows
 
 SMALL = {"hidden": 8, "context": 7, "epochs": 2, "epoch_steps": 3, "members": 2}
@@ -18,8 +20,8 @@ SMALL = {"hidden": 8, "context": 7, "epochs": 2, "epoch_steps": 3, "members": 2}
 
 def fitted(name="gru", panel=None, trainer=None, **settings):
     network = NetworkForecaster(name, **SMALL | settings)
-    network.session.trainer = {"accelerator": "cpu"} | (trainer or {})
-    return network.fit(panel or rich_panel(), 3)
+    session = Session({"accelerator": "cpu"} | (trainer or {}))
+    return network.fit_in(session, panel or rich_panel(), 3)
 
 
 def weights(module, member=slice(None)):
@@ -57,7 +59,7 @@ def test_each_member_keeps_its_best_epoch_and_stops_after_its_patience():
 
         def on_validation_end(self, trainer, module):
             self.losses.append(module.validation_loss)
-            self.weights.append(module.adam.weights.clone())
+            self.weights.append(module.weights)
 
     watch = Watch()
     settings = {"lr": [0.3, 0.05], "lr_decay": 1.0, "epochs": 60, "patience": 2, "refit": False}

@@ -42,9 +42,8 @@ def test_a_tight_bound_holds_with_less_than_a_week_of_context():
 )
 def test_refuses_a_trainer_that_would_spoil_the_line_search(trainer, message):
     model = NetworkForecaster("wcnn", **QUICK)
-    model.session = Session(trainer)
     with pytest.raises(UserError, match=message):
-        model.fit(rich_panel(), 3)
+        model.fit_in(Session(trainer), rich_panel(), 3)
 
 
 def test_an_interrupted_fit_resumes_to_the_same_weights(tmp_path):
@@ -55,8 +54,7 @@ def test_an_interrupted_fit_resumes_to_the_same_weights(tmp_path):
 
     def fit(**session):
         model = NetworkForecaster("wcnn", **QUICK, refit=False)
-        model.session = Session(**session)
-        return model.fit(rich_panel(), 3).trained.final.weights
+        return model.fit_in(Session(**session), rich_panel(), 3).trained.final.weights
 
     with pytest.raises(InterruptedError):
         fit(trainer={"callbacks": [Interrupt()]}, checkpoint=tmp_path / "last")
@@ -68,8 +66,9 @@ def test_starts_from_earlier_weights_when_a_new_category_appears():
     earlier = NetworkForecaster("wcnn", **QUICK).fit(panel, 3)
     renamed = replace(panel.known["menu"], labels=("a", "b", "new"))
     later = NetworkForecaster("wcnn", **QUICK | {"epochs": 1, "epoch_steps": 1})  # one evaluation
-    later.session = Session(earlier=earlier.trained)
-    later.fit(replace(panel, known=panel.known | {"menu": renamed}), 3)
+    later.fit_in(
+        Session(earlier=earlier.trained), replace(panel, known=panel.known | {"menu": renamed}), 3
+    )
     assert later.trained.final.weights.shape[1] == earlier.trained.final.weights.shape[1] + 10
     np.testing.assert_allclose(
         *(m.predict(panel, np.array([140])).mean for m in (earlier, later)), rtol=1e-5

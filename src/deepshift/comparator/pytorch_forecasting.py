@@ -17,6 +17,7 @@ from deepshift.evaluation.levels import as_sales
 from deepshift.features import history
 from deepshift.features.layout import Layout
 from deepshift.features.targets import Target, TargetName, recent_level
+from deepshift.training.memory import keeping_freed_memory
 from deepshift.training.trainer import make_trainer, quietly, training_state
 
 NETWORKS = {
@@ -53,7 +54,11 @@ class Forecasting(Configured):
             "limit_train_batches": self.options.epoch_steps,
         }
         trainer = make_trainer(limits, [])
-        with training_state(trainer.strategy.root_device), warnings.catch_warnings(action="ignore"):
+        with (
+            training_state(trainer.strategy.root_device),
+            keeping_freed_memory(),
+            warnings.catch_warnings(action="ignore"),
+        ):
             torch.manual_seed(self.options.seed)
             data, _, _ = self._data_set(panel)
             data = data.filter(lambda index: index.time_idx_first_prediction < panel.days)

@@ -20,7 +20,7 @@ from deepshift.features.inputs import FeatureSet
 from deepshift.features.layout import Layout
 from deepshift.features.targets import STEPS, TargetName
 from deepshift.runs.estimators import dump_estimator, load_estimator
-from deepshift.settings import defaults, require_positive
+from deepshift.settings import defaults, read_value, require_positive
 
 FEWEST_ROWS = 10  # with fewer, the mean response is the forecast
 SCALER_ROWS = 20_000
@@ -43,6 +43,11 @@ def _scaled(matrix: np.ndarray, centre: np.ndarray, spread: np.ndarray) -> np.nd
     scaled = matrix - centre
     scaled /= spread
     return scaled.clip(-LIMIT, LIMIT, out=scaled)
+
+
+def _as_number(value: Any) -> Any:
+    """A regressor declares no types, so `1e-3` from a flag would reach it as text."""
+    return read_value(value) if isinstance(value, str) else value
 
 
 class Scaled(NamedTuple):
@@ -102,12 +107,18 @@ class Tabular(Configured):
         own = defaults(self.Options)
         super().__init__(name, **{key: value for key, value in settings.items() if key in own})
         require_positive(lags=self.options.lags, rows=self.options.rows)
-        self.parameters = {key: value for key, value in settings.items() if key not in own}
+        self.parameters = {key: _as_number(v) for key, v in settings.items() if key not in own}
         self.settings |= self.parameters
 
     def regressor(self) -> Any:
         """Made only to fit, so that opening a saved model imports nothing that it names."""
         return make_regressor(self.settings["name"], self.parameters, self.options.seed)
+
+    def check(self) -> None:
+        self.regressor()
+
+    def setting_names(self) -> set[str]:
+        return super().setting_names() | {*self.regressor().get_params()}
 
     def design(self, panel: Panel, layout: Layout) -> Design:
         return Design(panel, layout, self.options.lags, self.options.relative)

@@ -6,7 +6,7 @@ from typing import Any
 
 from deepshift.comparison.contest import Entrant
 from deepshift.errors import UserError
-from deepshift.models.registry import MODELS, build
+from deepshift.models.registry import as_settings, build, model_names
 from deepshift.models.saved import Saved, load_model
 from deepshift.settings import unknown
 
@@ -22,6 +22,8 @@ def _as_mapping(model: Model) -> dict[str, Any]:
         return dict(model)
     if isinstance(model, str | Path):
         return {"name": str(model)}
+    if isinstance(model, type) and hasattr(model, "forward"):  # a network of one's own
+        return {"name": model}
     raise UserError(
         f"{model!r} is no name, folder or mapping. Give a regressor by its class path and "
         'settings, as {"name": "sklearn.linear_model.Ridge", "alpha": 3}.'
@@ -42,9 +44,10 @@ def enter(
         own = _as_mapping(model)
         if "name" not in own:
             raise UserError(f"The model {own} has no name.")
+        own = as_settings(own, "")
         name = str(own["name"])
         label = str(own.pop("label", name))
-        if name not in MODELS and (Path(name).exists() or "/" in name):
+        if (Path(name).exists() or "/" in name) and name not in model_names():
             runs.append(load_model(name))
             found = {label: Entrant(runs[-1].forecaster, runs[-1].path)}
         else:
@@ -60,8 +63,8 @@ def enter(
         for label, entrant in found.items():
             if label in entrants:
                 raise UserError(f'"{label}" is listed twice. Give each a `label` of its own.')
-            if hasattr(entrant.forecaster, "regressor") and not entrant.checkpoint:
-                entrant.forecaster.regressor()  # a wrong class or setting stops the run now
+            if not entrant.checkpoint:
+                entrant.forecaster.check()  # a wrong class or setting stops the run now
             entrants[label] = entrant
     for setting in shared.keys() - used:
         raise unknown("shared setting", setting, sorted(used - {"name"}))

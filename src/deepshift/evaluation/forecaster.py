@@ -1,8 +1,9 @@
 """What every model is: something that fits a panel and forecasts quantiles of sales."""
 
-from collections.abc import Sequence
+from abc import ABC, abstractmethod
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
-from typing import Any, ClassVar, Protocol, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
@@ -10,6 +11,9 @@ import pandas as pd
 from deepshift.data.days.panel import Panel
 from deepshift.errors import UserError
 from deepshift.settings import checked
+
+if TYPE_CHECKING:
+    from deepshift.training.stages import Session
 
 LEVELS = (0.1, 0.5, 0.9)
 LONGEST_HORIZON = 366
@@ -35,28 +39,71 @@ class Forecast:
         return self.origins[:, None] + np.arange(self.mean.shape[-1])
 
 
-class Forecaster(Protocol):
-    @property
-    def settings(self) -> dict[str, Any]:
-        """Its `name` and every setting, from which the registry builds it again."""
+class Forecaster(ABC):
+    """A model writes the first four methods. The rest tell the commands what more it can do."""
 
+    settings: dict[str, Any]  # its `name` and every setting, from which the registry builds it
+    by_epochs = False  # whether it trains under a Trainer, and so can be watched and resumed
+
+    @abstractmethod
     def fit(self, panel: Panel, horizon: int) -> Self:
         """Learn from all of `panel` to forecast `horizon` days."""
 
+    @abstractmethod
     def predict(
         self, panel: Panel, origins: np.ndarray, levels: Sequence[float] = LEVELS
     ) -> Forecast:
         """Forecast from each origin, using no sales or past covariates from that day on."""
 
+    @abstractmethod
     def state(self) -> dict[str, Any]:
         """What fitting learned, as tensors and plain values."""
 
+    @abstractmethod
     def restore(self, state: dict[str, Any]) -> Self:
         """Become the model that `state` came from."""
 
+    def fit_in(self, session: "Session", panel: Panel, horizon: int) -> Self:
+        """As `fit`. A model that trains `by_epochs` follows the session."""
+        return self.fit(panel, horizon)
 
-class Configured:
-    """For a forecaster whose settings are the fields of its `Options` dataclass."""
+    def check(self) -> None:
+        """Refuse a wrong setting that building the model leaves for later."""
+        return
+
+    def setting_names(self) -> set[str]:
+        """All that it takes."""
+        return {*self.settings, *(["strategy"] if "target" in self.settings else [])}
+
+    def documented(self) -> list[Any]:
+        """The classes whose docstrings explain its settings."""
+        return []
+
+    def joint_members(self, varied: Collection[str]) -> int | None:
+        """Its count of members, if trials that differ in `varied` settings can train beside it."""
+        return None
+
+    def details(self) -> dict[str, Any]:
+        """What it chose while fitting."""
+        return {}
+
+    def tables(self, panel: Panel) -> dict[str, pd.DataFrame]:
+        """What it can show of its training, and of its forecast after `panel`, by file name."""
+        return {}
+
+    def before_validation(self) -> "tuple[Forecaster, pd.Timestamp] | None":
+        """Itself before it was trained on its validation days, and its last day by then."""
+        return None
+
+    def errors_by_count(
+        self, panel: Panel, horizon: int, ranking: list[str], cut: int
+    ) -> list[float]:
+        """MAE from day `cut` on with the first 1, 2, … features, if it has a `select` setting."""
+        raise NotImplementedError
+
+
+class Configured(Forecaster):
+    """A forecaster whose settings are the fields of its `Options` dataclass."""
 
     Options: ClassVar[type]
 
@@ -64,10 +111,13 @@ class Configured:
         own = checked(self.Options, settings, name)
         self.settings, self.options = {"name": name} | own, self.Options(**own)
 
+    def documented(self) -> list[Any]:
+        return [self.Options]
+
 
 def facts_of(forecaster: Forecaster) -> dict[str, Any]:
-    """Its settings, and what it chose while fitting if it has `details` to tell."""
-    return {"settings": forecaster.settings} | getattr(forecaster, "details", dict)()
+    """Its settings, and what it chose while fitting."""
+    return {"settings": forecaster.settings} | forecaster.details()
 
 
 def check_horizon(horizon: int) -> None:

@@ -9,13 +9,13 @@ import pandas as pd
 
 from deepshift.comparator.tabular import Tabular
 from deepshift.data.days.panel import Panel
-from deepshift.evaluation.forecaster import LEVELS, Forecast
+from deepshift.evaluation.forecaster import LEVELS, Forecast, Forecaster
 from deepshift.models.network import NetworkForecaster
 
 FOLDS = 8
 
 
-class GuidedTFT:
+class GuidedTFT(Forecaster):
     """Every guide forecast comes from a ridge regression fitted before its origin.
 
     In-sample forecasts would look too good, and the network would learn to trust them too far.
@@ -42,6 +42,9 @@ class GuidedTFT:
         self, panel: Panel, origins: np.ndarray, levels: Sequence[float] = LEVELS
     ) -> Forecast:
         return self.network.predict(self._guided(panel), origins, levels)
+
+    def documented(self) -> list[Any]:
+        return self.network.documented()
 
     def _guided(self, panel: Panel) -> Panel:
         forecasts = np.full((panel.series, panel.days + 1, self.horizon), np.nan, np.float32)

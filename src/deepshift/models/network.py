@@ -1,6 +1,6 @@
 """A network as a forecaster. It needs a Trainer to fit, and none to forecast."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from typing import Any, Self
 
@@ -9,33 +9,33 @@ import pandas as pd
 import torch
 
 from deepshift.data.days.panel import Panel, take_days
-from deepshift.errors import UserError
 from deepshift.evaluation.backtest import thinned
-from deepshift.evaluation.forecaster import LEVELS, Forecast
-from deepshift.evaluation.levels import as_sales
-from deepshift.features.closures import assumed_closed
+from deepshift.evaluation.forecaster import LEVELS, Forecast, Forecaster
 from deepshift.nn.tft import TFT
-from deepshift.training.datamodule import Batch, in_order
+from deepshift.settings import defaults
+from deepshift.training.architectures import NETWORKS, architecture
 from deepshift.training.device import chosen_device
-from deepshift.training.memory import keeping_freed_memory
-from deepshift.training.recipe import complete, recipe_of
+from deepshift.training.inference import forecasts, inferring, member_quantiles
+from deepshift.training.module import NetworkModule
+from deepshift.training.recipe import Recipe, complete, recipe_of
 from deepshift.training.stages import Session, Trained, train
-from deepshift.training.trainer import quietly
 from deepshift.training.variables import variables_of
-from deepshift.training.windows import Windows
 
 
-class NetworkForecaster:
+class NetworkForecaster(Forecaster):
     """Forecasts with the mean of its members' quantiles."""
 
+    by_epochs = True
     trained: Trained
 
     def __init__(self, name: str, **settings: Any) -> None:
         self.settings = complete({"name": name} | settings)
-        self.session = Session()
 
     def fit(self, panel: Panel, horizon: int) -> Self:
-        self.trained = train(panel, horizon, self.settings, self.session)
+        return self.fit_in(Session(), panel, horizon)
+
+    def fit_in(self, session: Session, panel: Panel, horizon: int) -> Self:
+        self.trained = train(panel, horizon, self.settings, session)
         return self
 
     def predict(
@@ -47,19 +47,21 @@ class NetworkForecaster:
         self, panel: Panel, origins: np.ndarray, teams: int, levels: Sequence[float] = LEVELS
     ) -> list[Forecast]:
         """A forecast from each of so many equal runs of members; NaN if all of one diverged."""
-        module = self.trained.final
-        members = torch.arange(module.recipe.members).chunk(teams)
-        sound = [team[module.best_epoch.cpu()[team] > 0] for team in members]
-        batches = self._quantiles(panel, origins)
-        shape = (panel.series, len(origins), module.layout.horizon, -1)
-        closed = assumed_closed(panel, origins, shape[2]) if module.recipe.closures else None
+        return forecasts(self._module(), panel, origins, levels, teams)
 
-        def forecast(team: torch.Tensor) -> Forecast:
-            quantiles = torch.cat([batch[team].mean(dim=0) for batch in batches]).double().numpy()
-            chosen, mean = as_sales(quantiles.reshape(shape), module.recipe.quantiles, levels)
-            return Forecast(origins, tuple(levels), chosen, mean, closed)
+    def _module(self) -> NetworkModule:
+        module, device = self.trained.final, chosen_device()
+        return module if module.device == device else module.to(device)
 
-        return [forecast(team) for team in sound]
+    def documented(self) -> list[Any]:
+        return [architecture(self.settings["name"]), Recipe]
+
+    def joint_members(self, varied: Collection[str]) -> int | None:
+        """Only the built-in networks take a dropout rate for each member."""
+        name = self.settings["name"]
+        own = {*varied} & defaults(architecture(name)).keys() & {"dropout"}
+        joins = name in NETWORKS or not (own or name == "wcnn")
+        return self.settings["members"] if joins else None
 
     def errors_by_count(
         self, panel: Panel, horizon: int, ranking: list[str], cut: int
@@ -68,7 +70,7 @@ class NetworkForecaster:
         counts, recipe = list(range(1, len(ranking) + 1)), recipe_of(self.settings)
         same: dict[str, Any] = {name: recipe.each(name)[0] for name in ("lr", "weight_decay")}
         same["seed"] = recipe.seeds[:1] * len(counts)
-        if isinstance(self.settings.get("dropout"), list):
+        if self.settings["name"] in NETWORKS and isinstance(self.settings["dropout"], list):
             same["dropout"] = self.settings["dropout"][0]
         masks: dict[str, Any] = {
             "members": len(counts),
@@ -78,36 +80,37 @@ class NetworkForecaster:
             "epochs": recipe.sweep_epochs,
         }
         sweep = NetworkForecaster(**self.settings | same | masks)
-        sweep.session = self.session
         origins = thinned(np.arange(cut, panel.days), panel.series, 4096)
-        quantiles = torch.cat(sweep.fit(panel, horizon)._quantiles(panel, origins), dim=1)
+        quantiles = torch.cat(
+            member_quantiles(sweep.fit(panel, horizon)._module(), panel, origins), dim=1
+        )
         medians = quantiles[..., recipe.quantiles.index(0.5)].clamp(min=0).flatten(1).numpy()
         actual = take_days(panel.sales, origins[:, None] + np.arange(horizon)).ravel()
         return np.abs(medians - actual)[:, ~np.isnan(actual)].mean(axis=1).tolist()
 
-    def before_validation(self) -> "NetworkForecaster | None":
-        """The same network as it was before it had seen its validation days, if it had any."""
-        if self.trained.validated is None:
+    def before_validation(self) -> tuple[Forecaster, pd.Timestamp] | None:
+        if not (validated := self.trained.validated):
             return None
         earlier = NetworkForecaster(**self.settings)
-        earlier.session = self.session
-        earlier.trained = replace(self.trained, final=self.trained.validated)
-        return earlier
+        earlier.trained = replace(self.trained, final=validated)
+        return earlier, pd.Timestamp(validated.last_day)
 
-    def interpret(self, panel: Panel, origins: np.ndarray) -> tuple[pd.DataFrame, pd.DataFrame]:
+    def tables(self, panel: Panel) -> dict[str, pd.DataFrame]:
+        tables = {"metrics": pd.DataFrame(self.trained.history)}
+        if isinstance(network := self._module().network, TFT):
+            tables["variables"], tables["attention"] = self._interpret(network, panel)
+        return tables
+
+    def _interpret(self, network: TFT, panel: Panel) -> tuple[pd.DataFrame, pd.DataFrame]:
         """The TFT's mean share of each variable, and each lead's mean attention to each day."""
-        module = self.trained.final
-        if not isinstance(module.network, TFT):
-            raise UserError("Only the TFT has variable weights and attention.")
-        sound = module.best_epoch.cpu() > 0
+        module = self._module()
+        sound = module.sound.cpu()
         totals: list[Any] = [0.0] * 4
-        with torch.inference_mode(), quietly():
-            for batch in self._batches(panel, origins):
-                *shares, attention = module.network.interpret(
-                    module.mask(batch.windows(*batch.cells).inputs)
-                )[1]
+        with inferring(module, panel, np.array([panel.days])) as windows:
+            for window in windows:
+                *shares, attention = network.interpret(module.mask(window.inputs))[1]
                 means = [*(s.mean(dim=1) for s in shares), attention.mean(dim=(1, 3))]
-                weight = batch.cells.shape[-1] / (panel.series * len(origins))
+                weight = window.scale.shape[-1] / panel.series
                 means = [weight * mean.cpu()[sound].mean(dim=0).numpy() for mean in means]
                 totals = [total + mean for total, mean in zip(totals, means, strict=True)]
         static, past, known = variables_of(module.layout)
@@ -125,25 +128,11 @@ class NetworkForecaster:
         )
         return variables, pd.DataFrame({"weight": np.ravel(totals[3])}, index).reset_index()
 
-    def _quantiles(self, panel: Panel, origins: np.ndarray) -> list[torch.Tensor]:
-        """Batches of [member, window, lead, level], by series and then origin."""
-        with torch.inference_mode(), keeping_freed_memory(), quietly():
-            return [self.trained.final.predict_step(b).cpu() for b in self._batches(panel, origins)]
-
-    def _batches(self, panel: Panel, origins: np.ndarray) -> Iterator[Batch]:
-        device = chosen_device()
-        with torch.inference_mode(False):
-            module = self.trained.final.to(device).eval()
-        windows = Windows(panel, module.layout, module.recipe).to(device)
-        cells = np.array(np.meshgrid(np.arange(panel.series), origins, indexing="ij"))
-        return iter(in_order(windows, cells.reshape(2, -1), module.recipe.members))
-
     def details(self) -> dict[str, Any]:
         errors = [row["val_mae"] for row in self.trained.history if row.get("val_mae", -1) >= 0]
         epochs = self.trained.final.best_epoch.tolist()
         details = {"epochs": epochs, "validation_mae": min(errors, default=None)}
-        bound = getattr(self.trained.final, "bound", None)
-        return details if bound is None else details | {"bound": bound.item()}
+        return details | self.trained.final.details()
 
     def state(self) -> dict[str, Any]:
         return self.trained.state()

@@ -15,11 +15,12 @@ REGRESSORS = (
 )  # fmt: skip
 NETWORKS = ("mlp", "rnn", "lstm", "gru", "gru-plus", "tft")
 TABULAR = "comparator.tabular:Tabular"
+NETWORK, ARCHITECTURES = "models.network:NetworkForecaster", "training.architectures"
 MODELS = {
     **dict.fromkeys(("auto", "anchor"), "models.auto:Auto"),
     **dict.fromkeys(BASELINES, "comparator.baselines:Baseline"),
     **dict.fromkeys(REGRESSORS, TABULAR),
-    **dict.fromkeys((*NETWORKS, "wcnn"), "models.network:NetworkForecaster"),
+    **dict.fromkeys((*NETWORKS, "wcnn"), NETWORK),
     "tft-guided": "models.guided:GuidedTFT",
     **dict.fromkeys(
         ("pf-tft", "pf-nhits", "pf-decoder-mlp"), "comparator.pytorch_forecasting:Forecasting"
@@ -28,17 +29,35 @@ MODELS = {
 }
 
 
-def as_settings(model: str | Mapping[str, Any] | None, default: str) -> dict[str, Any]:
-    """A model as users give it, a name or a mapping, as a mapping with a `name`."""
-    return {"name": model} if isinstance(model, str) else {"name": default, **(model or {})}
+def as_settings(model: str | type | Mapping[str, Any] | None, default: str) -> dict[str, Any]:
+    """A model's name, a network's class or a mapping, as a mapping with a `name`."""
+    settings = (
+        {"name": model} if isinstance(model, str | type) else {"name": default, **(model or {})}
+    )
+    if isinstance(settings["name"], type):
+        settings["name"] = resolve_name(f"deepshift.{ARCHITECTURES}:name_of")(settings["name"])
+    return settings
+
+
+def model_names() -> list[str]:
+    """With the networks that installed packages offer."""
+    return [*MODELS, *resolve_name(f"deepshift.{ARCHITECTURES}:installed")()]
+
+
+def _place(name: str) -> str:
+    if name in MODELS:
+        return MODELS[name]
+    if ":" in name or name in model_names():
+        return NETWORK
+    if "." not in name:
+        raise unknown("model", name, model_names())
+    return TABULAR
 
 
 def build(settings: Mapping[str, Any]) -> Forecaster:
     """An unfitted model from its `name`, or a regressor's class path, and its settings."""
-    given, name = dict(settings), str(settings["name"])
-    if name not in MODELS and "." not in name:
-        raise unknown("model", name, MODELS)
-    place = MODELS.get(name, TABULAR)
+    given = as_settings(settings, "")
+    place = _place(str(given["name"]))
     if given.get("select") == "auto":
         return resolve_name("deepshift.models.wrappers:BestFeatures")(given, build)
     if place != TABULAR and "strategy" in given:  # regressors roll forward by themselves, faster

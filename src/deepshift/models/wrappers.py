@@ -14,7 +14,7 @@ from deepshift.features.design import Design
 from deepshift.features.layout import Layout
 
 
-class StepByStep:
+class StepByStep(Forecaster):
     """A model fitted a day ahead, whose median is then taken for that day's sales.
 
     Each day's interval is that of a day ahead.
@@ -47,6 +47,12 @@ class StepByStep:
         quantiles, mean = joined([s.quantiles for s in steps]), joined([s.mean for s in steps])
         return Forecast(origins, tuple(levels), quantiles, mean, closed)
 
+    def check(self) -> None:
+        self.inner.check()
+
+    def documented(self) -> list[Any]:
+        return self.inner.documented()
+
     def state(self) -> dict[str, Any]:
         return {"inner": self.inner.state(), "horizon": self.horizon}
 
@@ -69,12 +75,12 @@ def _with_day(panel: Panel, sales: np.ndarray) -> Panel:
     )
 
 
-class BestFeatures:
+class BestFeatures(Forecaster):
     """Ranks features by F-score, and keeps as many as gave the lowest error on validation days."""
 
     def __init__(self, settings: dict[str, Any], build: Callable[[dict[str, Any]], Any]) -> None:
         self.build, self.inner = build, build(settings | {"select": None})
-        if not hasattr(self.inner, "errors_by_count"):
+        if type(self.inner).errors_by_count is Forecaster.errors_by_count:
             raise UserError(f"{settings['name']} cannot select its features.")
         self.settings = self.inner.settings | {"select": "auto"}
 
@@ -106,6 +112,12 @@ class BestFeatures:
     def details(self) -> dict[str, Any]:
         sweep = {"f_scores": self.scores, "errors": self.errors, "selected": self.selected}
         return sweep | self.inner.details()
+
+    def check(self) -> None:
+        self.inner.check()
+
+    def documented(self) -> list[Any]:
+        return self.inner.documented()
 
     def state(self) -> dict[str, Any]:
         return {"inner": self.inner.state(), "f_scores": self.scores, "errors": self.errors}

@@ -14,17 +14,24 @@ class MemberAdamW(torch.optim.Optimizer):
     A step is then a handful of kernels however many parameters there are. Gradients are read from
     `gradient`, which `collect` fills, not from the parameters. `lr` and `weight_decay` are
     [member] tensors and may be changed in place between steps; a rate of 0 stops a member.
+    Schedulers see one rate, at first `nominal`, and scale every member's as they scale that.
     """
 
     def __init__(
-        self, parameters: Iterable[nn.Parameter], lr: Tensor, weight_decay: Tensor, clip: float
+        self,
+        parameters: Iterable[nn.Parameter],
+        lr: Tensor,
+        weight_decay: Tensor,
+        clip: float,
+        nominal: float = 1.0,
     ) -> None:
         self.parameters = list(parameters)
         self.weights = torch.cat([p.detach().flatten(1) for p in self.parameters], dim=1)
         parts = self.weights.split([p[0].numel() for p in self.parameters], dim=1)
         for parameter, part in zip(self.parameters, parts, strict=True):
             parameter.data = part.view(parameter.shape)
-        super().__init__([self.weights], {})
+        super().__init__([self.weights], {"lr": nominal})
+        self.pace, self.paced = self.weights.new_ones(()), nominal  # a tensor, for CUDA graphs
         self.lr, self.weight_decay, self.clip = lr[:, None], weight_decay[:, None], clip
         self.gradient, self.change = torch.zeros_like(self.weights), torch.zeros_like(self.weights)
         self.state[self.weights] = {
@@ -39,6 +46,9 @@ class MemberAdamW(torch.optim.Optimizer):
 
     def step(self, closure: Callable[[], Any] | None = None) -> Any:
         result = closure() if closure else None
+        if (lr := self.param_groups[0]["lr"]) != self.paced:
+            self.pace.fill_(lr / self.defaults["lr"])
+            self.paced = lr
         self.update()
         return result
 
@@ -52,4 +62,5 @@ class MemberAdamW(torch.optim.Optimizer):
             [state["count"]], fused=True, amsgrad=False, maximize=False,
             beta1=0.9, beta2=0.999, lr=1.0, weight_decay=0.0, eps=1e-8,
         )  # fmt: skip
-        self.weights.mul_(1 - self.lr * self.weight_decay).addcmul_(self.change, self.lr)
+        self.change.addcmul_(self.weights, self.weight_decay, value=-1)
+        self.weights.addcmul_(self.change, self.lr * self.pace)

@@ -33,9 +33,9 @@ _CLUES_1 = (
 )  # fmt: skip
 
 
-def migrated(state: State, path: Path) -> State:
+def migrated(state: State, path: Path | str) -> State:
     """What `torch.load` read from `path`, changed in place to today's format."""
-    check_format(state.get("format"), path)
+    check_format(state.get("format"), Path(path))
     for version in range(state["format"], FORMAT):
         for step in STEPS[version]:
             step(state)
@@ -83,6 +83,21 @@ def _inputs_1(layout: State, group: str) -> Iterator[str]:
             yield from (f"{name}={label}" for label in sorted(list(labels)[:48]) if label)
 
 
+def _open_the_networks(state: State) -> None:
+    """A module's arguments are its settings alone, and a scheduler decays its rate."""
+    for network in list(holding(state, "hyper_parameters", "state_dict")):
+        old = network["hyper_parameters"]
+        settings, dates = (
+            old["settings"],
+            dict.fromkeys(("last_day", "seen_until"), old["last_day"]),
+        )
+        network["fitted"] = {"layout": old["layout"], "first_day": "1970-01-01"} | dates
+        network["hyper_parameters"] = settings
+        for optimizer in network.get("optimizer_states", []):  # the decay so far is in `rate`
+            rates = settings["lr"] if isinstance(settings["lr"], list) else [settings["lr"]]
+            optimizer["param_groups"][0]["lr"] = sum(rates) / len(rates)
+
+
 STEPS: dict[int, list[Callable[[State], None]]] = {  # from each format to the next
-    1: [_name_the_anchors_parts, _name_the_clues],
+    1: [_name_the_anchors_parts, _name_the_clues, _open_the_networks],
 }

@@ -68,8 +68,8 @@ class Earlier:
             if BACKTEST_FILE in self.files:
                 older = load_model(self.files[BACKTEST_FILE])
                 model, last_day = older.forecaster, older.last_day
-            elif network := getattr(model, "before_validation", lambda: None)():
-                model, last_day = network, network.trained.final.last_day
+            else:
+                model, last_day = model.before_validation() or (model, last_day)
         return model, max(first, panel.day(last_day) + 1)
 
     def follow_up(self, panel: Panel) -> FollowUp | None:

@@ -12,9 +12,9 @@ from deepshift.models.network import NetworkForecaster
 from deepshift.models.saved import Saved, load_model
 from deepshift.runs.changes import changes, sales_identity
 from deepshift.settings import defaults
-from deepshift.training.recipe import ARCHITECTURES
+from deepshift.training.architectures import architecture
 
-BUILT_IN = ("name", "members", "target", "features", "select", "context", "quantiles")
+SHAPING = ("name", "members", "target", "features", "select", "context", "quantiles")
 DECISIVE = ("devices", "num_nodes", "precision", "max_epochs", "max_steps", "limit_train_batches")
 
 
@@ -22,7 +22,7 @@ def earlier_network(source: str | Path | None) -> Saved[NetworkForecaster] | Non
     if not source:
         return None
     saved = load_model(source)
-    if not isinstance(saved.forecaster, NetworkForecaster):
+    if not saved.forecaster.by_epochs:
         raise UserError(f"{source} holds {saved.forecaster.settings['name']}, which is no network.")
     return saved
 
@@ -30,7 +30,7 @@ def earlier_network(source: str | Path | None) -> Saved[NetworkForecaster] | Non
 def require_same_shape(earlier: Saved[Any], settings: Mapping[str, Any], horizon: int) -> None:
     """Earlier weights need the network that they were made for."""
     own = earlier.forecaster.settings
-    shaping = [*BUILT_IN, *defaults(ARCHITECTURES[own["name"]]).keys() - {"dropout", "bound"}]
+    shaping = [*SHAPING, *defaults(architecture(own["name"])).keys() - {"dropout", "bound"}]
     was, now = ({name: given.get(name) for name in shaping} for given in (own, settings))
     if changed := changes(was | {"horizon": earlier.horizon}, now | {"horizon": horizon}):
         raise UserError(f"The settings differ from those of {earlier.path}: {changed}.")

@@ -13,7 +13,7 @@ from deepshift.evaluation.backtest import backtest
 from deepshift.evaluation.forecaster import LEVELS
 from deepshift.evaluation.tables import backtest_table, score
 from deepshift.models.network import NetworkForecaster
-from deepshift.models.registry import build
+from deepshift.models.registry import NETWORKS, build
 from deepshift.sweeping.journal import Outcome
 from deepshift.sweeping.plan import Setup
 from deepshift.sweeping.pruning import AllPruned, Judge, Referee
@@ -26,7 +26,7 @@ DIVERGED = "Training diverged."
 def evaluate(setups: list[Setup], judge: Judge | None, checkpoint: Path) -> list[Outcome]:
     """The trials must be a group. Their training goes on from `checkpoint` if that exists."""
     span, horizon, first = setups[0].span, setups[0].horizon, build(setups[0].model)
-    if not isinstance(first, NetworkForecaster):  # which makes it a group of one
+    if not first.by_epochs:  # which makes it a group of one
         return [_scored(backtest(first, span.panel, span.origins, horizon).rows)]
 
     network = NetworkForecaster(**as_members([first.settings | setup.model for setup in setups]))
@@ -34,7 +34,7 @@ def evaluate(setups: list[Setup], judge: Judge | None, checkpoint: Path) -> list
     resume = checkpoint if checkpoint.exists() else None
     if resume:
         referee.record = torch.load(resume, map_location="cpu", weights_only=True)["trials"]
-    network.session = Session(
+    session = Session(
         setups[0].trainer,
         resume_from=resume,
         checkpoint=checkpoint,
@@ -43,7 +43,7 @@ def evaluate(setups: list[Setup], judge: Judge | None, checkpoint: Path) -> list
     )
     outcomes = [Outcome(TrialState.PRUNED) for _ in setups]
     with suppress(AllPruned):
-        network.fit(span.panel.until(span.origins[0]), horizon)
+        network.fit_in(session, span.panel.until(span.origins[0]), horizon)
         forecasts = network.predict_apart(span.panel, span.origins, len(setups))
         stage = network.trained.validated or network.trained.final
         for trial, epochs in enumerate(stage.best_epoch.chunk(len(setups))):
@@ -63,6 +63,8 @@ def as_members(trials: list[dict[str, Any]]) -> dict[str, Any]:
     recipes = [recipe_of(settings) for settings in trials]
     joined: dict[str, Any] = {"seed": [seed for recipe in recipes for seed in recipe.seeds]}
     for name in ("lr", "weight_decay", "dropout", "top"):
+        if name == "dropout" and trials[0]["name"] not in NETWORKS:
+            continue  # one's own network has one rate for all members
         own = [settings[name] for settings in trials]
         if any(isinstance(value, list) or value != own[0] for value in own):
             own = [len(trials[0]["select"]) if value is None else value for value in own]  # of top

@@ -12,8 +12,7 @@ from deepshift.data.days.panel import Panel
 from deepshift.errors import UserError
 from deepshift.evaluation.backtest import thinned, validation_start
 from deepshift.evaluation.forecaster import check_horizon
-from deepshift.models.network import NetworkForecaster
-from deepshift.models.registry import NETWORKS, build
+from deepshift.models.registry import build
 from deepshift.runs.changes import sales_identity
 from deepshift.settings import unknown
 from deepshift.sweeping.space import Params, Space
@@ -63,12 +62,6 @@ class Setup:
     def question(self) -> tuple[int, str]:
         """Trials compete only if this is the same: a day ahead is easier than a week."""
         return self.horizon, self.span.scored()
-
-    def members(self) -> int | None:
-        """Its count of members, if other trials can train beside them."""
-        model = build(self.model)
-        fits = isinstance(model, NetworkForecaster) and self.model["name"] in NETWORKS
-        return model.settings["members"] if fits else None
 
 
 @dataclass(frozen=True)
@@ -132,16 +125,11 @@ def _check(setup: Setup) -> None:
     if not isinstance(setup.horizon, int):
         raise UserError(f"The horizon is a whole number of days, unlike {setup.horizon!r}.")
     check_horizon(setup.horizon)
-    getattr(build(setup.model), "regressor", dict)()
+    build(setup.model).check()
     if setup.trainer and make_trainer(setup.trainer, []).world_size > 1:
         raise UserError("A trial trains on one device. Set --workers in place of trainer.devices.")
 
 
 @cache
 def _settings_of(name: str) -> frozenset[str]:
-    model = build({"name": name})
-    own = {
-        *model.settings,
-        *(model.regressor().get_params() if hasattr(model, "regressor") else ()),
-    }
-    return frozenset(own | ({"strategy"} if "target" in own else set()))
+    return frozenset(build({"name": name}).setting_names())

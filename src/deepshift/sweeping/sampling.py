@@ -9,7 +9,8 @@ import optuna
 from optuna.samplers import RandomSampler, TPESampler
 from optuna.trial import FrozenTrial
 
-from deepshift.sweeping.plan import Plan
+from deepshift.models.registry import build
+from deepshift.sweeping.plan import Plan, section
 from deepshift.sweeping.space import PER_MEMBER, Params
 
 TRIALS_A_SHAPE = 4  # more would leave too few trials for other architectures
@@ -31,7 +32,7 @@ def _shape(params: Params) -> Params:
 
 
 def _size(plan: Plan, first: Params) -> int:
-    members = plan.setup(first).members()
+    members = build(plan.setup(first).model).joint_members(section(first, "model"))
     if members is None or _shape(first) == first:
         return 1
     if plan.group:

@@ -15,7 +15,6 @@ from deepshift.errors import UserError
 from deepshift.evaluation.backtest import thinned
 from deepshift.evaluation.forecaster import LEVELS, Forecaster
 from deepshift.evaluation.tables import backtest_table, coming_days, score
-from deepshift.models.network import NetworkForecaster
 from deepshift.models.saved import Saved, load_model
 from deepshift.runs.files import write_csv
 from deepshift.runs.folder import Run, new_run
@@ -112,7 +111,7 @@ def assess(
         panel, seen = reading.panel, reading.panel.day(saved.last_day) + 1
         if span == "test":
             rows = rows_from(saved.forecaster, panel, seen)
-        if rows is None and isinstance(saved.forecaster, NetworkForecaster):
+        if rows is None:
             span, rows = "validation", validation_rows(saved.forecaster, panel.until(max(seen, 0)))
         if rows is None:
             raise UserError(
@@ -125,9 +124,9 @@ def assess(
     return Assessment(run.folder, reading, span, rows, scores)
 
 
-def validation_rows(network: NetworkForecaster, panel: Panel) -> pd.DataFrame | None:
-    earlier = network.before_validation()
-    return earlier and rows_from(earlier, panel, panel.day(earlier.trained.final.last_day) + 1)
+def validation_rows(model: Forecaster, panel: Panel) -> pd.DataFrame | None:
+    earlier = model.before_validation()
+    return earlier and rows_from(earlier[0], panel, panel.day(earlier[1]) + 1)
 
 
 def rows_from(forecaster: Forecaster, panel: Panel, first: int) -> pd.DataFrame | None:

@@ -1,17 +1,16 @@
 """`deepshift fit`: train a model and forecast the coming days."""
 
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from deepshift.data.given import Data, Source, read
 from deepshift.data.reading import Reading
 from deepshift.errors import UserError
-from deepshift.evaluation.forecaster import LEVELS, check_horizon
+from deepshift.evaluation.forecaster import LEVELS, Forecaster, check_horizon
 from deepshift.evaluation.tables import coming_days, score
 from deepshift.models.network import NetworkForecaster
 from deepshift.models.registry import as_settings, build
@@ -24,6 +23,7 @@ from deepshift.steps.history import RECENT_FILE, recent_sales
 from deepshift.steps.progress import progress_bars
 from deepshift.tasks.checkpoints import validation_rows
 from deepshift.training.device import on_device
+from deepshift.training.parts import described
 from deepshift.training.ranks import is_first_rank, leave_ranks
 from deepshift.training.stages import Session
 
@@ -31,7 +31,7 @@ from deepshift.training.stages import Session
 @dataclass(frozen=True)
 class Fit:
     folder: Path
-    model: Any  # a Forecaster
+    model: Forecaster
     reading: Reading
     forecast: pd.DataFrame
     scores: pd.DataFrame | None  # a network's, on the validation days if history has room for any
@@ -41,7 +41,7 @@ def fit(
     source: Source = None,
     *,
     data: Data = None,
-    model: str | Mapping[str, Any] | None = None,
+    model: str | type | Mapping[str, Any] | None = None,
     trainer: Mapping[str, Any] | None = None,
     horizon: int | None = None,
     device: str = "auto",
@@ -86,12 +86,17 @@ def fit(
     ):
         reading = job.read(source, data)
         session = job.session(reading, run.folder / RESUME_FILE, True, overwrite)
-        config = {"data": asdict(reading.settings), "model": job.model.settings}
-        config |= {"horizon": job.horizon, "trainer": job.trainer, "init_from": job.init_from}
+        config: dict[str, Any] = {"data": asdict(reading.settings), "model": job.model.settings}
+        config |= {
+            "horizon": job.horizon,
+            "trainer": described(job.trainer),
+            "init_from": job.init_from,
+        }
         run.write_config(config | {"wandb": wandb})
         with tracked(tracking, run.folder, "fit", config) as tracker:
-            session.progress, session.watch = bars, tracker.epoch if tracker else None
-            job.train(reading, session)
+            job.train(
+                reading, replace(session, progress=bars, watch=tracker.epoch if tracker else None)
+            )
             result = _write_results(run, job.model, reading, session.facts)
             if tracker:
                 from deepshift.steps.tracking import track_results  # matplotlib is slow to import
@@ -105,7 +110,7 @@ def fit(
 class _Job:
     """A fit's settings, with what they leave out taken from the checkpoint that they name."""
 
-    model: Any
+    model: Forecaster
     horizon: int
     trainer: dict[str, Any]
     data: dict[str, Any] | None  # how that checkpoint's sales were read
@@ -115,7 +120,7 @@ class _Job:
     @classmethod
     def of(
         cls,
-        model: str | Mapping[str, Any] | None,
+        model: str | type | Mapping[str, Any] | None,
         trainer: Mapping[str, Any] | None,
         horizon: int | None,
         init_from: str | Path | None,
@@ -137,7 +142,7 @@ class _Job:
             options = resuming.stored_trainer(interrupted) | options
         elif earlier:
             resuming.require_same_shape(earlier, built.settings, horizon)
-        if not isinstance(built, NetworkForecaster) and (earlier or resuming.decisive(options)):
+        if not built.by_epochs and (earlier or resuming.decisive(options)):
             raise UserError(
                 "--init_from, --ckpt_path and the trainer settings are for a network with "
                 f"`strategy: direct` and no `select: auto`, not for this {settings['name']}."
@@ -156,6 +161,8 @@ class _Job:
     def session(self, reading: Reading, checkpoint: Path, named: bool, overwrite: bool) -> Session:
         """A folder that was not `named` is new, and so holds nothing to resume."""
         facts = describe(self.model, reading, self.horizon) | {"init_from": self.init_from}
+        if self.start:  # its weights may have seen later days
+            facts["last_day"] = max(str(facts["last_day"]), f"{self.start.last_day:%F}")
         identity = resuming.identity(facts, self.trainer, reading.panel)
         last = self.interrupted or (checkpoint if named else None)
         afresh = overwrite and not self.interrupted
@@ -168,26 +175,16 @@ class _Job:
         )
 
     def train(self, reading: Reading, session: Session) -> None:
-        if not isinstance(self.model, NetworkForecaster):
-            self.model.fit(reading.panel, self.horizon)
-            return
-        self.model.session = session
-        self.model.fit(reading.panel, self.horizon)
-        self.model.session = Session(self.trainer)
+        self.model.fit_in(session, reading.panel, self.horizon)
         leave_ranks()
 
 
-def _write_results(run: Run, model: Any, reading: Reading, facts: dict[str, Any]) -> Fit:
-    panel, origin = reading.panel, np.array([reading.panel.days])
-    tables = {"forecast": coming_days(model, panel)}
+def _write_results(run: Run, model: Forecaster, reading: Reading, facts: dict[str, Any]) -> Fit:
+    panel = reading.panel
+    tables = {"forecast": coming_days(model, panel)} | model.tables(panel)
     facts = {name: value for name, value in facts.items() if name != "identity"}
-    if isinstance(model, NetworkForecaster):
-        facts["last_day"] = model.trained.final.last_day
-        tables["metrics"] = pd.DataFrame(model.trained.history)
-        if (rows := validation_rows(model, panel)) is not None:
-            tables["scores"] = score(rows, LEVELS)
-        if model.settings["name"] == "tft":
-            tables["variables"], tables["attention"] = model.interpret(panel, origin)
+    if (rows := validation_rows(model, panel)) is not None:
+        tables["scores"] = score(rows, LEVELS)
     save_model(run / MODEL_FILE, model, facts)
     recent_sales(reading).to_parquet(run / RECENT_FILE)
     for name, table in tables.items():

@@ -28,6 +28,7 @@ from deepshift.sweeping.space import Space
 from deepshift.sweeping.tracking import SweepTracking
 from deepshift.sweeping.worker import Worker, new_name
 from deepshift.training.device import asked_device
+from deepshift.training.parts import described
 
 USUAL_TRIALS = 32
 MOST_MEMBERS = {"cpu": 16, "cuda": 64}  # in a group; beyond that a step gains little
@@ -51,7 +52,7 @@ def sweep(
     source: Source = None,
     *,
     data: Data = None,
-    model: str | Mapping[str, Any] | None = None,
+    model: str | type | Mapping[str, Any] | None = None,
     trainer: Mapping[str, Any] | None = None,
     horizon: int = 7,
     search: dict[str, Any] | None = None,
@@ -184,7 +185,7 @@ def _config(plan: Plan, data: Data) -> dict[str, Any]:
     """Guesses about the sales are filled in, unless the search varies what they rest on."""
     first = next(iter(plan.spans.values())).data
     stored = first if "" in plan.spans else given_settings(data) | {"path": first["path"]}
-    own = {"trainer": plan.trainer, "trials": plan.trials, "group": plan.group}
+    own = {"trainer": described(plan.trainer), "trials": plan.trials, "group": plan.group}
     return {"data": stored} | _searching(plan) | own
 
 

@@ -1,12 +1,19 @@
 """CUDA graphs. A small network's step is hundreds of tiny kernels, whose launch is the cost."""
 
-from collections.abc import Callable
+import gc
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import torch
 from torch import Tensor
 
 WARM_UP = 2  # real calls before the capture, in which libraries choose kernels and allocate
+MOST_RANKS = 1  # until tests/training/test_gpu.py has passed on two GPUs
+
+
+def runs_on(device: torch.device) -> bool:
+    return device.type == "cuda"
 
 
 class Replay:
@@ -30,9 +37,25 @@ class Replay:
             return result
         if self.calls == WARM_UP + 1:
             self.arguments = [argument.clone() for argument in arguments]
-            with torch.cuda.graph(self.graph, stream=self.stream):
+            with _capturing(), torch.cuda.graph(self.graph, stream=self.stream):
                 self.result = self.function(*self.arguments)
         for recorded, argument in zip(self.arguments, arguments, strict=True):
             recorded.copy_(argument)
         self.graph.replay()
         return self.result
+
+
+@contextmanager
+def _capturing() -> Iterator[None]:
+    """A collection that freed another graph would spoil this capture, and all later ones."""
+    collecting = gc.isenabled()
+    gc.collect()
+    gc.disable()
+    try:
+        yield
+    except RuntimeError as error:
+        error.add_note("A CUDA graph was being recorded. --model.cuda_graphs false turns that off.")
+        raise
+    finally:
+        if collecting:
+            gc.enable()

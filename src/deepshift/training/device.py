@@ -6,7 +6,7 @@ the device among its settings, and no stored run names one.
 
 import re
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from functools import cache
 from typing import Any
@@ -36,7 +36,8 @@ def asked_device(device: str = "auto", trainer: Mapping[str, Any] | None = None)
     named = sorted({device, implied} - {"auto"})  # cuda sorts before cuda:N, which says more
     if len(named) == 2 and named[0] != "cuda":
         raise UserError(f"--device is {device}, but the trainer settings say {implied}. Drop one.")
-    name = named[-1] if named else _asked.get()
+    outer = _asked.get()
+    name = named[-1] if named and not outer.startswith(named[-1]) else outer
     if name.startswith("cuda"):
         count = torch.cuda.device_count() if torch.cuda.is_available() else 0
         if int(name.partition(":")[2] or 0) >= count:
@@ -59,10 +60,30 @@ def _working_gpu(name: str) -> torch.device:
     try:
         ones = torch.ones(2, 2, device=name)
         (ones @ ones).sum().item()
-    except RuntimeError as error:
+    except (RuntimeError, AssertionError) as error:  # the second, from a build without CUDA
         cause = str(error).partition("\n")[0]
         raise UserError(f"The GPU {name} cannot be used: {cause}\nUse --device cpu.") from error
     return ones.device
+
+
+@contextmanager
+def matmul_precision(precision: str) -> Iterator[None]:
+    """Afterwards the caller has its own back, whichever of torch's two interfaces it used.
+
+    Inside, both agree: Lightning asks by the older one, which raises an error if they do not.
+    """
+    libraries: list[Any] = [torch.backends.cuda, torch.backends.mkldnn]
+    backends = [library.matmul for library in libraries]
+    newer, older = [backend.fp32_precision for backend in backends], "highest"
+    with suppress(RuntimeError):
+        older = torch.get_float32_matmul_precision()
+    torch.set_float32_matmul_precision(precision)
+    try:
+        yield
+    finally:
+        torch.set_float32_matmul_precision(older)
+        for backend, own in zip(backends, newer, strict=True):
+            backend.fp32_precision = own
 
 
 def is_list(devices: Any) -> bool:

@@ -1,63 +1,171 @@
 """The LightningModule that trains any of the networks, all its members in each step."""
 
-from collections.abc import Callable
-from typing import Any, Self
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack
+from typing import TYPE_CHECKING, Any, Self
 
 import lightning as L
 import numpy as np
+import pandas as pd
 import torch
-from torch import Tensor
+from torch import Tensor, nn
+from torch.nn.parallel import DistributedDataParallel
 
 from deepshift.data.days.panel import Panel
+from deepshift.data.given import Data, Source, given_settings, read
+from deepshift.errors import UserError
+from deepshift.evaluation.forecaster import LEVELS, as_levels
 from deepshift.evaluation.metrics import Scores
+from deepshift.evaluation.tables import forecast_table
 from deepshift.features.layout import Layout
+from deepshift.features.targets import LEVEL_DAYS
+from deepshift.nn.counts import count_loss, with_positive_centre
 from deepshift.nn.layers import Seeds
 from deepshift.nn.quantiles import Quantiles
 from deepshift.optim.adam import MemberAdamW
-from deepshift.training.cuda_graph import Replay
-from deepshift.training.datamodule import Batch, WindowData
-from deepshift.training.recipe import architecture_of, recipe_of
+from deepshift.runs.folder import FORMAT
+from deepshift.runs.migrations import migrated
+from deepshift.settings import as_list
+from deepshift.training import cuda_graph
+from deepshift.training.architectures import BUILT_IN, name_of
+from deepshift.training.batches import Batch
+from deepshift.training.inference import forecasts
+from deepshift.training.memory import keeping_freed_memory
+from deepshift.training.recipe import architecture_of, complete, recipe_of
+from deepshift.training.stopping import MemberStopping
+from deepshift.training.trainer import check_trainer
 from deepshift.training.variables import FeatureMask, shape_of
 from deepshift.training.windows import Window
 
+if TYPE_CHECKING:
+    from deepshift.training.datamodule import SalesDataModule
+
 LOGGED = ("mae", "smape", "gmae", "rmse", "pinball")
+DATES = ("first_day", "last_day", "seen_until")
 
 
 class NetworkModule(L.LightningModule):
-    """Members share a step but nothing else: their losses are summed and clipped one by one.
+    """A forecasting network for a `SalesDataModule`, from which it takes its sizes.
+
+    It holds several independent copies of the network, its members. They share each step but
+    nothing else: their losses are summed, and their gradients clipped one by one.
 
     Args:
-        settings: the network's name and all its settings, from `recipe.complete`.
-        layout: the state of its `Layout`.
-        last_day: the last date whose sales it was trained on.
+        name: `tft`, `gru` or another network's name, or a `torch.nn.Module` class of your own.
+        settings: The network's own settings, and those of training, as under `--model`.
     """
 
-    rate: Tensor  # [member]; 0 once a member has stopped
+    full_batch = False  # whether every step sees the same windows
+    rate: Tensor  # [member]: the learning rate before its decay; 0 once a member has stopped
     best_epoch: Tensor  # [member]: epochs behind the weights kept; 0 if it only ever diverged
+    network: nn.Module
+    layout: Layout
+    first_day: str  # of the sales that it was trained on
+    last_day: str
+    seen_until: str  # the last day that it was trained or stopped on
 
-    def __init__(self, settings: dict[str, Any], layout: dict[str, Any], last_day: str) -> None:
+    def __new__(cls, name: Any = None, *_: Any, **__: Any) -> Self:
+        if cls is NetworkModule and name == "wcnn":
+            from deepshift.training.wcnn import WCNNModule
+
+            return super().__new__(WCNNModule)  # type: ignore[return-value]
+        return super().__new__(cls)
+
+    def __init__(self, name: str | type[nn.Module] = "tft", **settings: Any) -> None:
         super().__init__()
-        self.save_hyperparameters(logger=False)
-        self.automatic_optimization = False
-        self.recipe, self.layout = recipe_of(settings), Layout.restore(layout)
-        seeds, shape = Seeds(self.recipe.seeds), shape_of(self.layout, self.recipe)
-        self.last_day = last_day
-        self.network = architecture_of(settings)(seeds, shape)
-        self.mask = FeatureMask(self.layout, self.recipe)
-        self.quantiles = Quantiles(tuple(self.recipe.quantiles), self.recipe.loss)
-        self.scores = Scores(self.recipe.quantiles)
+        self._given = {"name": name_of(name)} | settings
+        self.save_hyperparameters()  # with a subclass's own arguments
+        self._configure(self._given)
+        if self.settings["name"] == "wcnn" and not self.full_batch:
+            raise UserError("wcnn has an optimiser of its own, and a subclass cannot train it.")
         self.register_buffer("rate", torch.tensor(self.recipe.each("lr"), dtype=torch.float32))
         self.register_buffer("best_epoch", torch.zeros(self.recipe.members, dtype=torch.long))
-        self._gradients: Callable[[Tensor], Tensor] | None = None
+        self.data_settings: dict[str, Any] = {}
+        self.validation_metrics: dict[str, Tensor] = {}
+        self._replayed: Callable[[Tensor], Tensor] | None = None
+        self._while_training = ExitStack()
+
+    def _configure(self, given: dict[str, Any]) -> None:
+        self.settings = complete(given)
+        self.recipe = recipe_of(self.settings)
+        self.save_hyperparameters(self.settings)
+
+    # Sizes
+
+    @property
+    def built(self) -> bool:
+        return "network" in self._modules
+
+    def adapt(self, data: "SalesDataModule", stage: str) -> None:
+        """Take sizes, scalers and categories from the training days. Any weights so far stay."""
+        if data.target not in (None, self.recipe.target):
+            if self.built or "target" in self._given:
+                raise UserError(f"The module's target is {self.recipe.target}, not {data.target}.")
+            self._configure(self._given | {"target": data.target})
+        if self.built and self.layout.horizon != data.horizon:
+            raise UserError(f"The module's horizon is {self.layout.horizon}, not {data.horizon}.")
+        if self.built and stage != "fit":
+            return
+        panel, cut = data.panel, data.validation_start(self.recipe.validation_days)
+        layout = self.layout if self.built else self.recipe.layout(data.horizon)
+        dates = [f"{panel.date(day):%F}" for day in (0, cut - 1, data.test_start - 1)]
+        for name, date, extreme in zip(DATES, dates, (min, max, max), strict=True):
+            setattr(self, name, extreme(date, getattr(self, name, date)))
+        self.data_settings = data.settings
+        self._build(layout.fit(panel.until(cut)), self.network if self.built else None)
+
+    def start_from(self, other: "NetworkModule") -> None:
+        """Take the layout and weights of a module of the same shape."""
+        vars(self).update({name: getattr(other, name) for name in DATES})
+        self._build(other.layout, other.network)
+
+    def _build(self, layout: Layout, earlier: nn.Module | None = None) -> None:
+        recipe, device = self.recipe, self.device
+        self.layout, self.mask = layout, FeatureMask(layout, recipe).to(device)
+        loss = "quantile" if recipe.power else recipe.loss
+        self.quantiles = Quantiles(tuple(recipe.quantiles), loss).to(device)  # type: ignore[arg-type]
+        with torch.inference_mode(False):  # as under `validate`, after which it may be trained
+            self.network = architecture_of(self.settings)(
+                Seeds(recipe.seeds), shape_of(layout, recipe)
+            ).to(device)
+            if earlier is not None:
+                self._take_weights(earlier)
+
+    def _take_weights(self, earlier: nn.Module) -> None:
+        """Categories that it never saw keep their fresh embeddings."""
+        for own, theirs in zip(
+            *(n.state_dict().values() for n in (self.network, earlier)), strict=True
+        ):
+            own[tuple(map(slice, theirs.shape))] = theirs
 
     @property
     def weights(self) -> Tensor:
-        """[member, weight], during training."""
-        return self.adam.weights
+        """A copy of all that each member has learned: [member, weight]."""
+        return torch.cat([part.flatten(1) for part in self._learned()], dim=1)
 
-    def feed(self, trainer: L.Trainer, panel: Panel, cut: int) -> WindowData:
-        """What `trainer` is to fit it on: the days before `cut`."""
-        return WindowData(panel, self.layout, self.recipe, cut)
+    def load_weights(self, weights: Tensor) -> None:
+        parts = self._learned()
+        for part, values in zip(
+            parts, weights.split([p[0].numel() for p in parts], 1), strict=True
+        ):
+            part.copy_(values.view(part.shape))
+
+    def _learned(self) -> list[Tensor]:
+        return [part for part in self.network.state_dict().values() if part.is_floating_point()]
+
+    # Losses
+
+    def forward(self, window: Window) -> Tensor:
+        """Raw outputs [member, lead, batch, level], from which `self.quantiles` are made."""
+        raw = self.network(self.mask(window.inputs))
+        if self.recipe.power:
+            return with_positive_centre(raw, self.quantiles.middle, window.reference / window.scale)
+        return raw
+
+    def loss(self, batch: Batch) -> Tensor:
+        """Each member's mean loss over the days whose sales are known: [member]."""
+        window, target, seen = self._aim(batch)
+        return self._summed_loss(window, self(window), target, seen) / seen.sum(dim=(1, 2))
 
     def _aim(self, batch: Batch) -> tuple[Window, Tensor, Tensor]:
         """The windows, their targets, and which of those are known."""
@@ -68,50 +176,105 @@ class NetworkModule(L.LightningModule):
         target = torch.where(seen, (window.sales - window.reference) / window.scale, 0)
         return window, target, seen
 
-    def _errors(self, batch: Batch) -> tuple[Window, Tensor, Tensor, Tensor]:
-        """The windows, the raw outputs, and each member's summed loss and count of days."""
-        window, target, seen = self._aim(batch)
-        raw = self.network(self.mask(window.inputs))
-        loss = self.quantiles.loss(raw, target) * seen
-        return window, raw, loss.sum(dim=(1, 2)), seen.sum(dim=(1, 2))
+    def _summed_loss(self, window: Window, raw: Tensor, target: Tensor, seen: Tensor) -> Tensor:
+        if power := self.recipe.power:
+            loss = count_loss(self.quantiles, raw, target, window.reference / window.scale, power)
+        else:
+            loss = self.quantiles.loss(raw, target)
+        return (loss * seen).sum(dim=(1, 2))
 
-    def loss(self, batch: Batch) -> Tensor:
-        """Each member's mean loss over the days whose sales are known."""
-        _, _, total, count = self._errors(batch)
-        return total / count
+    def in_sales(self, window: Window, raw: Tensor) -> Tensor:
+        """Each member's quantiles in sales units: [member, lead, batch, level]."""
+        return window.reference[..., None] + window.scale[..., None] * self.quantiles(raw)
 
-    def configure_optimizers(self) -> MemberAdamW:
-        decay = self.rate.new_tensor(self.recipe.each("weight_decay"))
-        self.adam = MemberAdamW(self.network.parameters(), self.rate, decay, self.recipe.clip)
-        return self.adam
+    # Training
+
+    def setup(self, stage: str) -> None:
+        if getattr(self.trainer.datamodule, "module", None) is not self:  # type: ignore[attr-defined]
+            raise UserError("Give the Trainer a SalesDataModule, as `datamodule=`.")
+        if self.trainer.strategy.root_device.type == "mps":
+            raise UserError('Apple\'s GPUs lack float64. Use Trainer(accelerator="cpu").')
+        if stage == "fit":
+            check_trainer(self.trainer)
+
+    def configure_callbacks(self) -> list[L.Callback]:
+        given = any(isinstance(each, MemberStopping) for each in self.trainer.callbacks)  # type: ignore[attr-defined]
+        return [] if given else [MemberStopping()]
+
+    def configure_optimizers(self) -> Any:
+        """A scheduler sees the members' mean rate, and scales them all."""
+        recipe = self.recipe
+        decay, mean = self.rate.new_tensor(recipe.each("weight_decay")), np.mean(recipe.each("lr"))
+        adam = MemberAdamW(self.network.parameters(), self.rate, decay, recipe.clip, float(mean))
+        schedule = torch.optim.lr_scheduler.ExponentialLR(adam, recipe.lr_decay)
+        return {"optimizer": adam, "lr_scheduler": schedule}
+
+    @property
+    def _adam(self) -> MemberAdamW | None:
+        """None under a subclass's own optimiser, which trains the ordinary way."""
+        optimizer = self.trainer.optimizers[0]
+        return optimizer if isinstance(optimizer, MemberAdamW) else None
+
+    def on_train_start(self) -> None:
+        if not self.current_epoch:  # else it is being resumed
+            self.rate.copy_(self.rate.new_tensor(self.recipe.each("lr")))
+            self.best_epoch.zero_()
+        self._while_training.enter_context(keeping_freed_memory())
+        if self._adam and isinstance(self.trainer.model, DistributedDataParallel):
+            self._while_training.enter_context(self.trainer.model.no_sync())  # `backward` does it
 
     def on_train_epoch_start(self) -> None:
+        check_trainer(self.trainer)  # a callback may have changed it
         # Dropout then repeats after a resume, as checkpoints hold no random state.
         entropy = [*self.recipe.seeds, self.global_rank, self.current_epoch]
         torch.manual_seed(np.random.SeedSequence(entropy).generate_state(1)[0])
-        self.train_loss = torch.zeros_like(self.rate)
-        self.validation_loss = torch.full_like(self.rate, torch.inf)
-        self.validation_metrics: dict[str, Tensor] = {}
+        self.train_loss, self.validation_metrics = torch.zeros_like(self.rate), {}
 
-    def training_step(self, batch: Batch) -> None:
-        if self._gradients is None:
-            self._gradients = self._prepare_step(batch)
-        self.train_loss += self._gradients(batch.cells)
+    def training_step(self, batch: Batch, batch_idx: int) -> Tensor | None:
+        """The sum of the members' losses."""
+        if not self._replayed and self._captures():
+            self._replayed = self._capture(batch)
+        loss = self._replayed(batch.cells) if self._replayed else self.loss(batch)
+        self.train_loss += loss.detach()
+        return loss.sum()
+
+    def backward(self, loss: Tensor, *args: Any, **kwargs: Any) -> None:
+        if not (adam := self._adam):
+            super().backward(loss, *args, **kwargs)
+            return
+        if not self._replayed:  # a graph holds its own backward pass
+            adam.collect(loss)
         if self.trainer.world_size > 1:
-            self.trainer.strategy.reduce(self.adam.gradient, reduce_op="mean")
-        self.optimizers().step()  # type: ignore[union-attr]
+            self.trainer.strategy.reduce(adam.gradient, reduce_op="mean")
 
-    def _prepare_step(self, batch: Batch) -> Callable[[Tensor], Tensor]:
+    def optimizer_zero_grad(self, epoch: int, batch_idx: int, optimizer: Any) -> None:
+        if not self._adam:
+            optimizer.zero_grad()
+
+    def _captures(self) -> bool:
+        """Code that we did not write may sync or branch, so its graphs must be asked for."""
+        if not cuda_graph.runs_on(self.device) or not self._adam:
+            return False
+        if self.trainer.world_size > cuda_graph.MOST_RANKS:
+            return False
+        if type(self).training_step is not NetworkModule.training_step:
+            return False  # it may add to the loss, after a graph's backward pass has run
+        ours = type(self) is NetworkModule and self.settings["name"] in BUILT_IN
+        return ours if self.recipe.cuda_graphs is None else self.recipe.cuda_graphs
+
+    def _capture(self, batch: Batch) -> Callable[[Tensor], Tensor]:
+        adam = self._adam
+        assert adam
+
         def gradients(cells: Tensor) -> Tensor:
             loss = self.loss(batch._replace(cells=cells))
             with torch.autocast(self.device.type, enabled=False):
-                self.adam.collect(loss.sum())
+                adam.collect(loss.sum())
             return loss.detach()
 
-        if self.device.type != "cuda":
-            return gradients
-        self.adam.update = Replay(self.adam.update)  # type: ignore[method-assign]
-        return Replay(gradients)
+        adam.update = cuda_graph.Replay(adam.update)  # type: ignore[method-assign]
+        self._while_training.callback(delattr, adam, "update")
+        return cuda_graph.Replay(gradients)
 
     def epoch_metrics(self) -> dict[str, Tensor]:
         """Losses are the median member's; the other metrics are those of all members together."""
@@ -121,54 +284,129 @@ class NetworkModule(L.LightningModule):
     def on_train_epoch_end(self) -> None:
         self.log("train_loss", self.epoch_metrics()["train_loss"])
 
+    def release(self) -> None:
+        """Free the graphs and the kept memory, however training has ended."""
+        self._replayed = None
+        self._while_training.close()
+
     def on_train_end(self) -> None:
-        self._gradients = None
+        self.release()
+
+    # Scoring
 
     def on_validation_epoch_start(self) -> None:
-        self.totals = self.rate.new_zeros(2, self.recipe.members)
+        self._totals = self.rate.new_zeros(2, self.recipe.members)
+        self._scores = Scores(self.recipe.quantiles).to(self.device)
 
-    def validation_step(self, batch: Batch) -> dict[str, Tensor]:
+    def validation_step(self, batch: Batch, batch_idx: int) -> dict[str, Tensor]:
         """For callbacks: the known `sales` [day], and `quantiles` [member, day, level]."""
-        window, raw, total, count = self._errors(batch)
-        self.totals += torch.stack([total, count])
-        seen = ~window.sales[0].isnan()
-        sales, each = window.sales[0][seen], self._in_sales(window, raw)[:, seen]
-        quantiles = each.nanmean(dim=0).clamp(min=0)
-        self.scores.update(sales, quantiles, quantiles.mean(dim=-1))
-        return {"sales": sales, "quantiles": each}
+        return self._score(batch)
 
     def on_validation_epoch_end(self) -> None:
-        self.validation_loss = self.totals[0] / self.totals[1]
-        scores = self.scores.compute()
-        self.scores.reset()
-        self.validation_metrics = {"val_loss": self.validation_loss.nanmedian()}
-        self.validation_metrics |= {f"val_{name}": scores[name].float() for name in LOGGED}
-        self.log_dict(self.validation_metrics)
+        self.validation_loss = self._totals[0] / self._totals[1]
+        self.validation_metrics = self._log_scores("val")
 
-    def predict_step(self, batch: Batch) -> Tensor:
-        """Each member's quantiles in sales units: [member, batch, lead, level]."""
-        window = batch.windows(*batch.cells)
-        return self._in_sales(window, self.network(self.mask(window.inputs))).transpose(1, 2)
+    def on_test_epoch_start(self) -> None:
+        NetworkModule.on_validation_epoch_start(self)
 
-    def _in_sales(self, window: Window, raw: Tensor) -> Tensor:
-        return window.reference[..., None] + window.scale[..., None] * self.quantiles(raw)
+    def test_step(self, batch: Batch, batch_idx: int) -> dict[str, Tensor]:
+        return self._score(batch)
+
+    def on_test_epoch_end(self) -> None:
+        self._log_scores("test")
+
+    def _score(self, batch: Batch) -> dict[str, Tensor]:
+        window, target, seen = self._aim(batch)
+        raw = self(window)
+        total = self._summed_loss(window, raw, target, seen)
+        self._totals += torch.stack([total, seen.sum(dim=(1, 2))])
+        sales, each = window.sales[0][seen[0]], self.in_sales(window, raw)[:, seen[0]]
+        quantiles = (each if self.trainer.state.fn == "fit" else each[self.sound]).nanmean(dim=0)
+        self._scores.update(sales, quantiles.clamp_(min=0), quantiles.mean(dim=-1))
+        return {"sales": sales, "quantiles": each}
+
+    def _log_scores(self, span: str) -> dict[str, Tensor]:
+        scores = self._scores.compute()
+        metrics = {f"{span}_loss": (self._totals[0] / self._totals[1]).nanmedian()}
+        metrics |= {f"{span}_{name}": scores[name].float() for name in LOGGED}
+        self.log_dict(metrics)
+        return metrics
+
+    # Forecasting
+
+    @property
+    def sound(self) -> Tensor:
+        """[member]: those that did not diverge, which before any training is all."""
+        return (self.best_epoch > 0) | ~self.best_epoch.any()
+
+    def forecast(
+        self, source: Source = None, quantiles: Sequence[float] = (), data: Data = None
+    ) -> pd.DataFrame:
+        """The days after the last sale, as in forecast.csv. It needs no Trainer.
+
+        Args:
+            source: A file or a DataFrame of sales. By default those that it was trained on.
+            quantiles: Quantiles to forecast besides 0.1, 0.5 and 0.9.
+            data: How to read the sales, where that differs from training.
+        """
+        if not self.built:
+            raise UserError("This module has no weights yet. Fit it, or load a checkpoint.")
+        panel = read(source, data, self.data_settings).panel
+        cut_off = pd.Timestamp(self.first_day) < panel.start and "start" not in given_settings(data)
+        if cut_off and panel.days < (needed := max(self.recipe.context, LEVEL_DAYS)):
+            raise UserError(
+                f"These sales cover {panel.days} days, without the history before them, and the "
+                f"network looks back {needed}. To forecast from these days alone, as for a new "
+                f'store, add data={{"start": "{panel.start:%F}"}}.'
+            )
+        return self._coming_days(panel, as_levels(as_list(quantiles)))
+
+    def predict_step(self, batch: Panel, batch_idx: int) -> pd.DataFrame:
+        return self._coming_days(batch, LEVELS)
+
+    def _coming_days(self, panel: Panel, levels: Sequence[float]) -> pd.DataFrame:
+        panel.require_plan(self.layout.horizon)
+        return forecast_table(panel, forecasts(self, panel, np.array([panel.days]), levels)[0])
+
+    def details(self) -> dict[str, Any]:
+        """What it chose while fitting, besides its weights."""
+        return {}
+
+    # Checkpoints, which hold only tensors and plain values
+
+    def on_save_checkpoint(self, checkpoint: dict[str, Any]) -> None:
+        """With these, `deepshift.load` and `--ckpt_path` take it as they take a run's own."""
+        facts = {"format": FORMAT, "model": self.settings, "horizon": self.layout.horizon}
+        facts |= {"data": self.data_settings, "last_day": self.seen_until}
+        checkpoint.update(facts | checkpoint, fitted=self._fitted())
+
+    def on_load_checkpoint(self, checkpoint: dict[str, Any]) -> None:
+        checkpoint.setdefault("format", 1)  # in which a sweep's points to resume from had none
+        migrated(checkpoint, "The checkpoint")
+        self._restore(checkpoint["fitted"])
+        self.data_settings = checkpoint.get("data", {})
+
+    def _fitted(self) -> dict[str, Any]:
+        return {"layout": self.layout.state()} | {name: getattr(self, name) for name in DATES}
+
+    def _restore(self, fitted: dict[str, Any]) -> None:
+        vars(self).update({name: fitted[name] for name in DATES})
+        layout = Layout.restore(fitted["layout"])
+        if not self.built or layout != self.layout:
+            self._build(layout)
 
     def state(self) -> dict[str, Any]:
         """The part of a Lightning checkpoint that forecasting needs."""
-        weights = {name: value.cpu().clone() for name, value in self.state_dict().items()}
-        return {"hyper_parameters": dict(self.hparams), "state_dict": weights}
+        return {
+            "pytorch-lightning_version": L.__version__,
+            "hyper_parameters": self.settings,
+            "fitted": self._fitted(),
+            "state_dict": {name: value.cpu().clone() for name, value in self.state_dict().items()},
+        }
 
-    @classmethod
-    def restore(cls, state: dict[str, Any]) -> Self:
-        given = state["hyper_parameters"]
-        module = cls(given["settings"], given["layout"], given["last_day"])
+    @staticmethod
+    def restore(state: dict[str, Any]) -> "NetworkModule":
+        module = NetworkModule(**state["hyper_parameters"])
+        module._restore(state["fitted"])
         module.load_state_dict(state["state_dict"])
         return module
-
-    def start_from(self, other: Self) -> None:
-        """Take another's weights. Categories that it never saw keep their fresh embeddings."""
-        with torch.no_grad():
-            for own, theirs in zip(
-                self.network.parameters(), other.network.parameters(), strict=True
-            ):
-                own[:, : theirs.shape[1]] = theirs

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
+from typing import Any, Literal
 
 from torch import nn
 
@@ -11,28 +11,44 @@ from deepshift.errors import UserError
 from deepshift.features.inputs import FeatureSet
 from deepshift.features.layout import Layout
 from deepshift.features.targets import TargetName
-from deepshift.nn.mlp import MLP
+from deepshift.nn.plain import Copies
 from deepshift.nn.quantiles import Loss
-from deepshift.nn.recurrent import RecurrentNetwork
-from deepshift.nn.tft import TFT
-from deepshift.nn.wcnn_windows import WCNN
 from deepshift.settings import as_list, checked, defaults, require_positive, unknown
+from deepshift.training.architectures import BUILT_IN, architecture
+from deepshift.training.parts import is_plain
 
-NETWORKS: dict[str, Callable[..., nn.Module]] = {
-    "mlp": MLP,
-    "rnn": partial(RecurrentNetwork, "rnn"),
-    "lstm": partial(RecurrentNetwork, "lstm"),
-    "gru": partial(RecurrentNetwork, "gru"),
-    "gru-plus": partial(RecurrentNetwork, "gru", filters=32),
-    "tft": TFT,
-}
-ARCHITECTURES = NETWORKS | {"wcnn": WCNN}  # those above train with Adam
 OWN_DEFAULTS = {"wcnn": {"epoch_steps": 10, "epochs": 15}}  # each of its steps sees every window
 
 
 @dataclass(frozen=True)
 class Recipe:
-    """How any of the networks is trained. docs/networks.md explains each setting."""
+    """How any of the networks is trained.
+
+    Args:
+        members: Independent copies, trained in one step. The forecast is their mean.
+        seed: Sets first weights and the order of windows. One for all, or one for each member.
+        target: What to learn: actual, daily-diff, weekly-diff or anchor.
+        features: The inputs made from dates and sales: calendar, recent, study or none.
+        select: The features to use, or `auto` to choose them. By default all.
+        top: How many of the first selected features a member sees.
+        context: Days of history in a window.
+        loss: quantile, mae, mse, huber, or for counts poisson or tweedie.
+        tweedie_power: Between 1, as Poisson, and 2, as gamma. By default 1.5.
+        quantiles: The quantiles to learn. Others are interpolated.
+        lr: AdamW's learning rate. One for all, or one for each member.
+        lr_decay: The rate's factor after each epoch.
+        weight_decay: AdamW's. One for all, or one for each member.
+        clip: The largest norm of a member's gradient.
+        batch_size: Windows for a member in a step. By default 8 to 128, to suit the data.
+        epoch_steps: The most steps in an epoch.
+        epochs: The most epochs. The trainer's max_epochs overrides it.
+        sweep_epochs: Epochs spent on choosing features, under `select: auto`.
+        patience: Epochs without a better validation loss before a member stops.
+        validation_days: Days with sales to stop on, at most a fifth of all. With 0, all epochs run.
+        refit: After validation, train again on all history.
+        closures: Forecast 0 on days that are near certain to be closed.
+        cuda_graphs: Replay steps as CUDA graphs. By default for the built-in networks only.
+    """
 
     members: int = 4
     seed: int | list[int] = 0
@@ -41,7 +57,8 @@ class Recipe:
     select: list[str] | None = None
     top: int | list[int] | None = None
     context: int = 28
-    loss: Loss = "quantile"
+    loss: Loss | Literal["poisson", "tweedie"] = "quantile"
+    tweedie_power: float | None = None
     quantiles: tuple[float, ...] = (0.02, 0.1, 0.25, 0.5, 0.75, 0.9, 0.98)
     lr: float | list[float] = 0.005
     lr_decay: float = 0.93
@@ -55,6 +72,7 @@ class Recipe:
     validation_days: int = 84
     refit: bool = True
     closures: bool = True
+    cuda_graphs: bool | None = None
 
     def __post_init__(self) -> None:
         counts = ("members", "context", "clip", "epoch_steps", "epochs", "patience", "lr_decay")
@@ -65,6 +83,8 @@ class Recipe:
                 raise UserError(f'The setting "{name}" cannot be negative.')
         if self.top is not None and self.select is None:
             raise UserError('"top" counts the features in "select", so list them there.')
+        if self.tweedie_power is not None and not 1 < self.tweedie_power < 2:
+            raise UserError('"tweedie_power" must lie between 1 and 2.')
         levels = list(self.quantiles)
         if (
             levels != sorted(set(levels))
@@ -90,6 +110,13 @@ class Recipe:
         return Layout(horizon, self.features, self.target, self.select is not None, self.select)
 
     @property
+    def power(self) -> float | None:
+        """Of a loss for counts, in the Tweedie family."""
+        if self.loss == "tweedie":
+            return self.tweedie_power or 1.5
+        return 1.0 if self.loss == "poisson" else None
+
+    @property
     def seeds(self) -> list[int]:
         """Listed, or derived so that different runs share no member."""
         if isinstance(self.seed, list):
@@ -100,24 +127,31 @@ class Recipe:
 def complete(settings: Mapping[str, Any]) -> dict[str, Any]:
     """A network's `name` and every one of its settings, checked, with defaults filled in."""
     name = settings.get("name", "tft")
-    if name not in ARCHITECTURES:
-        raise unknown("network", name, ARCHITECTURES)
-    settings = {**OWN_DEFAULTS.get(name, {}), **settings}
-    own, shared = defaults(ARCHITECTURES[name]), defaults(Recipe)
+    network, settings = architecture(name), {**OWN_DEFAULTS.get(name, {}), **settings}
+    own, shared = defaults(network), defaults(Recipe)
+    for key in own.keys() & {*shared, "name", "strategy", "label"}:
+        raise UserError(f'{name} has a setting "{key}", which is one of training. Rename it.')
     for key in settings.keys() - own.keys() - shared.keys() - {"name"}:
         raise unknown(f"{name} setting", key, [*own, *shared])
-    architecture = checked(ARCHITECTURES[name], _only(settings, own), name)
-    dropout = architecture.get("dropout", 0)
+    own = checked(network, _only(settings, own), name)
+    shared = checked(Recipe, _only(settings, shared), name)
+    members = Recipe(**shared).members
+    if name in BUILT_IN:
+        _check_sizes(own, members)
+    elif not is_plain(own):  # a checkpoint must hold them
+        raise UserError(f"The settings of {name} must be numbers, text, or lists of those: {own}.")
+    return {"name": name} | own | shared
+
+
+def _check_sizes(settings: Mapping[str, Any], members: int) -> None:
+    dropout = settings.get("dropout", 0)
     if not all(0 <= rate < 1 for rate in as_list(dropout)):
         raise UserError('"dropout" must be at least 0 and below 1.')
-    for key, value in architecture.items():
-        if key != "dropout" and (key, value) not in (("filters", 0), ("bound", "auto")):
-            require_positive(**{key: min(value, default=0) if isinstance(value, list) else value})
-    full = {"name": name} | architecture | checked(Recipe, _only(settings, shared), name)
-    members = recipe_of(full).members
     if isinstance(dropout, list) and len(dropout) != members:
         raise UserError(f'"dropout" lists {len(dropout)} values for {members} members.')
-    return full
+    for key, value in settings.items():
+        if key != "dropout" and (key, value) not in (("filters", 0), ("bound", "auto")):
+            require_positive(**{key: min(value, default=0) if isinstance(value, list) else value})
 
 
 def recipe_of(settings: Mapping[str, Any]) -> Recipe:
@@ -126,8 +160,11 @@ def recipe_of(settings: Mapping[str, Any]) -> Recipe:
 
 def architecture_of(settings: Mapping[str, Any]) -> Callable[..., nn.Module]:
     """The network's constructor, lacking only its seeds and shape."""
-    network = ARCHITECTURES[settings["name"]]
-    return partial(network, **_only(settings, defaults(network)))
+    network = architecture(settings["name"])
+    own = _only(settings, defaults(network))
+    return (
+        partial(network, **own) if settings["name"] in BUILT_IN else partial(Copies, network, **own)
+    )
 
 
 def _only(settings: Mapping[str, Any], names: Mapping[str, Any]) -> dict[str, Any]:

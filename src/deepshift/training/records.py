@@ -17,7 +17,7 @@ from deepshift.runs.files import atomic
 Row = dict[str, Any]
 
 
-class History(L.Callback):
+class EpochLog(L.Callback):
     """Adds each epoch's metrics to `rows`, and shows all the rows to `watch`."""
 
     def __init__(

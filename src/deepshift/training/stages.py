@@ -1,5 +1,6 @@
 """A whole fit: validation sets each member's epochs, then the members learn all of history."""
 
+import gc
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -13,47 +14,46 @@ from torch import Tensor
 
 from deepshift.data.days.panel import Panel
 from deepshift.evaluation.backtest import validation_start
+from deepshift.runs.migrations import migrated
+from deepshift.training.datamodule import SalesDataModule
 from deepshift.training.module import NetworkModule
 from deepshift.training.recipe import recipe_of
-from deepshift.training.records import Bar, History, ResumePoint, Row
+from deepshift.training.records import Bar, EpochLog, ResumePoint, Row
 from deepshift.training.stopping import MemberStopping
 from deepshift.training.trainer import make_trainer, training_state
-from deepshift.training.wcnn import WCNNModule
 
 
 @dataclass
 class Trained:
     final: NetworkModule
-    validated: NetworkModule | None  # the weights that never saw the validation days
-    history: list[dict[str, Any]]
+    validated: NetworkModule | None  # the weights that were not trained on the validation days
+    history: list[Row]
 
     def state(self) -> dict[str, Any]:
         return self.final.state() | _beside(self.validated, self.history)
 
     @classmethod
     def restore(cls, state: dict[str, Any]) -> Self:
-        validated = state["validated"] and _restored(state["validated"])
-        return cls(_restored(state), validated, state["history"])
+        """Also from the checkpoint of a plain Trainer, which has the final weights alone."""
+        validated = state.get("validated") and NetworkModule.restore(state["validated"]).eval()
+        return cls(NetworkModule.restore(state).eval(), validated, state.get("history", []))
 
     def unaware_of(self, date: pd.Timestamp) -> NetworkModule | None:
-        """The latest weights that saw no sales from `date` on."""
+        """The latest weights that were trained on no sales from `date` on."""
         modules = (self.final, self.validated)
         return next((m for m in modules if m and pd.Timestamp(m.last_day) < date), None)
 
 
-def _kind(settings: dict[str, Any]) -> type[NetworkModule]:
-    return WCNNModule if settings["name"] == "wcnn" else NetworkModule
-
-
-def _restored(state: dict[str, Any]) -> NetworkModule:
-    return _kind(state["hyper_parameters"]["settings"]).restore(state)
-
-
-def _beside(validated: NetworkModule | None, history: list[dict[str, Any]]) -> dict[str, Any]:
+def _beside(validated: NetworkModule | None, history: list[Row]) -> dict[str, Any]:
     return {"validated": validated and validated.state(), "history": history}
 
 
-@dataclass
+def read_resume_point(path: Path) -> dict[str, Any]:
+    """Those that sweeps stored in format 1 do not say so."""
+    return migrated({"format": 1} | torch.load(path, map_location="cpu", weights_only=True), path)
+
+
+@dataclass(frozen=True)
 class Session:
     """The circumstances of a fit, as opposed to the model's settings."""
 
@@ -68,66 +68,47 @@ class Session:
 
 
 def train(panel: Panel, horizon: int, settings: dict[str, Any], session: Session) -> Trained:
-    recipe, resume = recipe_of(settings), session.resume_from
+    recipe, resume, earlier = recipe_of(settings), session.resume_from, session.earlier
     cut = validation_start(panel, recipe.validation_days)
     validated, history = None, []
     if resume:
-        stored = Trained.restore(torch.load(resume, map_location="cpu", weights_only=True))
+        stored = Trained.restore(read_resume_point(resume))
         validated, history = stored.validated, stored.history
-    fit = _Fit(panel, horizon, settings, session, history)
-    most = torch.full([recipe.members], session.trainer.get("max_epochs") or recipe.epochs)
-    if cut < panel.days and validated is None:
-        start = session.earlier.unaware_of(panel.date(cut)) if session.earlier else None
-        validated, resume = fit.stage("validation", cut, most, start, resume), None
-        if not recipe.refit:
-            return Trained(validated, validated, history)
-    epochs = validated.best_epoch.clamp(min=1) if validated else most
-    start = session.earlier.final if session.earlier else None
-    final = fit.stage("all history", panel.days, epochs, start, resume, validated)
-    return Trained(final, validated, history)
 
-
-@dataclass
-class _Fit:
-    panel: Panel
-    horizon: int
-    settings: dict[str, Any]
-    session: Session
-    history: list[dict[str, Any]]
-
-    def stage(
-        self,
-        name: str,
-        cut: int,
-        epochs: Tensor,
-        start: NetworkModule | None,
-        resume: Path | None,
-        validated: NetworkModule | None = None,
-    ) -> NetworkModule:
-        """Train on the days before `cut`: each member for at most its `epochs`."""
-        recipe, session = recipe_of(self.settings), self.session
-        layout = (start.layout if start else recipe.layout(self.horizon)).fit(self.panel.until(cut))
-        last_day = f"{self.panel.date(cut - 1):%Y-%m-%d}"
-        last_day = max(last_day, start.last_day) if start else last_day
-        module = _kind(self.settings)(self.settings, layout.state(), last_day)
+    def stage(held: int, epochs: Tensor, start: NetworkModule | None) -> NetworkModule:
+        """Train on all but the `held` last days: each member for at most its `epochs`."""
+        module = NetworkModule(**settings)
         if start:
             module.start_from(start)
-
-        validating, longest = cut < self.panel.days, int(epochs.max())
-        callbacks = [MemberStopping(epochs, validating), History(name, self.history, session.watch)]
-        callbacks += session.referees if validating else []
+        data = SalesDataModule(panel, horizon, validation_days=held, test_days=0)
+        name, longest = "validation" if held else "all history", int(epochs.max())
+        callbacks = [MemberStopping(epochs), EpochLog(name, history, session.watch)]
+        callbacks += session.referees if held else []
         if session.progress:
-            callbacks.append(Bar(f"{self.settings['name']}, {name}", longest, session.progress))
+            callbacks.append(Bar(f"{settings['name']}, {name}", longest, session.progress))
         if session.checkpoint:
-            extra = session.facts | _beside(validated, self.history)
+            extra = session.facts | _beside(validated, history)
             callbacks.append(ResumePoint(session.checkpoint, extra))
         # One to spare: resumed at its last epoch, Lightning would skip the hooks that end a fit.
         options = session.trainer | {"max_epochs": longest + bool(resume)}
-        options["enable_progress_bar"] = False
-        if not validating:
-            options["limit_val_batches"] = 0
-        trainer = make_trainer(options, callbacks)
-        data = module.feed(trainer, self.panel, cut)
-        with training_state(trainer.strategy.root_device):
+        options |= {"enable_progress_bar": False} | ({} if held else {"limit_val_batches": 0})
+        trainer = make_trainer(options, callbacks, validating=bool(held))
+        device = trainer.strategy.root_device
+        with training_state(device):
             trainer.fit(module, datamodule=data, ckpt_path=resume, weights_only=True)
-        return _restored(module.state())  # free of the trainer and its data
+        state = module.state()
+        if device.type == "cuda":  # these refer to each other, and hold the optimiser's memory
+            del trainer, module, data
+            gc.collect()
+        return NetworkModule.restore(state).eval()
+
+    most = torch.full([recipe.members], session.trainer.get("max_epochs") or recipe.epochs)
+    if cut < panel.days and validated is None:
+        validated = stage(
+            recipe.validation_days, most, earlier.unaware_of(panel.date(cut)) if earlier else None
+        )
+        resume = None
+        if not recipe.refit:
+            return Trained(validated, validated, history)
+    epochs = validated.best_epoch.clamp(min=1) if validated else most
+    return Trained(stage(0, epochs, earlier.final if earlier else None), validated, history)

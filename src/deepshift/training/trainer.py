@@ -5,24 +5,19 @@ import signal
 import threading
 import warnings
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
-from pkgutil import resolve_name
+from contextlib import contextmanager, nullcontext
 from typing import Any
 
 import lightning as L
 import torch
 from lightning.fabric.utilities.exceptions import MisconfigurationException
-from lightning.pytorch import plugins
-from lightning.pytorch.accelerators import Accelerator
-from lightning.pytorch.callbacks import Checkpoint
-from lightning.pytorch.loggers import Logger
+from lightning.pytorch.callbacks import Checkpoint, LearningRateMonitor
 from lightning.pytorch.plugins.environments import LightningEnvironment, SLURMEnvironment
-from lightning.pytorch.profilers import Profiler
-from lightning.pytorch.strategies import Strategy
 
 from deepshift.errors import UserError
-from deepshift.training.device import asked_device, chosen_device, is_list
-from deepshift.training.memory import keeping_freed_memory
+from deepshift.settings import as_list
+from deepshift.training.device import asked_device, chosen_device, is_list, matmul_precision
+from deepshift.training.parts import instantiated
 
 LOGGERS = ("lightning.pytorch", "lightning.fabric", "pytorch_lightning", "lightning_fabric")
 DEFAULTS = {
@@ -35,17 +30,15 @@ DEFAULTS = {
     "use_distributed_sampler": False,
     "default_root_dir": "runs",  # under SLURM, Lightning resumes any hpc_ckpt_* that it finds here
 }
-PARTS = (  # all that a class path in the settings may make
-    L.Callback, Logger, Strategy, Accelerator, Profiler,
-    plugins.Precision, plugins.ClusterEnvironment, plugins.CheckpointIO, plugins.LayerSync,
-)  # fmt: skip
 REFUSED = {  # setting: (the values that work, what to do)
-    "gradient_clip_val": ((None,), "It would couple the members; use --model.clip."),
+    "gradient_clip_val": ((None, 0), "It would couple the members; use --model.clip."),
     "precision": (
         (None, 32, "32", "32-true", "bf16", "bf16-mixed"),
         "Use 32-true or bf16-mixed; the loss scaling of 16-mixed would couple the members.",
     ),
     "accumulate_grad_batches": ((1,), "Raise --model.batch_size instead."),
+}
+BY_EPOCH = {  # which the stages of a fit need besides
     "check_val_every_n_epoch": ((1,), "Members stop by epoch; raise --model.epoch_steps instead."),
     "val_check_interval": (
         (None, 1.0),
@@ -54,14 +47,28 @@ REFUSED = {  # setting: (the values that work, what to do)
 }
 
 
-def make_trainer(settings: Mapping[str, Any], callbacks: list[L.Callback]) -> L.Trainer:
-    for name, (allowed, remedy) in REFUSED.items():
+def check_trainer(trainer: L.Trainer) -> None:
+    _refuse({name: getattr(trainer, name) for name in REFUSED}, REFUSED)
+
+
+def _refuse(settings: Mapping[str, Any], refused: Mapping[str, tuple[Any, str]]) -> None:
+    for name, (allowed, remedy) in refused.items():
         if name in settings and settings[name] not in allowed:
             raise UserError(f"trainer.{name} cannot be {settings[name]}. {remedy}")
-    settings = {name: _instantiated(value) for name, value in settings.items()}
-    own = settings.get("callbacks") or []
-    callbacks = [_PromptExit(), *callbacks, *(own if isinstance(own, list) else [own])]
+
+
+def make_trainer(
+    settings: Mapping[str, Any], callbacks: list[L.Callback], validating: bool = True
+) -> L.Trainer:
+    """Unless it is `validating`, the user's callbacks that follow a validation metric sit out."""
+    _refuse(settings, REFUSED | BY_EPOCH)
+    settings = {name: instantiated(value) for name, value in settings.items()}
+    own = as_list(settings.get("callbacks"))
+    own = [c for c in own if validating or not str(getattr(c, "monitor", "")).startswith("val_")]
+    callbacks = [_PromptExit(), *callbacks, *own]
     settings = {**DEFAULTS, **settings, "callbacks": callbacks}
+    if any(isinstance(each, LearningRateMonitor) for each in own):  # it refuses to run without
+        settings["logger"] = settings["logger"] or True
     settings["enable_checkpointing"] = any(isinstance(each, Checkpoint) for each in callbacks)
     try:
         with quietly():
@@ -91,7 +98,7 @@ def _placed(settings: Mapping[str, Any]) -> dict[str, Any]:
 def _slurm_environment(settings: Mapping[str, Any]) -> Any:
     """The batch script owns requeueing. A task that trains alone is no rank of the job's others."""
     devices, nodes = settings["devices"], settings.get("num_nodes", 1)
-    if str(devices) == "1" and nodes == 1:
+    if (str(devices) == "1" or (isinstance(devices, list) and len(devices) == 1)) and nodes == 1:
         return LightningEnvironment()
     environment = SLURMEnvironment(auto_requeue=False)
     if environment.world_size() == 1:  # one task with several GPUs starts the other ranks itself
@@ -123,21 +130,6 @@ class _PromptExit(L.Callback):
                 leave()
 
 
-def _instantiated(value: Any) -> Any:
-    """Callbacks, loggers and the like may be given as LightningCLI spells them."""
-    if isinstance(value, list):
-        return [_instantiated(item) for item in value]
-    if not (isinstance(value, dict) and "class_path" in value):
-        return value
-    try:
-        kind = resolve_name(str(value["class_path"]))
-        if not (isinstance(kind, type) and issubclass(kind, PARTS)):
-            raise TypeError("it is no Lightning callback, logger, strategy, plugin or profiler")
-        return kind(**value.get("init_args", {}), **value.get("dict_kwargs", {}))
-    except (ImportError, AttributeError, MisconfigurationException, TypeError, ValueError) as error:
-        raise UserError(f"The trainer's {value['class_path']} cannot be made: {error}") from error
-
-
 @contextmanager
 def quietly() -> Iterator[None]:
     """Hide Lightning's advice, which is about loaders and loggers that are not in use here."""
@@ -159,15 +151,14 @@ def quietly() -> Iterator[None]:
 def training_state(device: torch.device) -> Iterator[None]:
     """TF32 products on CUDA; afterwards the caller has its own precision and random state back."""
     cuda = [device] if device.type == "cuda" else []
-    precision = torch.get_float32_matmul_precision()
     try:
-        if cuda:
-            torch.set_float32_matmul_precision("high")
-        with torch.random.fork_rng(cuda), keeping_freed_memory(), quietly():
+        with (
+            matmul_precision("high") if cuda else nullcontext(),
+            torch.random.fork_rng(cuda),
+            quietly(),
+        ):
             yield
     except SystemExit as error:  # Lightning's answer to Ctrl-C, which would end a notebook too
         if isinstance(error.__context__, KeyboardInterrupt):
             raise KeyboardInterrupt from None
         raise
-    finally:
-        torch.set_float32_matmul_precision(precision)

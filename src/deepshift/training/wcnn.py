@@ -1,6 +1,5 @@
 """The LightningModule of the weight-constrained forecaster, which L-BFGS-B trains."""
 
-from itertools import repeat
 from typing import Any
 
 import lightning as L
@@ -9,78 +8,70 @@ import torch
 from lightning.pytorch.strategies import ParallelStrategy
 from torch import Tensor
 
-from deepshift.data.days.panel import Panel
 from deepshift.errors import UserError
 from deepshift.nn.wcnn import Rows
 from deepshift.nn.wcnn_windows import WCNN
 from deepshift.optim.lbfgsb import LBFGSB
-from deepshift.training.datamodule import Batch, Batches, WindowData
+from deepshift.training.batches import Batch
+from deepshift.training.device import matmul_precision
 from deepshift.training.fullbatch import FullBatch, Job
 from deepshift.training.module import NetworkModule
 
-USUAL_ROWS = 16_384  # windows × leads; ample for so few weights
 CANDIDATES, INNER_FOLDS, INNER_ITERATIONS = (0.25, 0.5, 1.0, 2.0, 5.0), 3, 60
-
-
-class SameWindows(WindowData):
-    """Every step sees the same windows, as a line search needs: all, or `batch_size` of them."""
-
-    def batch(self) -> Batch:
-        size = self.recipe.batch_size or USUAL_ROWS // self.windows.horizon
-        order = np.random.default_rng(0).permutation(self.training.shape[1])
-        cells = self.training[:, None, np.sort(order[:size])]  # one member stands for all
-        return Batch(self.windows, torch.as_tensor(cells).to(self.windows.steps), self.cut)
-
-    def train_dataloader(self) -> Batches:
-        batch, steps = self.batch(), self.recipe.epoch_steps
-        return Batches(steps, lambda: repeat(batch, steps))
 
 
 class WCNNModule(NetworkModule):
     """Members differ in their starting weights. A step is one pass over all the windows."""
 
+    full_batch = True
     network: WCNN
     bound: Tensor  # NaN until it is chosen
 
-    def __init__(self, settings: dict[str, Any], layout: dict[str, Any], last_day: str) -> None:
-        super().__init__(settings, layout, last_day)
+    def __init__(self, name: str = "wcnn", **settings: Any) -> None:
+        super().__init__(name, **settings)
+        self.automatic_optimization = False
         if self.recipe.loss != "quantile":
             raise UserError("wcnn takes only the quantile loss. Leave out --model.loss.")
-        given = self.network.bound
+        given = self.settings["bound"]
         self.register_buffer("bound", torch.tensor(torch.nan if given == "auto" else float(given)))
 
-    @property
-    def weights(self) -> Tensor:
-        return self.network.weights.detach()
-
-    def feed(self, trainer: L.Trainer, panel: Panel, cut: int) -> WindowData:
-        if isinstance(trainer.strategy, ParallelStrategy):
+    def configure_callbacks(self) -> list[L.Callback]:
+        """The first hook, which comes before other ranks are started."""
+        if isinstance(self.trainer.strategy, ParallelStrategy):
             raise UserError(
                 "wcnn cannot train under DDP, as its line search needs all windows in one place. "
                 "Use --trainer.devices 1 and leave out --trainer.strategy."
             )
-        if trainer.precision != "32-true":
+        if self.trainer.precision != "32-true":
             raise UserError("The line search of wcnn needs --trainer.precision 32-true.")
-        self.data = SameWindows(panel, self.layout, self.recipe, cut)
-        return self.data
+        return super().configure_callbacks()
 
-    def configure_optimizers(self) -> LBFGSB:  # type: ignore[override]
-        torch.set_float32_matmul_precision("highest")  # TF32 is too coarse for a line search
-        rows, days = self._rows(self.data.batch())
+    def configure_optimizers(self) -> LBFGSB:
+        if self.device.type == "cuda":  # TF32 is too coarse for a line search
+            self._while_training.enter_context(matmul_precision("highest"))
+        rows, days = self._rows(self.trainer.datamodule.full_batch())  # type: ignore[attr-defined]
         fitting = FullBatch(
             self.network.perceptron, INNER_ITERATIONS, self.device, error=self._pinball
         )
         if self.bound.isnan():
             self.bound.fill_(_choose_bound(fitting, rows, days, self.recipe.seeds[0]))
         self.closure = fitting.closure(self.network.weights, rows)
-        return LBFGSB([self.network.weights], -self.bound, self.bound, iterations=torch.inf)
+        search = LBFGSB([self.network.weights], -self.bound, self.bound, iterations=torch.inf)
+        search.param_groups[0]["lr"] = 1.0  # unused, but Lightning's monitor asks for it
+        return search
 
-    def training_step(self, batch: Batch) -> None:
+    def training_step(self, batch: Batch, batch_idx: int) -> None:
         self.train_loss += self.optimizers().step(self.closure)  # type: ignore[union-attr]
 
-    def start_from(self, other: NetworkModule) -> None:
-        assert isinstance(other, WCNNModule)
-        self.network.start_from(other.network)
+    def release(self) -> None:
+        vars(self).pop("closure", None)
+        super().release()
+
+    def _take_weights(self, earlier: Any) -> None:
+        self.network.start_from(earlier)
+
+    def details(self) -> dict[str, Any]:
+        return {"bound": self.bound.item()}
 
     def _rows(self, batch: Batch) -> tuple[Rows, Tensor]:
         """The days whose sales are known, as rows, and which day each row is."""

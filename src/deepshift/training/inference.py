@@ -1,0 +1,69 @@
+"""Forecasts from a module's weights, on its own device and without a Trainer."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, nullcontext
+from typing import TYPE_CHECKING
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from deepshift.data.days.panel import Panel
+from deepshift.evaluation.forecaster import Forecast
+from deepshift.evaluation.levels import as_sales
+from deepshift.features.closures import assumed_closed
+from deepshift.training.batches import in_order
+from deepshift.training.memory import keeping_freed_memory
+from deepshift.training.trainer import quietly
+from deepshift.training.windows import Window, Windows
+
+if TYPE_CHECKING:
+    from deepshift.training.module import NetworkModule
+
+
+def forecasts(
+    module: "NetworkModule",
+    panel: Panel,
+    origins: np.ndarray,
+    levels: Sequence[float],
+    teams: int = 1,
+) -> list[Forecast]:
+    """The mean of each of so many equal runs of members; NaN if all of one diverged."""
+    recipe, horizon, sound = module.recipe, module.layout.horizon, module.sound.cpu()
+    batches = member_quantiles(module, panel, origins)
+    closed = assumed_closed(panel, origins, horizon) if recipe.closures else None
+
+    def forecast(team: Tensor) -> Forecast:
+        means = torch.cat([batch[team[sound[team]]].mean(dim=0) for batch in batches])
+        quantiles = means.double().numpy().reshape(panel.series, len(origins), horizon, -1)
+        chosen, mean = as_sales(quantiles, recipe.quantiles, levels)
+        if recipe.power:  # the centre was trained as the mean
+            mean = quantiles[..., recipe.quantiles.index(0.5)].clip(min=0)
+        return Forecast(origins, tuple(levels), chosen, mean, closed)
+
+    return [forecast(team) for team in torch.arange(recipe.members).chunk(teams)]
+
+
+def member_quantiles(module: "NetworkModule", panel: Panel, origins: np.ndarray) -> list[Tensor]:
+    """Batches of [member, window, lead, level] in sales units, by series and then origin."""
+    with inferring(module, panel, origins) as windows:
+        return [module.in_sales(each, module(each)).transpose(1, 2).cpu() for each in windows]
+
+
+@contextmanager
+def inferring(
+    module: "NetworkModule", panel: Panel, origins: np.ndarray
+) -> Iterator[Iterator[Window]]:
+    """Batches of the windows at these origins, with the module out of training for the time."""
+    windows = Windows(panel, module.layout, module.recipe).to(module.device)
+    cells = np.array(np.meshgrid(np.arange(panel.series), origins, indexing="ij")).reshape(2, -1)
+    batches = in_order(lambda: windows, cells, module.recipe.members, panel.days)
+    memory = keeping_freed_memory() if len(batches) > 1 else nullcontext()
+    if training := module.training:
+        module.eval()
+    try:
+        with torch.inference_mode(), memory, quietly():
+            yield (windows(*batch.cells) for batch in batches)
+    finally:
+        if training:
+            module.train()
