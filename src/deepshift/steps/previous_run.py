@@ -37,7 +37,9 @@ class Earlier:
         if (folder / MANIFEST).exists() and read_manifest(folder).get("command") == "forecast":
             try:
                 settings |= yaml.safe_load((folder / "config.yaml").read_text(encoding="utf-8"))
-                settings |= {part: dict(settings.get(part, {})) for part in ("data", "staff")}
+                settings |= {
+                    part: dict(settings.get(part, {})) for part in ("data", "staff", "prep")
+                }
             except (yaml.YAMLError, TypeError, ValueError) as error:
                 raise UserError(f"{folder / 'config.yaml'} is damaged.") from error
         if weekday_of(settings.get("start")) is None:  # a date was for that plan alone

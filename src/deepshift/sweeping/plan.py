@@ -19,7 +19,7 @@ from deepshift.sweeping.space import Params, Space
 from deepshift.training.trainer import make_trainer
 
 SAMPLERS = ("tpe", "random", "grid")
-METRICS = ("mae", "smape", "gmae", "rmse", "wape", "pinball")
+METRICS = ("mae", "smape", "gmae", "rmse", "wape", "pinball", "mase", "rmsse", "scaled_pinball")
 
 
 @dataclass(frozen=True)

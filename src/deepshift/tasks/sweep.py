@@ -11,6 +11,7 @@ import pandas as pd
 from deepshift.data.given import FRAME, Data, Source, given_settings, read
 from deepshift.errors import UserError
 from deepshift.evaluation.backtest import first_test_day
+from deepshift.evaluation.leaderboard import deciding_metric
 from deepshift.models.registry import as_settings, build
 from deepshift.report.sweep import sweep_page
 from deepshift.runs.files import write_csv, write_text
@@ -58,7 +59,7 @@ def sweep(
     search: dict[str, Any] | None = None,
     sampler: str = "tpe",
     trials: int | None = None,
-    metric: str = "mae",
+    metric: str | None = None,
     backtest_days: int = 84,
     test_start: str | None = None,
     pruning: bool = True,
@@ -83,7 +84,8 @@ def sweep(
         search: For each key, such as model.lr, a list of values or {low, high, log, step}.
         sampler: tpe, random or grid.
         trials: How many in all, over all workers. By default 32, or the whole grid.
-        metric: What to minimise: mae, smape, gmae, rmse, wape or pinball.
+        metric: What to minimise: mae, smape, gmae, rmse, wape, pinball, mase, rmsse or
+            scaled_pinball. By default mae, or scaled_pinball for menu items.
         backtest_days: Trials are scored on so many days before the test span.
         test_start: The first day that no trial sees, as YYYY-MM-DD. By default as for compare.
         pruning: Give up a network's trial when it falls behind the median trial.
@@ -99,7 +101,7 @@ def sweep(
     """
     space, tracking, options = Space(search or {}), Tracking.of(wandb), dict(trainer or {})
     for kind, name, choices in (("sampler", sampler, SAMPLERS), ("metric", metric, METRICS)):
-        if name not in choices:
+        if name is not None and name not in choices:
             raise unknown(kind, name, choices)
     if sampler == "grid":
         trials = space.grid_size() if trials is None else min(trials, space.grid_size())
@@ -113,6 +115,7 @@ def sweep(
     if "model.name" not in space.search:
         settings = build(settings).settings
     spans, notes = _spans(source, data, space, test_start, backtest_days)
+    metric = metric or deciding_metric(next(iter(spans.values())).panel)
     device = asked_device(device, options)
     devices = gpus(device)
     plan = Plan(
