@@ -19,7 +19,8 @@ from deepshift.sweeping.space import Params, Space
 from deepshift.training.trainer import make_trainer
 
 SAMPLERS = ("tpe", "random", "grid")
-METRICS = ("mae", "smape", "gmae", "rmse", "wape", "pinball", "mase", "rmsse", "scaled_pinball")
+METRICS = ("mae", "smape", "gmae", "rmse", "wape", "pinball")
+SCALED_METRICS = ("mase", "rmsse", "scaled_pinball")  # in trials.csv only if they decide
 
 
 @dataclass(frozen=True)

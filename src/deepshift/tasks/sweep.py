@@ -22,7 +22,7 @@ from deepshift.steps.progress import progress_bars
 from deepshift.steps.resuming import decisive
 from deepshift.steps.tracking import track_results
 from deepshift.sweeping.journal import Journal
-from deepshift.sweeping.plan import METRICS, SAMPLERS, Plan, Span, section, variant
+from deepshift.sweeping.plan import METRICS, SAMPLERS, SCALED_METRICS, Plan, Span, section, variant
 from deepshift.sweeping.pool import cores, gpus, run_pool
 from deepshift.sweeping.results import Winner, trials_table, winners
 from deepshift.sweeping.space import Space
@@ -100,7 +100,10 @@ def sweep(
         progress: Show progress.
     """
     space, tracking, options = Space(search or {}), Tracking.of(wandb), dict(trainer or {})
-    for kind, name, choices in (("sampler", sampler, SAMPLERS), ("metric", metric, METRICS)):
+    for kind, name, choices in (
+        ("sampler", sampler, SAMPLERS),
+        ("metric", metric, METRICS + SCALED_METRICS),
+    ):
         if name is not None and name not in choices:
             raise unknown(kind, name, choices)
     if sampler == "grid":
