@@ -52,7 +52,8 @@ def test_a_maximum_holds_even_if_a_turn_must_run_past_closing(tmp_path):
 
 
 def test_turns_last_the_day_if_it_is_shorter_than_the_shortest(tmp_path):
-    result = plan(tmp_path, cafe().query("time.dt.hour < 17"), staff={"target": 100})
+    staff = {"target": 100, "shift_hours": "4-8"}
+    result = plan(tmp_path, cafe().query("time.dt.hour < 17"), staff=staff)
     assert turns_on(result, FRIDAY) == ["11:00-14:00"] * 2
     assert any("shorter than the shortest turn" in note for note in result.notes)
 
@@ -112,7 +113,7 @@ def test_daily_totals_get_turns_without_times_from_a_number_of_hours(tmp_path):
         tmp_path, sales.assign(sales=2000.0), {"shifts": None}, staff={"target": 100, "hours": 10}
     )
     assert sum(on(result.rota, FRIDAY, "hours")) == 20
-    assert result.rota["hours"].between(4, 8).all()
+    assert result.rota["hours"].between(3, 8).all()
     assert result.rota["start"].isna().all()
     assert result.hours is None
 

@@ -7,7 +7,7 @@ from deepshift.data.days.hours import RECENT, STEP
 from deepshift.data.reading import Reading
 
 HALF_LIFE = 28  # days after which a day counts half
-WEEKDAY_SALES = 100  # so many sales make a weekday's own pattern count as much as the whole week's
+WEEKDAY_SALES = 300  # so many sales make a weekday's own pattern count as much as the whole week's
 WEEK_SALES = 30  # and the whole week's as much as an even spread
 
 

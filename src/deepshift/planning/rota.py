@@ -26,6 +26,7 @@ PAID = 1e3  # half an hour of a turn
 LATE = 8.0  # a spare person after the day's end
 TURN = 4.0  # one turn more
 GRADES = 3  # of how nearly a half hour needs one person more; a spare person goes to the highest
+UNEVEN = 1e-3  # times a turn's length squared, so that like days split their hours alike
 BATCH = 16  # crews in one call to the solver
 MOST_TURNS = 5_000_000
 
@@ -87,7 +88,12 @@ def _arcs(
     fits = start + length <= steps[-1] + 1
     start, length = start[fits], length[fits]
     arcs = [
-        [start, start + length, PAID * length + TURN, np.full(len(start), np.inf)],
+        [
+            start,
+            start + length,
+            PAID * length + TURN + UNEVEN * length**2,
+            np.full(len(start), np.inf),
+        ],
         [steps + 1, steps, np.where(within, -grade[during], LATE), spare.clip(max=1)],
         [steps + 1, steps, LATE * ~within, (spare - 1).clip(min=0)],
         [steps, steps + 1, MISSING * ones, needed],

@@ -33,7 +33,7 @@ class StaffSettings:
     maximum: ByName = None
     service_level: float = 0.5  # the quantile of sales to staff for
     hours: ByName = None  # 9, `11:00-22:00` or `lunch=11:00-15:00,…`; by default those traded
-    shift_hours: ByName = None  # the shortest and longest turn of work: `4-8`
+    shift_hours: ByName = None  # the shortest and longest turn of work; `3-8` by default
     setup: TextByName = None  # hours of work before opening, or the time it starts: `baker=04:00`
     closing: TextByName = None  # hours of work after closing, or the time it ends
     wage: ByName = None  # cost an hour
@@ -101,7 +101,7 @@ _RULES = {
     ),
     "shift_hours": _Rule(
         r"(?:staff )?shift hours",
-        {"shortest": 4, "longest": 8},
+        {"shortest": 3, "longest": 8},
         _turn_lengths,
         "the shortest and longest turn in whole or half hours, as in 4-8",
     ),

@@ -6,12 +6,12 @@ import numpy as np
 import pandas as pd
 
 from deepshift.data.days.hours import STEP
-from deepshift.planning.labour import Labour
+from deepshift.planning.half_hours import covered
 from deepshift.planning.need import Need
 from deepshift.planning.plan import Plan
 from deepshift.planning.staff_settings import EVERYONE
 from deepshift.report.forecast_grid import own_rows
-from deepshift.report.forecast_words import day_text, days_text, hours_text, money, times_text
+from deepshift.report.forecast_words import day_text, hours_text, money, times_text
 from deepshift.report.page import Page
 from deepshift.tables.timestamps import clock_text
 
@@ -63,34 +63,36 @@ def add_rota(page: Page, plan: Plan, store: int, level: int = 2) -> None:
 def _band(
     need: Need, crew: int, turns: pd.DataFrame, opens: float, closes: float
 ) -> dict[str, Any]:
-    """Places are shares of the width. Each turn, the longest first, takes the lowest free lane."""
-    lanes: list[list[tuple[float, float]]] = []
+    """Places are shares of the width. Each turn takes the first lane that is free."""
+    ends: list[float] = []
     bars = []
     for turn in turns.sort_values(["start", "hours"], ascending=[True, False]).itertuples():
-        lane = next((lane for lane in lanes if lane[-1][1] <= turn.start), None)
-        if lane is None:
-            lanes.append(lane := [])
-        lane.append((turn.start, turn.end))
-    lanes.sort(key=lambda lane: sum(start - end for start, end in lane))
-    for height, lane in enumerate(lanes):
-        for start, end in lane:
-            place = np.array([start - opens, end - start]) / (closes - opens)
-            bars.append((height, *place, times_text(start, end)))
-    people = pd.Series(need.people[crew], need.minutes)
-    people = people.reindex(np.arange(opens, closes, STEP), fill_value=0)
-    outline = "".join(f"V{-count}h1" for count in people)
-    return {"lanes": len(lanes), "bars": bars, "outline": f"M0 0{outline}V0z", "steps": len(people)}
+        lane = next((lane for lane, end in enumerate(ends) if end <= turn.start), len(ends))
+        ends[lane : lane + 1] = [turn.end]
+        place = np.array([turn.start - opens, turn.end - turn.start]) / (closes - opens)
+        bars.append((lane, *place, times_text(turn.start, turn.end)))
+    minutes = np.arange(opens, closes, STEP)
+    counts = {
+        "working": covered(turns["start"], turns["end"], minutes).sum(axis=0),
+        "needed": pd.Series(need.people[crew], need.minutes).reindex(minutes, fill_value=0),
+    }
+    paths = {name: "".join(f"V{-n}h1" for n in people) for name, people in counts.items()}
+    return {"lanes": len(ends), "bars": bars, "paths": paths, "steps": len(minutes)}
 
 
 def add_costs(page: Page, plan: Plan, store: int, level: int = 2) -> None:
-    labour: Labour | None = plan.labour
+    labour = plan.labour
     if not (labour and labour.paid):
         return
     costs = labour.costs[(labour.costs["series"] == store) & (labour.costs["hours"] > 0)]
     costs = costs[(costs["period"] != "month") & costs["date"].isin(plan.window.dates[:DAYS])]
     rows = [
         (
-            days_text(row.date, row.end) if row.period == "week" else day_text(row.date),
+            day_text(row.date)
+            if row.period == "day"
+            else "Week"
+            if (row.end - row.date).days == 6
+            else "These days",
             "",
             list(cost_cells(plan, row).values()),
             row.period == "week",
