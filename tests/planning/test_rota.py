@@ -95,6 +95,13 @@ def test_a_few_sales_at_random_times_make_no_rush(tmp_path):
     assert share.std() < 0.25  # a weekday's own eight weeks vary by 0.37
 
 
+def test_nobody_is_needed_while_a_shift_is_shut_in_its_middle(tmp_path):
+    time = pd.date_range("2025-02-03", "2025-04-02 23:59", freq="20min")
+    sales = pd.DataFrame({"store": "A", "time": time[time.hour.isin([11, 12, 13, 18, 19, 20])]})
+    result = plan(tmp_path, sales.assign(sales=10.0), {"shifts": "none"}, staff={"target": 100})
+    assert turns_on(result, FRIDAY) == ["11:00-14:00", "18:00-21:00"]
+
+
 def test_costs_follow_each_stores_wages_and_name_the_days_over_budget(tmp_path):
     (tmp_path / "s.csv").write_text("store,wage\nA,\nB,£30\n")
     staff = {"target": 100, "shift_hours": "3-4", "wage": 10, "budget": "20%"}
@@ -123,4 +130,4 @@ def test_an_evening_that_new_hours_dropped_is_closed_and_unstaffed(tmp_path):
     result = plan(tmp_path, sales, staff={"target": 100}, model="weekday-mean")
     assert on(result.forecast, FRIDAY, "status") == ["open", "assumed-closed"]
     assert result.rota["end"].max() == "14:00"
-    assert any("Opening hours changed: Harbour on 2025-03-19" in note for note in result.notes)
+    assert any("hours of Harbour changed on 2025-03-19" in note for note in result.notes)

@@ -31,7 +31,7 @@ class Need:
     def of(cls, reading: Reading, staffing: Staffing, spells: pd.DataFrame) -> Self | None:
         """None if no hours are known, or nothing is open."""
         spells = spells[(spells["mean"] > 0) & (spells["length"] > 0) | spells["staffed"]]
-        if spells.empty:
+        if spells.empty or (reading.half_hours.empty and not staffing.wanted):
             return None
         spells = _on_a_clock(spells.assign(store=first_of_store(reading.series)[spells["series"]]))
         by_day = spells.groupby(["store", "date"])
@@ -41,17 +41,20 @@ class Need:
         edges = np.r_[spells["start"], spells["end"], work["first"], work["last"]]
         minutes = np.arange(int(edges.min() // STEP * STEP), edges.max(), STEP, int)
 
-        shares = spread(reading, staffing.hours, spells, minutes).astype(np.float64)
-        inside = covered(spells["start"], spells["end"], minutes)
+        shares, inside = spread(reading, staffing.hours, spells, minutes)
         mean = _gathered(np.add, shares * spells[["mean"]].to_numpy(), spells["day"])
         mean[~_gathered(np.logical_or, inside, spells["day"])] = np.nan
 
         crew = work.groupby(["day", "order"]).ngroup()
         hourly = (work["sales"] * work["staffed"] / work["target"]).to_numpy()[:, None] * 60 / STEP
         load = _gathered(np.add, shares[work["spell"]] * hourly, crew)
-        present = covered(work["first"], work["last"], minutes) & work[["staffed"]].to_numpy()
-        fewest = np.maximum(work[["minimum"]].to_numpy(), ~inside[work["spell"]])
-        least = _gathered(np.maximum, present * fewest, crew)
+        staffed = work[["staffed"]].to_numpy()
+        extra = covered(work["first"], work["last"], minutes) & staffed
+        extra &= ~covered(work["start"], work["end"], minutes)
+        present = inside[work["spell"]] & staffed | extra
+        least = _gathered(
+            np.maximum, present * np.maximum(work[["minimum"]].to_numpy(), extra), crew
+        )
         most = _gathered(np.fmax, np.where(present, work[["maximum"]], np.nan), crew)
         most = np.where(np.isnan(most), np.fmax.reduce(most, 1, keepdims=True, initial=0), most)
         people = np.ceil(load - ROUNDING).clip(least, most).astype(int)

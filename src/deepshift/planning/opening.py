@@ -18,7 +18,7 @@ _DAWN = 3 * 60
 
 
 def opening_hours(reading: Reading, stated: pd.DataFrame) -> pd.DataFrame:
-    """`series, weekday, since, traded, start, end, length`: minutes, and the length in hours.
+    """`series, weekday, since, traded, start, end, length, stated`; the length is in hours.
 
     stated: `start, end, length` for each series, NaN where the user has not said. A length by
     itself runs from the usual start, which is NaN if the sales have no times of day.
@@ -30,7 +30,7 @@ def opening_hours(reading: Reading, stated: pd.DataFrame) -> pd.DataFrame:
     hours["end"] = hours["end"].fillna(usual["end"].transform("quantile", 0.5, "higher"))
     own = stated.iloc[hours["series"]].set_axis(hours.index)
     hours["length"] = own["length"].fillna((hours["end"] - hours["start"]) / 60)
-    hours["since"] = hours["since"].where(own["length"].isna())
+    hours["stated"] = own["length"].notna()
     hours["start"] = own["start"].fillna(hours["start"])
     return hours.assign(end=hours["start"] + 60 * hours["length"])
 
@@ -44,13 +44,12 @@ def with_hours(rows: pd.DataFrame, hours: pd.DataFrame) -> pd.DataFrame:
 def changed_hours(reading: Reading, hours: pd.DataFrame) -> Iterator[str]:
     """A note on the stores whose opening `hours` have changed lately."""
     store = first_of_store(reading.series)[hours["series"]]
-    since = hours["since"].groupby(store).min().dropna()
+    since = hours["since"].mask(hours["stated"]).groupby(store).min().dropna()
     if len(since):
-        changes = (
-            f"{reading.label(s, shift=False)} on {day:%F}".strip() for s, day in since.items()
-        )
+        stores = some(reading.label(series, shift=False) for series in since.index)
         yield (
-            f"Opening hours changed: {some(changes)}. The plan follows the new hours. "
+            f"The opening hours{stores and f' of {stores}'} changed on "
+            f"{some(since.sort_values().dt.strftime('%F'))}, and the plan follows the new ones. "
             "If they will not last, give the right ones with --staff.hours."
         )
 

@@ -114,7 +114,7 @@ def _crews(plan: Plan, store: int) -> tuple[dict[At, list[str]], dict[At, str]]:
         staff = staff.merge(crews[["date", "role", "crew"]])
         during = covered(staff["start"], staff["end"], plan.need.minutes)
         for row, steps in zip(staff.itertuples(), during, strict=True):
-            needed = plan.need.people[row.crew, steps] if steps.any() else [row.staff]
+            needed = [n for n in plan.need.people[row.crew, steps] if n] or [row.staff]
             count = "–".join(map(str, sorted({min(needed), max(needed)})))
             words = f"{count} staff" if row.role == EVERYONE else f"{row.role} {count}"
             people[row.series, row.date].append(words)
