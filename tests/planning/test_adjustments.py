@@ -72,14 +72,14 @@ def test_a_party_opens_a_shift_that_is_usually_shut(tmp_path, shift, hours, time
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        (f"store,date,percent\nA,{FRIDAY},5\nC,{FRIDAY},5", "changes.csv, row 3 names a store"),
+        (f"store,date,percent\nA,{FRIDAY},5\nC,{FRIDAY},5", 'row 3: "C" is no store'),
         (f"date,percent\n{FRIDAY},0.2", "Write 20 for 20%"),
         (f"date,percent\n{FRIDAY},-120", "more than all sales"),
         (f"date,amount\n{FRIDAY},plenty", "not a usable number"),
         (f"date,amount\n{FRIDAY},20%", 'column "amount".*is a percentage'),
         (f"date,percent\n{FRIDAY},£20", 'column "percent".*is money'),
         (f"date,through,amount\n{FRIDAY},soon,20", 'column "through"'),
-        (f"date,meal,amount\n{FRIDAY},tea,20", 'column "meal"|names a store or shift'),
+        (f"date,meal,amount\n{FRIDAY},tea,20", 'column "meal"'),
         (f"date,hours,percent\n{FRIDAY},18:00-22:00,20", "needs an amount"),
         (f"date,hours,amount\n{FRIDAY},4,20", "needs two times"),
         (f"date,reason\n{FRIDAY},rain", '"percent" or "amount"'),

@@ -118,6 +118,7 @@ def test_a_wrong_setting_is_named(settings, message):
         ("target wochenumsatz", 20000, "looks like a budget"),
         ("target cok", 100, 'Did you mean "cook"'),
         ("maximum capacity", 80, 'no role "capacity"'),
+        ("weekly target", 9000, "not understood"),
         ("wage", "good", "cost an hour"),
     ],
 )

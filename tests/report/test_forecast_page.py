@@ -51,6 +51,25 @@ def test_a_browser_shows_the_week_within_a_phones_width(folder, tmp_path):
     assert seen["charts"] == 1
 
 
+def test_money_has_the_exports_sign_and_covers_are_called_covers(tmp_path):
+    priced = cafe().assign(sales=lambda lines: lines["sales"].astype(str) + " €")
+    page = (plan(tmp_path / "a", priced).folder / "report.html").read_text(encoding="utf-8")
+    assert "<b>€2,400</b>" in page
+    covers = cafe().rename(columns={"sales": "covers"})
+    result = plan(tmp_path / "b", covers, {"value": "covers"}, staff={"target": 90, "wage": 12})
+    assert "<h1>Covers and staff</h1>" in (result.folder / "report.html").read_text("utf-8")
+    assert "sales" not in " ".join(result.verdicts).lower()
+    assert result.costs["percent"].isna().all()
+
+
+def test_eight_weeks_won_of_eight_are_not_put_down_to_chance(tmp_path):
+    """Sales grow so fast that the mean of four weeks lags, by far the most in the last of them."""
+    days = pd.date_range("2024-01-01", periods=400)
+    sales = pd.DataFrame({"date": days, "sales": 1000 + 1.06 ** (np.arange(400) - 270)})
+    result = forecast(sales, model="last-week", out=tmp_path)
+    assert result.verdicts[0].endswith("The model did better, and won 8 of the 8 weeks.")
+
+
 def test_a_thousand_stores_each_have_a_line_in_a_small_page(tmp_path):
     index = pd.MultiIndex.from_product([range(1000), pd.date_range("2025-01-01", periods=21)])
     sales = index.to_frame(index=False, name=["store", "date"])

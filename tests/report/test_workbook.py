@@ -24,6 +24,7 @@ def test_the_workbook_has_real_dates_and_numbers_and_names_stay_text(tmp_path):
     assert turn == [datetime(2025, 4, 3), "staff", time(11), time(14), 3, 37.04, None]
     friday = rows(book["Week"])[9]
     assert [friday[name] for name in ("lunch", "dinner", "Last week")] == [600, 1200, 1800]
+    assert book["Rota"]["G2"].number_format == '"£"#,##0.00'
     week = rows(book["Costs"])[7]
     assert [week[name] for name in ("store", "Period", "Hours")] == ["All stores", "week", 378]
 

@@ -53,18 +53,18 @@ class Adjustments:
             days = days[days["date"].between(days["since"], days["until"])]
             due = changes.index.isin(days["row"])
             pairs = file.match(reading.panel.keys, columns)
-            for name in names.named(file.cells, "shift") if "shift" not in columns else []:
-                complaint = "names a shift, but the sales have none. Leave it empty."
-                refuse_cells(file.cells[name], due & ~is_blank(file.cells[name]), complaint)
+            file.require_matched(due, reading.panel.keys, columns)
             for row in file.cells.index[due & ~changes.index.isin(pairs["row"])]:
-                raise UserError(f"row {row} names a store or shift that is not in the sales.")
+                raise UserError(f"row {row} names a shift that its store does not have.")
         pairs["store"] = reading.series["store"].to_numpy()[pairs["series"]]
         shifts = file.match(reading.panel.keys, {k: c for k, c in columns.items() if k == "shift"})
         pairs["of_shift"] = pairs["row"].isin(shifts.loc[shifts["named"] > 0, "row"])
         others = (
             f"{file.name} has rows for days outside this plan ({(~due).sum():,} of {len(due):,})."
         )
-        return cls(_placed(pairs.merge(days, on="row"), hours), [] if due.all() else [others])
+        return cls(
+            _placed(pairs.merge(days, on="row"), hours), file.notes + [others] * (not due.all())
+        )
 
     def apply(self, rows: pd.DataFrame, figures: list[str]) -> Adjusted:
         """Percentages come first. An amount goes to each store and day, shared among open shifts.
@@ -144,14 +144,10 @@ def _changes(file: SideFile, keys: list[str], reading: Reading) -> pd.DataFrame:
     column = {name: cells[these[0]] for name, these in found.items() if these}
     if not column.keys() & {"percent", "amount"}:
         raise UserError('it needs a column "percent" or "amount", beside the date.')
-    used = [*keys, *(str(own.name) for own in column.values()), *names.named(cells, "shift")]
+    used = [*keys, *(str(own.name) for own in column.values())]
     span = file.span_columns(date_format, used)
-    for name in cells.columns.difference([*used, *span, *found["reason"]]):
-        if not is_blank(cells[name]).all():
-            raise UserError(
-                f'column "{name}" is not understood. Remove it, or call it one of: date, end, '
-                f"{', '.join([*reading.panel.keys, *_COLUMNS])}."
-            )
+    known = ", ".join([*reading.panel.keys, *_COLUMNS])
+    file.require_understood([*used, *span], f"Remove it, or call it one of: date, end, {known}.")
     days = file.spans(span, date_format)
     refuse_cells(cells[span[0]], days[0] == NO_DAY, "is not a date. Correct it.")
     since, until = (day.astype("datetime64[D]") for day in days)

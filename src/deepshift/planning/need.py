@@ -39,7 +39,7 @@ class Need:
         days = by_day["timed"].all().rename_axis(["series", "date"]).reset_index()
         work = _work(spells, staffing.crews)
         edges = np.r_[spells["start"], spells["end"], work["first"], work["last"]]
-        minutes = np.arange(int(edges.min() // STEP * STEP), edges.max(), STEP, int)
+        minutes = np.arange(edges.min() // STEP * STEP, edges.max(), STEP).astype(int)
 
         shares, inside = spread(reading, staffing.hours, spells, minutes)
         mean = _gathered(np.add, shares * spells[["mean"]].to_numpy(), spells["day"])

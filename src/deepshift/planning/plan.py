@@ -50,9 +50,8 @@ class Plan:
     def tables(self) -> dict[str, pd.DataFrame]:
         """The tables as they are published, by the names of their files."""
         keys, earlier, labour = self.reading.panel.keys, self.follow_up, self.labour
-        changes = [
-            t for t in (earlier and earlier.changes, self.changes) if t is not None and len(t)
-        ]
+        changes = [earlier.changes if earlier else None, self.changes]
+        changes = [table for table in changes if table is not None and len(table)]
         by_series = {
             "forecast": self.rows,
             "backtest": self.record.rows,

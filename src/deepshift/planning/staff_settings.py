@@ -11,6 +11,7 @@ import pandas as pd
 from deepshift.data.days.hours import RECENT
 from deepshift.data.days.shifts import minutes_of
 from deepshift.data.reading import Reading
+from deepshift.data.sidefiles.stores import STAFF_COLUMNS, STAFF_HOURS
 from deepshift.errors import UserError
 from deepshift.planning.opening import span_of
 from deepshift.settings import as_list, suggestion, unknown
@@ -19,10 +20,8 @@ from deepshift.tables.cells import label_key, within
 from deepshift.tables.numbers import parse_numbers
 
 ByName = float | str | list[str] | dict[str, Any] | None
-TextByName = str | float | list[str] | dict[str, Any] | None  # YAML 1.1 reads 23:00 as a number
 EVERYONE = "staff"  # the role, where none are named
 LONGEST_EXTRA = 12 * 60  # minutes of set-up or closing
-_HOURS = r"(staff|opening|trading) hours|hours"
 _MEASURE = r"\b(sales|revenue|turnover|takings|covers|guests|budget|cost|percent|margin|profit)\b"
 
 
@@ -34,8 +33,8 @@ class StaffSettings:
     service_level: float = 0.5  # the quantile of sales to staff for
     hours: ByName = None  # 9, `11:00-22:00` or `lunch=11:00-15:00,…`; by default those traded
     shift_hours: ByName = None  # the shortest and longest turn of work; `3-8` by default
-    setup: TextByName = None  # hours of work before opening, or the time it starts: `baker=04:00`
-    closing: TextByName = None  # hours of work after closing, or the time it ends
+    setup: ByName = None  # hours of work before opening, or the time it starts: `baker=04:00`
+    closing: ByName = None  # hours of work after closing, or the time it ends
     wage: ByName = None  # cost an hour
     budget: float | str | None = None  # labour cost as a percentage of sales
 
@@ -74,7 +73,6 @@ def _extra_time(text: str) -> list[float]:
 class _Rule(NamedTuple):
     """A setting that may differ by store and by role."""
 
-    header: str  # in the stores file, where a role may follow
     unset: dict[str, float]  # the columns that it fills
     read: Callable[[str], list[float]]
     takes: str
@@ -82,49 +80,41 @@ class _Rule(NamedTuple):
 
 _RULES = {
     "target": _Rule(
-        r"(?:labou?r |staff )?target|(?:sales|covers) per (?:labou?r )?hour|splh",
         {"target": np.nan},
         _money,
         "a number of sales per labour hour, or one for each role as in cook=200,server=150",
     ),
     "minimum": _Rule(
-        r"(?:staff )?minimum(?: crew| staff)?|min (?:crew|staff)",
         {"minimum": 1},
         lambda text: [float(text)],
         "a number of people, or one for each role as in cook=2,server=3",
     ),
     "maximum": _Rule(
-        r"(?:staff )?maximum(?: crew| staff)?|max (?:crew|staff)",
         {"maximum": np.inf},
         lambda text: [float(text)],
         "a number of people, or one for each role as in cook=2,server=3",
     ),
     "shift_hours": _Rule(
-        r"(?:staff )?shift hours",
         {"shortest": 3, "longest": 8},
         _turn_lengths,
         "the shortest and longest turn in whole or half hours, as in 4-8",
     ),
     "setup": _Rule(
-        r"(?:staff )?set ?up(?: time| hours)?",
         {"setup": 0, "setup_from": np.nan},
         _extra_time,
         "hours before opening, as in 0.5, or a time to start, as in baker=04:00",
     ),
     "closing": _Rule(
-        r"(?:staff )?closing(?: time| hours)?",
         {"closing": 0, "closing_until": np.nan},
         _extra_time,
         "hours after closing, as in 0.5, or a time to end, as in server=23:00",
     ),
     "wage": _Rule(
-        r"(?:staff |hourly )?wages?",
         {"wage": np.nan},
         _money,
         "a cost an hour, or one for each role as in cook=18,server=14",
     ),
     "budget": _Rule(
-        r"(?:labou?r|staff) budget(?: percent)?",
         {"budget": np.nan},
         _percent,
         "labour cost as a percentage of sales, such as 30",
@@ -135,7 +125,7 @@ _RULES = {
 def crews(settings: StaffSettings, reading: Reading) -> pd.DataFrame:
     """`series, role` and the columns of the `_RULES`; no rows if there is no target anywhere."""
     given = {name: _by_name(getattr(settings, name)) for name in _RULES}
-    listed = {name: _store_columns(reading, rule.header) for name, rule in _RULES.items()}
+    listed = {name: _store_columns(reading, STAFF_COLUMNS[name]) for name in _RULES}
     roles = {names.words(role): role for role in [*listed["target"], *given["target"]]}
     if not roles:
         if settings != StaffSettings():
@@ -178,7 +168,7 @@ def stated_hours(settings: StaffSettings | None, reading: Reading) -> pd.DataFra
         raise unknown("shift", shift, dict.fromkeys(shifts))
     stated = pd.Series([given.get(shift, given.get("")) for shift in shifts], dtype=object)
     if settings and reading.stores is not None:
-        for name in names.named(reading.stores, _HOURS)[:1]:
+        for name in names.named(reading.stores, STAFF_HOURS)[:1]:
             own = reading.stores[name].astype(object)
             stated = own.where(own.notna() & (own != ""), stated)
     spans = {value: span_of(value) for value in stated.dropna().unique()}

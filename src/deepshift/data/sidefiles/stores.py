@@ -16,10 +16,18 @@ _SETTINGS = {
     "timezone": ["time ?zone|tz"],
 }
 # Planning reads these, and checks them
-_STAFF = (
-    r".*\b(target|minimum|maximum|min|max|wages?|set ?up|closing|hours|splh|per (labou?r )?hour"
-    r"|labou?r budget)\b.*"
-)
+STAFF_COLUMNS = {  # by the staff setting that they override; a role may follow the name
+    "target": r"(?:labou?r |staff )?target|(?:sales|covers) per (?:labou?r )?hour|splh",
+    "minimum": r"(?:staff )?minimum(?: crew| staff)?|min (?:crew|staff)",
+    "maximum": r"(?:staff )?maximum(?: crew| staff)?|max (?:crew|staff)",
+    "shift_hours": r"(?:staff )?shift hours",
+    "setup": r"(?:staff )?set ?up(?: time| hours)?",
+    "closing": r"(?:staff )?closing(?: time| hours)?",
+    "wage": r"(?:staff |hourly )?wages?",
+    "budget": r"(?:labou?r|staff) budget(?: percent)?",
+}
+STAFF_HOURS = r"(staff|opening|trading) hours|hours"
+_STAFF = f"({'|'.join(STAFF_COLUMNS.values())})( .+)?|{STAFF_HOURS}"
 
 
 class StoresFile(SideFile):
