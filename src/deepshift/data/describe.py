@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from deepshift.data.days.closures import INACTIVE_AFTER
+from deepshift.data.days.items import traffic
 from deepshift.data.days.panel import Panel, Status
 from deepshift.data.reading import NOT_DAILY, Reading
 from deepshift.data.settings import DataSettings
@@ -25,8 +26,8 @@ def facts_of(lines: Lines, panel: Panel, settings: DataSettings) -> dict[str, st
         shifts = "none: whole days"
     elif "shift" in panel.keys:
         shifts = f"{some(panel.keys['shift'], 8)}, from the column {shifts}"
-    counts = np.bincount(panel.status.ravel(), minlength=len(Status))
-    stores = panel.keys.drop(columns="shift", errors="ignore")
+    counts = np.bincount(traffic(panel).status.ravel(), minlength=len(Status))
+    stores = panel.store_keys.drop_duplicates()
     last = panel.date(panel.days - 1)
     facts = {
         "Read": some(export.name for export in exports) + f" ({len(lines.amount):,} rows)",
@@ -38,6 +39,7 @@ def facts_of(lines: Lines, panel: Panel, settings: DataSettings) -> dict[str, st
         "Series": f"{', '.join(stores)}: {some(map(' / '.join, stores.to_numpy()))}"
         if stores.shape[1]
         else "one",
+        "Items": panel.items and f"{', '.join(panel.items)}: {some(panel.keys[panel.items[-1]])}",
         "Shifts": shifts,
         "Span": f"{panel.start:%Y-%m-%d} to {last:%Y-%m-%d} ({panel.days:,} days)",
         "Shift days" if "shift" in panel.keys else "Days": ", ".join(
@@ -103,6 +105,11 @@ def notes_on(reading: Reading, lines: Lines) -> Iterator[str]:
                 f"Columns not used: {some(spare, 8)}. If one is known in advance, such as a "
                 "promotion, name it with --data.known."
             )
+    if panel.items and reading.unit == "sales":
+        yield (
+            "These are the items' sales in money. For a prep list, count units: name the quantity "
+            "with --data.value, or give --data.value rows."
+        )
     if not reading.daily:
         yield NOT_DAILY
 

@@ -11,6 +11,7 @@ from deepshift.data import sample
 from deepshift.data.days.closures import check_country
 from deepshift.data.days.grid import Grid, lay_out
 from deepshift.data.days.hours import half_hours, hours_traded, sales_by_hour
+from deepshift.data.days.items import from_launch
 from deepshift.data.days.panel import Panel
 from deepshift.data.days.shifts import day_start_of
 from deepshift.data.days.status import conditions, gaps_in, sales_and_status
@@ -23,6 +24,7 @@ from deepshift.data.sidefiles.inputs import InputSources
 from deepshift.data.sidefiles.matching import SideFile
 from deepshift.data.sidefiles.stores import StoresFile
 from deepshift.data.till.account import counted_lines
+from deepshift.data.till.items import unit_of
 from deepshift.data.till.ledger import reconcile
 from deepshift.data.till.lines import Lines
 from deepshift.data.till.outliers import refuse_slips
@@ -57,7 +59,7 @@ def load(settings: DataSettings, frame: pd.DataFrame | None = None) -> Reading:
         inputs = InputSources.of(settings, tables[0].names, stores)
     day_start = day_start_of(settings.day_start, settings.shifts)
 
-    lines, kind = counted_lines(tables, settings, inputs.in_sales(), day_start, stores)
+    lines, kind = counted_lines(tables, settings, inputs.in_sales(), day_start, stores, items=True)
     own_shifts = stores.setting("shifts", lines.stores, "") if stores else [""] * len(lines.stores)
     grid = lay_out(lines, kind, settings, own_shifts, day_start)
     stated_kind = settings.kind
@@ -68,7 +70,7 @@ def load(settings: DataSettings, frame: pd.DataFrame | None = None) -> Reading:
     _refuse_slips(panel)
     settings = replace(settings, kind=stated_kind or kind, **inputs.roles)  # type: ignore[arg-type]
     sales = grid.sales(lines)
-    steps = half_hours(sales, panel.days)
+    steps = half_hours(sales[["day"]] if panel.items else sales, panel.days)  # no rota for items
     taken: dict[str, float] = defaultdict(float)
     for export in lines.exports:
         for name, amount in export.taken.items():
@@ -85,7 +87,7 @@ def load(settings: DataSettings, frame: pd.DataFrame | None = None) -> Reading:
         hours=hours_traded(steps, panel, grid.bounds, grid.store),
         gaps=gaps_in(panel, grid),
         cut_short=cuts,
-        unit=lines.exports[0].roles.measure.unit,
+        unit=unit_of(lines),
         currency=lines.exports[0].currency,
         stores=stores.table(panel.keys, settings.decimal) if stores else None,
     )
@@ -138,11 +140,12 @@ def _resolved(settings: DataSettings, lines: Lines, grid: Grid) -> DataSettings:
     shifts = grid.shifts.setting if grid.shifts else "none"
     if grid.shifts and lines.service is not None:
         shifts = agreed(export.shift.name for export in exports if export.shift is not None)
-    series = agreed(list(export.keys) for export in exports)
+    series = agreed([key for key in export.keys if key not in grid.items] for export in exports)
     return replace(
         settings,
         time=agreed(export.roles.time for export in exports) or settings.time,
         series=settings.series if series is None or settings.series == "none" else series,
+        item=list(grid.items),
         shifts=shifts or settings.shifts,
         date_format=agreed(export.date_format for export in exports),
         decimal=agreed(export.decimal for export in exports),
@@ -163,7 +166,9 @@ def _panel(
     events = Events(None, {}, [])
     if settings.events:
         file = SideFile.open(settings.events)
-        others = pd.concat([lines.stores, *([stores.keys(grid.keys)] if stores else [])])
+        others = pd.concat(
+            [lines.stores, lines.items, *([stores.keys(grid.keys)] if stores else [])]
+        )
         events = read_events(file, grid, others, settings.date_format)
     sales, status, cuts = sales_and_status(
         lines, grid, str(settings.kind), countries, events.declared
@@ -179,5 +184,6 @@ def _panel(
         past=covariates["past"],
         static=covariates["static"],
         declared=events.declared,
+        items=grid.items,
     )
-    return panel, cuts, notes + events.notes + inputs.notes
+    return from_launch(panel), cuts, notes + events.notes + inputs.notes

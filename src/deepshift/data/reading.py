@@ -28,8 +28,8 @@ class Reading:
     facts: dict[str, str]  # the files, columns, date format and span, in words
     reconciliation: pd.DataFrame  # what, rows, amount; the first line is the panel's sales
     by_hour: pd.DataFrame  # hour, shift, sales; empty without times of day
-    # A row a series: store (a number that its shifts share), start, end (the shift's bounds, NaN
-    # if no times define it), last_sale, and condition (active, ends early or inactive)
+    # A row a series: store (a number that its shifts and items share), start, end (the shift's
+    # bounds, NaN if no times define it), last_sale, and condition (active, ends early or inactive)
     series: pd.DataFrame
     half_hours: pd.DataFrame  # series, day, minute, amount, in the last eight weeks
     hours: pd.DataFrame  # series, weekday, since, traded, start, end, hours: see `hours_traded`
@@ -48,8 +48,7 @@ class Reading:
 
     def label(self, series: int, shift: bool = True) -> str:
         """A series' keys in words; without `shift`, its store's."""
-        keys = self.panel.keys.iloc[series]
-        return " / ".join(keys if shift else keys.drop("shift", errors="ignore"))
+        return " / ".join((self.panel.keys if shift else self.panel.store_keys).iloc[series])
 
     def table(self) -> pd.DataFrame:
         """`KEYS, date, sales, status`, with a row for each series and day."""

@@ -22,6 +22,7 @@ class DataSettings(FileSettings):
         subtract: Columns to take off the value, such as tax, discounts or refunds.
         once_per: The order column, if the value is an order's total repeated on each of its lines.
         series: Columns that tell series apart, `file` for one store a file, or `none`.
+        item: The column of menu items, to forecast the units of each; or `none`.
         wide: Columns that each hold the sales of one store, or of one shift.
         shifts: Start times such as `lunch=11:00,dinner=17:00`, a column, `hourly` or `none`.
         day_start: When the trading day starts. Earlier sales belong to the evening before.
@@ -70,6 +71,7 @@ class DataSettings(FileSettings):
     timezone: str | None = None
     kind: str | None = None
     overlap: str | None = None
+    item: str | list[str] | None = None
 
     def is_coded(self, column: str) -> bool:
         """Whether the column's numbers stand for categories."""

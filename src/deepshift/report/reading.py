@@ -77,6 +77,6 @@ def _add_months(page: Page, reading: Reading) -> None:
 
 def _with_keys(reading: Reading, table: pd.DataFrame, shift: bool = True) -> pd.DataFrame:
     """`table`, which is indexed by series, with their keys in front."""
-    keys = reading.panel.keys.drop(columns=[] if shift else "shift", errors="ignore")
+    keys = reading.panel.keys if shift else reading.panel.store_keys
     parts = [keys.iloc[table.index], table]
     return pd.concat([part.reset_index(drop=True) for part in parts], axis="columns")

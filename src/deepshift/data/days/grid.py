@@ -1,6 +1,6 @@
 """From lines to sales by series and day."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -18,7 +18,6 @@ from deepshift.tables.timestamps import DAY
 
 MOST_YEARS = 40
 MOST_CELLS = 50_000_000  # series × days
-STRAY_AFTER = 330  # days of silence after which a last day or two is taken for a mistyped year
 
 
 @dataclass(frozen=True)
@@ -32,6 +31,7 @@ class Grid:
     days: int
     series: np.ndarray  # [line]; -1 for a line that is in no series
     shifts: Shifts | None
+    items: tuple[str, ...]  # the keys that name menu items
 
     @property
     def start(self) -> pd.Timestamp:
@@ -55,7 +55,12 @@ def lay_out(
     first, last = _span(lines, kind, settings)
     set_aside(lines.reason, (lines.day < first) | (lines.day > last), Reason.NO_SALE)
     days = last - first + 1
-    _check_size(len(pd.unique(lines.store[lines.used])), days)
+    owner, owners = lines.store, lines.stores
+    if lines.item is not None and lines.items is not None:
+        owner, owners = lines.item, lines.items
+        whole_days = settings.shifts is None and lines.service is None
+        settings = replace(settings, shifts="none") if whole_days else settings
+    _check_size(len(pd.unique(owner[lines.used])), days)
 
     # In a table of totals, an empty row still belongs to its shift: it says that one is missing.
     placed = lines.used
@@ -67,20 +72,23 @@ def lay_out(
         name: getattr(lines, name) for name in ("store", "day", "amount", "minute", "service")
     }
     shifts = assign_shifts(_rows(columns, placed), settings.shifts, own_shifts, day_start)
-    slot = lines.store * np.int32(MOST_SHIFTS)
+    slot = owner * np.int32(MOST_SHIFTS)
     if shifts:
         slot[placed] += shifts.position
     telling = lines.used & ((lines.amount != 0) | (kind == "totals"))
     slots = np.flatnonzero(np.bincount(slot[placed if lines.status is not None else telling]))
     _check_size(len(slots), days)
-    lookup = np.full(len(lines.stores) * MOST_SHIFTS, -1, np.int32)
+    lookup = np.full(len(owners) * MOST_SHIFTS, -1, np.int32)
     lookup[slots] = np.arange(len(slots))
     series = lookup[slot]
     series[~placed] = -1
     set_aside(lines.reason, series < 0, Reason.NO_SALE)
 
-    store, position = np.divmod(slots, MOST_SHIFTS)
-    keys = lines.stores.iloc[store].reset_index(drop=True)
+    own, position = np.divmod(slots, MOST_SHIFTS)
+    keys = owners.iloc[own].reset_index(drop=True)
+    store_of = np.zeros(len(owners), int)
+    store_of[owner] = lines.store
+    store = store_of[own]
     bounds = pd.DataFrame(np.nan, keys.index, ["start", "end"])
     if shifts:
         keys["shift"] = [list(shifts.starts[s])[p] for s, p in zip(store, position, strict=True)]
@@ -89,13 +97,14 @@ def lay_out(
         ]
         if lines.service is None:
             bounds[:] = [edges[s][p : p + 2] for s, p in zip(store, position, strict=True)]
-    return Grid(keys.astype(str), store, bounds, first, days, series, shifts)
+    items = tuple(name for name in owners if name not in lines.stores)
+    return Grid(keys.astype(str), store, bounds, first, days, series, shifts, items)
 
 
 def add_up(lines: Lines, grid: Grid, kind: str) -> tuple[np.ndarray, np.ndarray]:
     """Sales by [series, day], and whether each series' store traded that day.
 
-    A shift without sales on a trading day is zero. Any other day without a row is NaN.
+    A shift or an item without sales on a trading day is zero. Any other day without a row is NaN.
     """
     sales = grid.sales(lines)
     shape = (len(grid.keys), grid.days)
@@ -152,18 +161,14 @@ def _span(lines: Lines, kind: str, settings: DataSettings) -> tuple[int, int]:
     if lines.status is not None:  # it was prepared, so its days stand
         listed = lines.day[lines.used | (lines.reason == Reason.NO_AMOUNT)]
         first, last = listed.min(), listed.max()
-    middle = days[len(days) // 2]
-    if last - first > MOST_YEARS * 365.25:
-        odd, setting = (last, "end") if last - middle > middle - first else (first, "start")
-        problem = f"makes the history longer than the limit of {MOST_YEARS} years"
-    elif not settings.end and len(days) > 3 and (jumps := np.diff(days[-3:]) >= STRAY_AFTER).any():
-        odd, setting = days[-2:][jumps][0], "end"
-        problem = "comes about a year or more after all other sales"
-    else:
+    if last - first <= MOST_YEARS * 365.25:
         return int(first), int(last)
+    middle = days[len(days) // 2]
+    odd, setting = (last, "end") if last - middle > middle - first else (first, "start")
     raise UserError(
-        f"{lines.place(int(np.argmax(lines.day == odd)))}: {day_text(odd)} {problem}. "
-        f"Correct the date if it is mistyped, or set --data.{setting}."
+        f"{lines.place(int(np.argmax(lines.day == odd)))}: {day_text(odd)} makes the history "
+        f"longer than the limit of {MOST_YEARS} years. Correct the date if it is mistyped, or set "
+        f"--data.{setting}."
     )
 
 

@@ -1,4 +1,4 @@
-"""A panel of menu items as the stores that sell them."""
+"""Menu items in a panel: from when each counts, and the stores that sell them."""
 
 from dataclasses import replace
 
@@ -6,6 +6,15 @@ import numpy as np
 import pandas as pd
 
 from deepshift.data.days.panel import Covariate, Panel, Status
+
+
+def from_launch(panel: Panel) -> Panel:
+    """Before its first sale an item was not on the menu, so those days are no zeros."""
+    if not panel.items:
+        return panel
+    early = ~np.logical_or.accumulate(np.abs(panel.sales) > 0, axis=1) & (panel.sales == 0)
+    status = np.where(early, np.int8(Status.MISSING), panel.status)
+    return replace(panel, sales=np.where(early, np.nan, panel.sales), status=status)
 
 
 def owners(panel: Panel) -> np.ndarray:

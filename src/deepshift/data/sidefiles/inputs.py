@@ -143,7 +143,7 @@ class _Placed:
 
 def _from_sales(lines: Lines, name: str, grid: Grid, kind: str | None, role: str) -> Covariate:
     """Totals give each series its own value. From lines, a shift without any takes its day's."""
-    own = kind == "totals" and lines.minute is None
+    own = (kind == "totals" and lines.minute is None) or (role == "static" and bool(grid.items))
     stores, inverse = np.unique(grid.store, return_inverse=True)
     owner = grid.series if own else pd.Index(stores).get_indexer(lines.store)
     count, spread = (len(grid.keys), slice(None)) if own else (len(stores), inverse)
@@ -161,12 +161,23 @@ def _from_sales(lines: Lines, name: str, grid: Grid, kind: str | None, role: str
         return replace(found, values=found.values[spread, 0])
     found = on_grid(covariate, Cells(rows, owner[rows], day), count, grid.days, role == "known")
     found = replace(found, values=found.values[spread])
-    if own or "shift" not in grid.keys:
+    if own and grid.items:
+        return _for_unsold(found, grid.store)
+    if own or grid.items or "shift" not in grid.keys:
         return found
     shifts = on_grid(
         covariate, _by_shift(lines, grid, rows), len(grid.keys), grid.days, role == "known"
     )
     return narrowed(found, shifts)
+
+
+def _for_unsold(covariate: Covariate, store: np.ndarray) -> Covariate:
+    """An item without a row takes its store's value, or else its last: a gap would tell of a 0."""
+    values = pd.DataFrame(covariate.values)
+    stores = values.groupby(store)
+    shared = not (stores.max() > stores.min()).any(axis=None)
+    filled = stores.transform("first") if shared else values.ffill(axis="columns")
+    return replace(covariate, values=filled.to_numpy(np.float32, copy=True))
 
 
 def _by_shift(lines: Lines, grid: Grid, rows: np.ndarray) -> Cells:

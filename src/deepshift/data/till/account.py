@@ -9,6 +9,7 @@ from deepshift.data.days.tradingday import day_number
 from deepshift.data.settings import DataSettings
 from deepshift.data.sidefiles.stores import StoresFile
 from deepshift.data.till import vocabulary
+from deepshift.data.till.items import with_items
 from deepshift.data.till.lines import Lines, read_lines
 from deepshift.data.till.repeats import drop_reexports, settle_kind
 from deepshift.data.till.series import drop_totals, is_breakdown, telling_columns
@@ -24,8 +25,12 @@ def counted_lines(
     covariates: list[str],
     day_start: int = 0,
     stores: StoresFile | None = None,
+    items: bool = False,
 ) -> tuple[Lines, str]:
-    """The rows, each in use or with a reason why not, and whether they are `lines` or `totals`."""
+    """The rows, each in use or with a reason why not, and whether they are `lines` or `totals`.
+
+    With `items`, series that are menu items are told from the stores that sell them.
+    """
     lines = read_lines(tables, settings, covariates, day_start, stores)
     parts = telling_columns(lines)
     if found := _roles(parts, lines, settings):
@@ -43,6 +48,8 @@ def counted_lines(
         lines.notes.append(
             f"Each day's rows are added up. To keep them apart, add --data.series {series}."
         )
+    if items:
+        lines = with_items(lines, settings)
     if lines.status is None:  # a file that `prepare` wrote has been through all this
         if kind == "totals" and lines.minute is None:
             drop_period_totals(lines)
@@ -64,6 +71,7 @@ def _roles(parts: pd.DataFrame, lines: Lines, settings: DataSettings) -> dict:
         for name in parts
         if [name] != found.get("shifts") and not is_breakdown(parts[name], lines)
     ]
-    if series and settings.series is None and len(lines.stores) == 1:
+    stores = lines.stores.drop(columns=lines.exports[0].roles.items)
+    if series and settings.series is None and (stores.nunique() == 1).all():
         found["series"] = series
     return found

@@ -95,7 +95,9 @@ def read_export(
     dated = ~np.isnat(stamps.written)
     _refuse_other_table(cells, roles, dated)
     series = roles.series if roles.series_given else find_store(cells[roles.series], dated)
-    keys = pd.DataFrame({name: labels(cells[name]) for name in series}, range(len(cells)))
+    keys = pd.DataFrame(
+        {name: labels(cells[name]) for name in series + roles.items}, range(len(cells))
+    )
     local = stamps.written
     if stamps.offset is not None:
         local = local_times(stamps, roles.time[0], _zones(cells, roles, keys, stores, settings))
@@ -115,6 +117,10 @@ def read_export(
     _set_aside_voids(cells[roles.marks], void, amount, times.day, reason)
     for kind, rows in (
         (Reason.UNPAID, voids.unpaid(cells[roles.marks], amount)),
+        (
+            Reason.VOIDED,
+            voids.sold_as(cells[list({*roles.goods, *roles.items})], r".+ \(void(ed)?\)"),
+        ),
         (Reason.TIP, voids.sold_as(cells[roles.goods], vocabulary.TIP_LINE)),
         (Reason.GIFT_CARD, voids.sold_as(cells[roles.goods], vocabulary.GIFT_CARD)),
         (Reason.GIFT_CARD, voids.deferred(cells[roles.marks])),

@@ -35,6 +35,8 @@ class Lines:
     status: pd.Categorical | None
     covariates: pd.DataFrame
     notes: list[str]  # on what was left out, and on what was guessed
+    item: np.ndarray | None = None  # a position in `items`
+    items: pd.DataFrame | None = None  # the distinct stores and items; `stores` lacks the items
 
     @property
     def used(self) -> np.ndarray:
@@ -109,7 +111,7 @@ def _join(exports: list[Export]) -> Lines:
         name: united([export.keys.iloc[:, position] for export in exports])
         for position, name in enumerate(exports[0].keys)
     }
-    store, stores = _number_stores(keys, len(amount))
+    store, stores = number_stores(keys, len(amount))
     minutes = [export.times.minute for export in exports]
     return Lines(
         exports=exports,
@@ -140,7 +142,7 @@ def _require_same_series(exports: list[Export]) -> None:
             raise UserError(f'A series column cannot be called "{name}". Rename it in the file.')
 
 
-def _number_stores(keys: dict, count: int) -> tuple[np.ndarray, pd.DataFrame]:
+def number_stores(keys: dict, count: int) -> tuple[np.ndarray, pd.DataFrame]:
     """Number the combinations of the series columns, in the order of their labels."""
     store = np.zeros(count, np.int32)
     stores = pd.DataFrame(index=range(1))

@@ -12,7 +12,7 @@ from deepshift.data.till import vocabulary
 from deepshift.data.till.columns import find_time, store_candidates
 from deepshift.data.till.measure import Measure
 from deepshift.data.till.netsales import find_measure, require_quantity
-from deepshift.data.till.sample import Sample, is_mangled
+from deepshift.data.till.sample import Sample, is_mangled, is_price, may_be_sales
 from deepshift.data.till.voids import mark_columns
 from deepshift.errors import UserError
 from deepshift.settings import as_list
@@ -31,6 +31,7 @@ class Roles:
     measure: Measure
     series: list[str]  # only candidates unless `series_given`; the whole column decides
     series_given: bool
+    items: list[str]  # those that the user named
     shift: list[str]  # likewise
     shift_given: bool
     covariates: dict[str, str]  # the name in the settings: the column
@@ -44,7 +45,8 @@ class Roles:
 
     @property
     def columns(self) -> list[str]:
-        parts = self.time + self.measure.columns + self.series + self.shift + self.marks
+        parts = self.time + self.measure.columns + self.series + self.items + self.shift
+        parts += self.marks
         parts += [*self.covariates.values(), *self.exclude, *self.totals, *self.zone, *self.goods]
         return list(dict.fromkeys(parts + ([self.status] if self.status else [])))
 
@@ -60,8 +62,9 @@ def find_roles(table: Table, settings: DataSettings, wanted: list[str]) -> Roles
         series = columns[: -len(PREPARED)]
     if series and settings.shifts is None and series[-1].lower() == "shift":
         shift = series[-1]
-    series = series and [name for name in series if name != shift]
-    besides = [*(series or []), *covariates.values(), *([shift] if shift else [])]
+    items = list(dict.fromkeys(names.find_columns(settings.item, columns)))
+    series = series and [name for name in series if name not in [shift, *items]]
+    besides = [*(series or []), *items, *covariates.values(), *([shift] if shift else [])]
 
     time = names.find_columns(settings.time, columns) or find_time(
         head, settings.date_format, besides
@@ -69,8 +72,10 @@ def find_roles(table: Table, settings: DataSettings, wanted: list[str]) -> Roles
     if len(time) > 3:
         raise UserError("--data.time takes one column, [date, time] or [year, month, day].")
     known = [str(name) for name in as_list(settings.known)]
-    stores = [name for name in store_candidates(columns) if name not in covariates.values()]
-    measure = _measure(table, settings, time, besides + time + stores)
+    stores = [
+        name for name in store_candidates(columns) if name not in [*covariates.values(), *items]
+    ]
+    measure = _measure(table, settings, time, besides + time + stores, items)
     if len(measure.factors) == 1 and names.match_column(measure.factors[0], known):
         raise UserError(f'"{measure}" is what is forecast, so it cannot be in --data.known.')
     free = [name for name in columns if name not in besides + time + measure.columns]
@@ -84,6 +89,7 @@ def find_roles(table: Table, settings: DataSettings, wanted: list[str]) -> Roles
         measure=measure,
         series=stores if series is None else series,
         series_given=series is not None,
+        items=items,
         shift=[shift] if shift else services,
         shift_given=shift is not None,
         covariates=covariates,
@@ -122,7 +128,9 @@ def _given_series(setting: Any, columns: list[str]) -> list[str] | None:
     )
 
 
-def _measure(table: Table, settings: DataSettings, time: list[str], besides: list[str]) -> Measure:
+def _measure(
+    table: Table, settings: DataSettings, time: list[str], besides: list[str], items: list[str]
+) -> Measure:
     columns = table.names
     subtract = None if settings.subtract is None else names.find_columns(settings.subtract, columns)
     once_per = names.find_column(settings.once_per, columns) if settings.once_per else None
@@ -132,6 +140,18 @@ def _measure(table: Table, settings: DataSettings, time: list[str], besides: lis
             "apart. Give --data.once_per another column, or the file as the till wrote it."
         )
     sample = Sample(table, time[0], besides, settings.decimal)
+    if settings.value is None and items:
+        if quantity := sample.best_named(vocabulary.QUANTITY_RANKS)[:1]:
+            return Measure(quantity, subtract or [])
+        figures = [n for n in sample.names if sample.numeric(n) and may_be_sales(n)]
+        daily = not sample.rows.duplicated([n for n in besides if n in columns]).any()
+        if (
+            sample.key(vocabulary.ORDER)
+            or len(time) == 2
+            or not daily
+            or all(map(is_price, figures))
+        ):
+            return Measure([], subtract or [])  # a line is one unit
     if settings.value is None:
         found = find_measure(sample, subtract)
         return replace(found, once_per=once_per or found.once_per)
