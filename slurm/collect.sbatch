@@ -12,6 +12,20 @@
 [[ " $*" == *" --out"* ]] || { echo "error: give the sweep's --out." >&2; exit 2; }
 export OMP_NUM_THREADS=$SLURM_CPUS_PER_TASK SRUN_CPUS_PER_TASK=$SLURM_CPUS_PER_TASK
 
-trap 'scontrol requeue "$SLURM_JOB_ID"' USR1
+out=
+for arg; do
+    [[ ${flag-} == --out ]] && out=$arg
+    [[ $arg == --out=* ]] && out=${arg#*=}
+    flag=$arg
+done
+progress() { grep '"result"' "$out/journal.log" | wc -l; cksum "$out"/.work/*.ckpt; } 2>/dev/null
+before=$(progress)
+at_time_limit() {
+    [[ $(progress) != "$before" ]] && { scontrol requeue "$SLURM_JOB_ID"; return; }
+    echo "error: no epoch or trial has ended in this attempt, so it is not requeued. Raise --time." >&2
+    wait $!
+    exit
+}
+trap at_time_limit USR1
 srun deepshift sweep "$@" &
 wait $!

@@ -13,7 +13,21 @@
 
 export OMP_NUM_THREADS=$SLURM_CPUS_PER_TASK SRUN_CPUS_PER_TASK=$SLURM_CPUS_PER_TASK
 
-trap 'scontrol requeue "$SLURM_JOB_ID"' USR1
-srun --kill-on-bad-exit deepshift fit --out "runs/job-$SLURM_JOB_ID" "$@" \
+out=runs/job-$SLURM_JOB_ID
+for arg; do
+    [[ ${flag-} == --out ]] && out=$arg
+    [[ $arg == --out=* ]] && out=${arg#*=}
+    flag=$arg
+done
+progress() { cksum "$out/last.ckpt"; } 2>/dev/null
+before=$(progress)
+at_time_limit() {
+    [[ $(progress) != "$before" ]] && { scontrol requeue "$SLURM_JOB_ID"; return; }
+    echo "error: no epoch has ended in this attempt, so it is not requeued. Raise --time." >&2
+    wait $!
+    exit
+}
+trap at_time_limit USR1
+srun --kill-on-bad-exit deepshift fit --out "$out" "$@" \
     --trainer.devices "$SLURM_NTASKS_PER_NODE" --trainer.num_nodes "$SLURM_NNODES" &
 wait $!

@@ -14,6 +14,20 @@
 
 export OMP_NUM_THREADS=$SLURM_CPUS_PER_TASK SRUN_CPUS_PER_TASK=$SLURM_CPUS_PER_TASK
 
-trap 'scontrol requeue "${SLURM_ARRAY_JOB_ID}_$SLURM_ARRAY_TASK_ID"' USR1
-srun deepshift sweep --out "runs/job-$SLURM_ARRAY_JOB_ID" "$@" --collect false &
+out=runs/job-$SLURM_ARRAY_JOB_ID
+for arg; do
+    [[ ${flag-} == --out ]] && out=$arg
+    [[ $arg == --out=* ]] && out=${arg#*=}
+    flag=$arg
+done
+progress() { grep '"result"' "$out/journal.log" | wc -l; cksum "$out"/.work/*.ckpt; } 2>/dev/null
+before=$(progress)
+at_time_limit() {
+    [[ $(progress) != "$before" ]] && { scontrol requeue "${SLURM_ARRAY_JOB_ID}_$SLURM_ARRAY_TASK_ID"; return; }
+    echo "error: no epoch or trial has ended in this attempt, so it is not requeued. Raise --time." >&2
+    wait $!
+    exit
+}
+trap at_time_limit USR1
+srun deepshift sweep --out "$out" "$@" --collect false &
 wait $!

@@ -19,6 +19,7 @@ __all__ = [
     "demand",
     "fit",
     "forecast",
+    "load",
     "predict",
     "prepare",
     "sweep",
@@ -31,6 +32,7 @@ _API = {  # imported on first use, as most of them load torch
     "fit": "tasks.fit",
     "assess": "tasks.checkpoints",
     "predict": "tasks.checkpoints",
+    "load": "serving",
     "sweep": "tasks.sweep",
     "classify": "tasks.classify",
     "WCNNClassifier": "classification.estimators",
@@ -44,6 +46,7 @@ _API = {  # imported on first use, as most of them load torch
 if TYPE_CHECKING:
     from deepshift.classification.estimators import WCNNClassifier, WCNNRegressor
     from deepshift.nn.plain import NetworkShape
+    from deepshift.serving import load
     from deepshift.tasks.checkpoints import assess, predict
     from deepshift.tasks.classify import classify
     from deepshift.tasks.compare import compare

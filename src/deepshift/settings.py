@@ -40,6 +40,14 @@ class _Yaml(yaml.SafeLoader):
     }
 
 
+class _Quoting(yaml.SafeDumper):
+    """Quotes the text that either kind of reader would take for something else, such as `1e3`."""
+
+    yaml_implicit_resolvers = (
+        yaml.SafeDumper.yaml_implicit_resolvers | _Yaml.yaml_implicit_resolvers
+    )
+
+
 def as_list(value: Any) -> list[Any]:
     """Read a list setting: nothing, one name, `a,b`, `[a, b]` or a real list."""
     if value is None:
@@ -147,6 +155,10 @@ def read_value(text: str) -> Any:
 
 def read_yaml(text: str) -> Any:
     return yaml.load(text, _Yaml)
+
+
+def write_yaml(value: Any, **options: Any) -> str:
+    return yaml.dump(value, Dumper=_Quoting, sort_keys=False, allow_unicode=True, **options)
 
 
 def as_date(text: Any, flag: str) -> date:

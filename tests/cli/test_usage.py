@@ -1,17 +1,18 @@
 """Help, usage errors and the shipped configs."""
 
 import os
+import re
 import subprocess
 import sys
 from pathlib import Path
 
 import pandas as pd
 import pytest
+import torch
 import yaml
 
 from deepshift.cli import main
 from deepshift.cli.commands import COMMANDS
-from deepshift.cli.outline import outline
 
 CONFIGS = Path(__file__).parents[2] / "configs"
 
@@ -27,9 +28,9 @@ def printed_config(capsys, line):
     return yaml.safe_load(capsys.readouterr().out)
 
 
-def test_help_and_usage_errors_load_no_heavy_library():
-    lines = [["--help"], ["nonsense"], ["predict"], ["fit", "--horizon", "x"], ["configs"]]
-    mistakes = (["--help"], ["--colour", "red"], ["nowhere.csv"], ["--config", "nowhere.yaml"])
+def test_top_level_help_and_usage_errors_load_no_heavy_library():
+    lines = [["--help"], ["nonsense"], ["predict"], ["sweep"], ["configs"]]
+    mistakes = (["nowhere.csv"], ["--config", "nowhere.yaml"])
     lines += [[command, *rest] for command in COMMANDS for rest in mistakes]
     script = f"""
 import sys
@@ -45,7 +46,52 @@ assert not {{"numpy", "pandas", "torch", "jsonargparse"}} & set(sys.modules)
 def test_help_lists_just_the_settings_that_the_parser_takes(capsys, command):
     config = printed_config(capsys, command)
     flags = {f"--data.{name}" for name in config.pop("data")} | {f"--{name}" for name in config}
-    assert set(outline(command)) == flags | {"--config", "--print_config"}
+    assert main([command, "--help"]) == 0
+    listed = set(re.findall(r"^  (--[\w.]+)", capsys.readouterr().out, re.MULTILINE))
+    listed = {flag for flag in listed if not flag.startswith("--model.")}
+    assert listed - {"--seed_everything"} == flags | {"--config", "--print_config"}
+
+
+def test_fit_shows_the_chosen_networks_settings_with_their_docs(capsys):
+    assert main(["fit", "--model", "mlp", "--help"]) == 0
+    shown = capsys.readouterr().out
+    assert re.search(r"--model.hidden +Units a layer", shown) and "--model.heads" not in shown
+    assert re.search(r"--model.patience +Epochs without", shown)
+    with pytest.raises(SystemExit):
+        main(["fit", "--config", "tft", "--model.lr", "1e-5", "--print_config"])
+    Path("c.yaml").write_text(text := capsys.readouterr().out)
+    assert re.search(r"\n  heads: 2  # \w", text) and "\n  lr: 1.0e-05  # AdamW" in text
+    assert printed_config(capsys, "fit --config c.yaml") == yaml.safe_load(text)
+
+
+@pytest.mark.parametrize(
+    "name",
+    ["# of Guests", "no", "1e3", "12:30", "a: b", "NULL", "~", "007", "2024", "true", "1.50"],
+)
+def test_a_column_is_found_by_the_name_typed_and_again_from_the_runs_config(name):
+    days = pd.date_range("2024-01-01", periods=9)
+    pd.DataFrame({"date": days, "sales": 900, name: 3}).to_csv("s.csv", index=False)
+    assert main(["prepare", "s.csv", "--data.value", name, "--out", "a"]) == 0
+    assert main(["prepare", "--config", "a/config.yaml", "--out", "b"]) == 0
+    assert [pd.read_csv(f"{run}/sales.csv")["sales"].sum() for run in "ab"] == [27, 27]
+
+
+def test_values_inside_a_section_keep_their_spelling(capsys):
+    line = "sweep --data.exclude.Store 007 --wandb 1e3 --search.model.lr 1e-3,1 --model.a -2"
+    config = printed_config(capsys, line)
+    assert (config["data"]["exclude"], config["wandb"]) == ({"Store": "007"}, {"project": "1e3"})
+    assert (config["search"], config["model"]) == ({"model.lr": [0.001, 1]}, {"a": -2})
+
+
+@pytest.mark.parametrize("command", ["predict", "validate", "test"])
+def test_a_flag_at_its_default_overrides_the_run_and_a_seed_does_no_harm(commands, command):
+    line = [command, "--out", "a", "--data.day_start", "04:00", "--seed_everything", "1"]
+    stored = torch.load(commands.finished("fit") / "model.ckpt")
+    stored["data"] |= {"day_start": "06:00", "country": "US"}
+    torch.save(stored, "b.ckpt")
+    assert main([*line, "--ckpt_path", "b.ckpt", "--data.country", "null"]) == 0
+    data = yaml.safe_load(Path("a/config.yaml").read_text())["data"]
+    assert (data["day_start"], data["country"]) == ("04:00", None)
 
 
 @pytest.mark.parametrize(
@@ -54,6 +100,8 @@ def test_help_lists_just_the_settings_that_the_parser_takes(capsys, command):
         ("forcast", 'Did you mean "forecast"'),
         ("forecast --country US", 'Did you mean "--data.country"'),
         ("compare --horizn 3", 'Did you mean "--horizon"'),
+        ("fit --horizon x", 'takes a whole number, not "x"'),
+        ("prepare --data.valu x", 'Did you mean "--data.value"'),
         ("classify --target sales", "needs FILE"),
         ("fit --config nowhere.yaml", "gru-plus"),
     ],

@@ -8,8 +8,9 @@ import pytest
 from panels import corrupted, panel_of, rich_panel, weekly_sales
 
 from deepshift.comparator.baselines import Baseline
-from deepshift.data.days.panel import take_days
+from deepshift.data.days.panel import Status, take_days
 from deepshift.errors import UserError
+from deepshift.models.auto import Auto
 from deepshift.models.registry import MODELS, NETWORKS, build
 from deepshift.models.saved import load_model, save_model
 from deepshift.runs.folder import FORMAT
@@ -90,6 +91,17 @@ class TestEveryModel:
 
     def test_same_seed_same_result_whatever_follows_the_origin(self, case):
         assert_no_look_ahead(fitted(case), make(case))
+
+    def test_a_new_stores_forecast_is_its_own_whoever_else_is_in_the_request(self, case):
+        model, sales = fitted(case), rich_panel()
+        if isinstance(model, Auto):
+            pytest.skip("it learns from what all the stores have just sold")
+        sales.status[0, : ORIGIN - 4] = Status.MISSING
+        for values in (sales.sales, *(c.values for c in (sales.known | sales.past).values())):
+            values[0, : ORIGIN - 4] = np.nan
+        alone = model.predict(sales.select(slice(1)).since(ORIGIN - 4), np.array([4]))
+        among = model.predict(sales, np.array([ORIGIN]))
+        np.testing.assert_allclose(alone.quantiles[0], among.quantiles[0], rtol=1e-4)
 
     def test_forecasts_the_same_after_saving_and_loading(self, case, tmp_path):
         model = fitted(case)

@@ -168,6 +168,27 @@ def test_a_trial_that_keeps_killing_its_worker_fails_and_the_sweep_goes_on(tmp_p
     assert "memory" in trials["error"][1]
 
 
+@needs_fork
+@pytest.mark.skipif(sys.platform != "linux", reason="workers are forked only on Linux")
+def test_a_worker_whose_gpu_is_spoiled_is_replaced_and_no_trial_fails(tmp_path, monkeypatch):
+    def fail_in_the_first_process(rates):
+        if not (first := tmp_path / "first").exists():
+            first.write_text(str(os.getpid()))
+        if first.read_text() == str(os.getpid()):
+            raise RuntimeError("CUDA error: an illegal memory access was encountered")
+
+    monkeypatch.setattr(pool, "cores", lambda: 1)
+    before_training(monkeypatch, fail_in_the_first_process)
+    trials = swept(tmp_path / "sweep", workers=1, trials=2, group=1).trials
+    assert trials[["state", "attempts"]].to_numpy().tolist() == [["complete", 2], ["complete", 1]]
+
+
+def test_a_journal_of_a_newer_format_is_refused(tmp_path):
+    Journal(tmp_path).study.set_user_attr("sweep", {"format": 99, "identity": {}})
+    with pytest.raises(UserError, match="Upgrade"):
+        swept(tmp_path, overwrite=True)
+
+
 def test_a_fresh_worker_process_scores_as_this_one_does(unbroken, tmp_path, monkeypatch):
     monkeypatch.setattr(pool, "_can_fork", lambda *_: False)
     np.testing.assert_allclose(swept(tmp_path, workers=1).trials["mae"], unbroken["mae"], rtol=1e-4)

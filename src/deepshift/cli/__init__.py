@@ -9,12 +9,11 @@ from importlib import import_module
 from types import ModuleType
 
 from deepshift import __version__
-from deepshift.cli import configs, outline
-from deepshift.cli.commands import COMMANDS, FILE
+from deepshift.cli import configs
+from deepshift.cli.commands import COMMANDS, usage
+from deepshift.cli.request import Request
 from deepshift.errors import UserError
-from deepshift.settings import existing, paths_of, suggestion
-
-NAMED = {"--model": "name", "--wandb": "project"}  # sections, and what a bare word sets in each
+from deepshift.settings import signature, suggestion
 
 
 def main(argv: list[str] | None = None) -> int:
@@ -46,13 +45,32 @@ def _run(command: str, args: list[str]) -> None:
     elif command not in COMMANDS:
         hint = suggestion(command, [*COMMANDS, "configs"])
         raise UserError(f'There is no command "{command}".{hint}\n\n{_usage()}')
-    elif {"-h", "--help"} & {*args}:
-        print(outline.help_text(command))
     else:
-        flags = _as_flags(command, args)
-        outline.check(command, flags)
-        module = _imported(f"deepshift.cli.{COMMANDS[command].module}")
-        module.run(command, [f"{flag}={value}" for flag, value in flags])
+        _perform(Request.of(command, args))
+
+
+def _perform(request: Request) -> None:
+    from deepshift.cli.arguments import arguments
+    from deepshift.runs.ownership import also_reading
+
+    about = COMMANDS[request.command]
+    module, _, name = about.task.partition(":")
+    task = getattr(_imported(f"deepshift.tasks.{module}"), name)
+    cli = _imported("deepshift.cli.trainer").TrainerCLI(request) if about.lightning else None
+    given = arguments(task, request) | about.fixed
+    if cli:
+        given = cli.added_to(given, with_defaults=request.wants == "print_config")
+    if request.wants == "help":
+        print(_imported("deepshift.cli.help").help_text(request.command, task, given))
+    elif request.wants == "print_config":
+        print(_imported("deepshift.cli.help").config_text(request.command, task, given), flush=True)
+        raise SystemExit(0)
+    else:
+        if "progress" in signature(task).parameters:
+            given["progress"] = (given.get("trainer") or {}).get("enable_progress_bar") is not False
+        with also_reading(*request.configs):
+            result = task(**given)
+        _imported(f"deepshift.cli.{about.module}").show(result)
 
 
 def _imported(name: str) -> ModuleType:
@@ -86,32 +104,5 @@ def _usage() -> str:
     summaries = {name: command.summary for name, command in COMMANDS.items()}
     summaries["configs"] = configs.SUMMARY
     lines = [f"  {name:<9} {summary}" for name, summary in summaries.items()]
-    head = "usage: deepshift COMMAND [FILE ...] [--config YAML] [--SETTING VALUE ...]\n"
+    head = f"{usage('COMMAND')}\n"
     return "\n".join([head, *lines, "\n`deepshift COMMAND --help` lists a command's settings."])
-
-
-def _as_flags(command: str, args: list[str]) -> list[tuple[str, str]]:
-    """Spell out the shorthands, and put `--config` first so that every flag overrides it."""
-    first, files, flags = [], [], []
-    queue = list(args)
-    while queue:
-        arg = queue.pop(0)
-        name, equals, value = arg.partition("=")
-        if not arg.startswith("-"):
-            files.append(arg)
-            continue
-        if not equals and name != "--print_config":  # a flag alone, as --overwrite, is a switch
-            alone = not queue or queue[0].startswith("--")
-            alone |= name == "--overwrite" and queue[:1] not in (["true"], ["false"])
-            value = "true" if alone else queue.pop(0)
-        if name in ("-c", "--config"):
-            first.append(("--config", configs.find(value, command)))
-        elif name in NAMED and not value.startswith("{") and value not in ("true", "false"):
-            flags.append((f"{name}.{NAMED[name]}", value))
-        else:
-            flags.append((name, value))
-    if len(files) > 1:
-        first.append((FILE, repr([str(existing(path)) for path in paths_of(files)])))
-    elif files:
-        first.append((FILE, files[0]))
-    return first + flags

@@ -1,12 +1,10 @@
 """`deepshift classify`."""
 
 from deepshift.cli import terminal
-from deepshift.cli.parser import call
-from deepshift.tasks.classify import classify
+from deepshift.tasks.classify import Classification
 
 
-def run(command: str, args: list[str]) -> None:
-    result = call(classify, command, args)
+def show(result: Classification) -> None:
     terminal.notes(result.notes)
     if result.examples and result.validation:
         question = result.examples.question

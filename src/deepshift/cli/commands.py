@@ -1,65 +1,75 @@
-"""The commands, and where each one's task and settings are written."""
+"""The commands. A command's settings are its task's parameters, and their help its docstring."""
 
-from typing import NamedTuple
-
-FILE, CHECKPOINT = "--data.path", "--ckpt_path"
+from typing import Any, NamedTuple
 
 
 class Command(NamedTuple):
-    module: str  # of this package, whose `run` parses the flags and prints the result
-    task: str
+    module: str  # of this package, whose `show` prints the result
+    task: str  # in deepshift.tasks
     summary: str
-    data: str = "data.settings:DataSettings"
-    needs: tuple[str, ...] = ()  # one of these flags, unless a config is given
+    needs: tuple[str, ...] = ()  # one of these settings
+    model: str | None = None  # whose settings its help lists, unless another is named
+    fixed: dict[str, Any] = {}  # noqa: RUF012
+
+    @property
+    def lightning(self) -> bool:
+        return self.module == "networks"
+
+
+def usage(command: str) -> str:
+    return f"usage: deepshift {command} [FILE ...] [--config YAML] [--SETTING VALUE ...]"
 
 
 COMMANDS = {
     "forecast": Command(
         "forecast",
-        "tasks.forecast:forecast",
+        "forecast:forecast",
         "forecast the coming week's sales and staff, with a report",
+        model="auto",
     ),
     "prepare": Command(
-        "prepare", "tasks.prepare:prepare", "read point-of-sale exports into sales by shift and day"
+        "prepare", "prepare:prepare", "read point-of-sale exports into sales by shift and day"
     ),
-    "compare": Command("compare", "tasks.compare:compare", "backtest models side by side"),
-    "fit": Command("networks", "tasks.fit:fit", "train a network and forecast the coming days"),
+    "compare": Command("compare", "compare:compare", "backtest models side by side"),
+    "fit": Command(
+        "networks", "fit:fit", "train a network and forecast the coming days", model="tft"
+    ),
     "validate": Command(
         "networks",
-        "tasks.checkpoints:assess",
+        "checkpoints:assess",
         "score a checkpoint on its validation days",
-        needs=(CHECKPOINT,),
+        needs=("ckpt_path",),
+        fixed={"span": "validation"},
     ),
     "test": Command(
         "networks",
-        "tasks.checkpoints:assess",
+        "checkpoints:assess",
         "score a checkpoint on the days after its training",
-        needs=(CHECKPOINT,),
+        needs=("ckpt_path",),
     ),
     "predict": Command(
         "networks",
-        "tasks.checkpoints:predict",
+        "checkpoints:predict",
         "forecast the coming days from a checkpoint",
-        needs=(CHECKPOINT,),
+        needs=("ckpt_path",),
     ),
     "sweep": Command(
         "sweep",
-        "tasks.sweep:sweep",
+        "sweep:sweep",
         "search for the settings that forecast best",
-        needs=("--search",),
+        needs=("search",),
+        model="tft",
     ),
     "classify": Command(
         "classify",
-        "tasks.classify:classify",
+        "classify:classify",
         "predict a class, such as a store's sales under each promotion",
-        "classification.reading:TableSettings",
-        needs=(FILE,),
+        needs=("data.path",),
     ),
     "demand": Command(
         "demand",
-        "tasks.demand:demand",
+        "demand:demand",
         "predict weekly demand for competing offers, and what price to ask",
-        "market.settings:MarketSettings",
-        needs=(FILE, "--run"),
+        needs=("data.path", "run"),
     ),
 }

@@ -3,14 +3,12 @@
 import pandas as pd
 
 from deepshift.cli import terminal
-from deepshift.cli.parser import call
 from deepshift.market.study import TITLES
 from deepshift.report.demand import outlook, overview
-from deepshift.tasks.demand import demand
+from deepshift.tasks.demand import Demand
 
 
-def run(command: str, args: list[str]) -> None:
-    result = call(demand, command, args)
+def show(result: Demand) -> None:
     _facts(result.facts)
     if result.replication:
         for number, table in result.replication.tables.groupby("table"):

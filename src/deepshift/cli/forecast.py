@@ -3,13 +3,11 @@
 from dataclasses import replace
 
 from deepshift.cli import terminal
-from deepshift.cli.parser import call
 from deepshift.report.forecast_grid import as_table
-from deepshift.tasks.forecast import forecast
+from deepshift.tasks.forecast import Result
 
 
-def run(command: str, args: list[str]) -> None:
-    result = call(forecast, command, args)
+def show(result: Result) -> None:
     reading = result.plan.reading
     print(replace(reading, notes=result.notes).summary())
     title = "Forecast of simulated sales" if reading.panel.simulated else "Forecast"

@@ -1,10 +1,8 @@
 """`deepshift prepare`."""
 
-from deepshift.cli.parser import call
-from deepshift.tasks.prepare import prepare
+from deepshift.tasks.prepare import Prepared
 
 
-def run(command: str, args: list[str]) -> None:
-    result = call(prepare, command, args)
+def show(result: Prepared) -> None:
     print(result.reading.summary())
     print(f"\nWrote sales.csv, config.yaml and report.html to {result.folder}")

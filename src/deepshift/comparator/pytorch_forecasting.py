@@ -90,7 +90,7 @@ class Forecasting(Configured):
 
         layout, context = self.layout, self.options.context
         level = recent_level(panel.sales, layout.typical)
-        features, target = layout.features(panel), layout.aim(panel, level)
+        target = layout.aim(panel, level)
         shares = (target.values / level[:, :-1]).clip(-10, 10)
         usual = float(layout.target == "actual")
         filled = history.first_of(shares, history.last(shares, 7)[:, :-7], usual)
@@ -102,13 +102,12 @@ class Forecasting(Configured):
             "share": np.pad(filled, padding, constant_values=usual).ravel(),
             "weight": np.pad(~np.isnan(shares), padding).ravel().astype(np.float32),
         }
+        features = layout.features(panel.since(-context))  # those days have a calendar too
         known = layout.encode(features, "known")
         dated = [[v[features.region] for v in kind] for kind in layout.encode(features, "dated")]
         reals = {f"real{i}": v for i, v in enumerate(known[0] + dated[0])}
         codes = {f"code{i}": v.astype(str) for i, v in enumerate(known[1] + dated[1])}
-        columns |= {
-            name: values[:, days.clip(min=0)].ravel() for name, values in (reals | codes).items()
-        }
+        columns |= {name: values.ravel() for name, values in (reals | codes).items()}
         labels = pd.Series(np.arange(layout.columns.categories).astype(str))
         data = TimeSeriesDataSet(
             pd.DataFrame(columns),

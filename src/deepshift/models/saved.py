@@ -61,7 +61,8 @@ def load_model(source: str | Path) -> Saved[Any]:
     if not path.is_file():
         raise UserError(f"{path} does not exist. Name a run's folder or its {MODEL_FILE}.")
     try:
-        state = migrated(torch.load(path, map_location="cpu", weights_only=True), path)
+        state = torch.load(path, map_location="cpu", weights_only=True)
+        state = migrated(_with_validation_days(state, path), path)
         return Saved(
             path,
             build(state["model"]).restore(_revived(state)),
@@ -75,6 +76,15 @@ def load_model(source: str | Path) -> Saved[Any]:
         raise
     except Exception as error:  # a damaged file fails in many ways
         raise UserError(f"{path} is damaged, or is not a deepshift checkpoint.") from error
+
+
+def _with_validation_days(state: dict[str, Any], path: Path) -> dict[str, Any]:
+    """In format 1, a fit without a refit had a `last_day` before the days that it stopped on."""
+    recent = path.with_name("recent.parquet")
+    unrefitted = state.get("format") == 1 and state["model"].get("refit") is False
+    if unrefitted and recent.exists() and read_manifest(path.parent).get("command") == "fit":
+        state["last_day"] = max(state["last_day"], f"{pd.read_parquet(recent)['date'].max():%F}")
+    return state
 
 
 def _stored(value: Any) -> Any:

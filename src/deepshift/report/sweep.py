@@ -8,14 +8,16 @@ from matplotlib.ticker import MaxNLocator, NullFormatter
 
 from deepshift.report.charts import COLOURS, chart, to_svg
 from deepshift.report.page import Page
-from deepshift.sweeping.plan import Plan
+from deepshift.sweeping.plan import SweepPlan
 from deepshift.sweeping.results import Winner, importance
 
 BEST_SHOWN = 10
 FIGURES_A_ROW = 3
 
 
-def sweep_page(plan: Plan, trials: pd.DataFrame, winners: list[Winner], notes: list[str]) -> Page:
+def sweep_page(
+    plan: SweepPlan, trials: pd.DataFrame, winners: list[Winner], notes: list[str]
+) -> Page:
     page = Page("Settings searched", f"{tally(trials)}; {plan.sampler} search").notes(notes)
     for winner in winners:
         rows = trials.loc[[trial.number for trial in winner.rivals]]
@@ -41,7 +43,7 @@ def tally(trials: pd.DataFrame) -> str:
     return f"{len(trials)} trials: {counts}"
 
 
-def conclusion(plan: Plan, winner: Winner) -> str:
+def conclusion(plan: SweepPlan, winner: Winner) -> str:
     setup = plan.setup(winner.trial.params)
     panel, first = setup.span.panel, setup.span.origins[0]
     return (
@@ -50,7 +52,7 @@ def conclusion(plan: Plan, winner: Winner) -> str:
     )
 
 
-def best_rows(plan: Plan, trials: pd.DataFrame, winner: Winner) -> pd.DataFrame:
+def best_rows(plan: SweepPlan, trials: pd.DataFrame, winner: Winner) -> pd.DataFrame:
     rows = trials.loc[[trial.number for trial in winner.rivals]]
     return rows.nsmallest(BEST_SHOWN, plan.metric)[["trial", plan.metric, *plan.space.search]]
 
@@ -78,7 +80,7 @@ def _history(rows: pd.DataFrame, metric: str) -> Markup:
     return to_svg(figure)
 
 
-def _by_setting(plan: Plan, rows: pd.DataFrame) -> Markup:
+def _by_setting(plan: SweepPlan, rows: pd.DataFrame) -> Markup:
     search, errors = plan.space.search, rows[plan.metric]
     lines = -(-len(search) // FIGURES_A_ROW)
     with chart(height=2.2 * lines) as figure:

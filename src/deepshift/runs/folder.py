@@ -14,13 +14,13 @@ from itertools import chain, count
 from pathlib import Path
 from typing import Any
 
-import yaml
 from filelock import FileLock, Timeout
 
 from deepshift import __version__
 from deepshift.errors import UserError
 from deepshift.runs.files import atomic, write_json, write_text
 from deepshift.runs.ownership import digest, inputs_in, is_read, unchanged
+from deepshift.settings import write_yaml
 
 FORMAT = 2  # of run folders and checkpoints; raise it only with a step in `migrations`
 MANIFEST = "run.json"
@@ -58,7 +58,7 @@ def plain(value: Any) -> Any:
 
 
 def as_yaml(config: dict[str, Any]) -> str:
-    return yaml.safe_dump(plain(config), sort_keys=False, allow_unicode=True)
+    return write_yaml(plain(config))
 
 
 @contextmanager

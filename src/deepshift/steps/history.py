@@ -13,6 +13,7 @@ from deepshift.data.days.closures import INACTIVE_AFTER
 from deepshift.data.given import FRAME, Data, Source, given_settings, read
 from deepshift.data.reading import Reading
 from deepshift.errors import UserError
+from deepshift.features.targets import LEVEL_DAYS
 from deepshift.models.saved import Saved
 from deepshift.planning.plan import SHORT_HISTORY
 from deepshift.planning.rows import first_of_store
@@ -39,6 +40,9 @@ def read_with_history(
     fresh = read(source, data, stored)
     if not stored.get("path") or fresh.settings.start != stored.get("start"):
         return fresh  # the run was simulated, or the user has said where the history starts
+    early = max(fresh.panel.day(saved.last_day) - SHORT_HISTORY + 1, 0)
+    if (fresh.panel.sales[:, :early] > 0).any(axis=1).all():  # the usual case, and quick to see
+        return fresh
     now = recent_sales(fresh, fresh.panel.days)
     firsts = now.groupby("store")["date"].min()
     if not (firsts > saved.last_day - pd.Timedelta(days=SHORT_HISTORY)).any():
@@ -46,6 +50,11 @@ def read_with_history(
     try:
         before = pd.read_parquet(saved.path.parent / RECENT_FILE, columns=list(now))
     except (OSError, ValueError):  # a checkpoint by itself, with nothing to check against
+        if fresh.panel.day(saved.last_day) + 1 < fresh.panel.days < LEVEL_DAYS:
+            raise UserError(
+                f"These sales cover only {fresh.panel.days} days. Give the history before them "
+                f"too. To forecast from these days alone, add --data.start {fresh.panel.start:%F}."
+            ) from None
         return fresh
     cut = _cut_off(before, now[now["store"].isin(before["store"])])
     if cut.empty:

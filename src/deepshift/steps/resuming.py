@@ -13,6 +13,7 @@ from deepshift.models.saved import Saved, load_model
 from deepshift.runs.changes import changes, sales_identity
 from deepshift.settings import defaults
 from deepshift.training.architectures import architecture
+from deepshift.training.recipe import complete
 
 SHAPING = ("name", "members", "target", "features", "select", "context", "quantiles")
 DECISIVE = ("devices", "num_nodes", "precision", "max_epochs", "max_steps", "limit_train_batches")
@@ -69,6 +70,7 @@ def decisive(trainer: Mapping[str, Any]) -> dict[str, Any]:
 
 def _stored_identity(checkpoint: Path) -> dict[str, Any]:
     try:
-        return dict(torch.load(checkpoint, map_location="cpu", weights_only=True)["identity"])
+        stored = dict(torch.load(checkpoint, map_location="cpu", weights_only=True)["identity"])
+        return stored | {"model": complete(stored["model"])}  # with settings added since
     except Exception as error:  # a damaged file fails in many ways
         raise UserError(f"{checkpoint} is no point to resume from. Delete it.") from error

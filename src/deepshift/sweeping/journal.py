@@ -20,9 +20,10 @@ from optuna.storages.journal import JournalFileBackend, JournalStorage
 from optuna.trial import FrozenTrial, TrialState, create_trial
 
 from deepshift.errors import UserError
+from deepshift.models.registry import build
 from deepshift.runs.changes import changes
-from deepshift.runs.folder import plain
-from deepshift.sweeping.plan import Plan
+from deepshift.runs.folder import FORMAT, check_format, plain
+from deepshift.sweeping.plan import SweepPlan
 from deepshift.sweeping.sampling import next_group
 
 JOURNAL = "journal.log"
@@ -65,7 +66,7 @@ class Journal:
         """Start the sweep, or go on with it if it is the same. Returns a name unique to it."""
         with self.lock:
             own = self.study.user_attrs.get("sweep")
-            if own and (changed := changes(own["identity"], identity)):
+            if own and (changed := changes(self._identity(own), identity)):
                 if not overwrite:
                     raise UserError(
                         f"{self.folder} holds another sweep: {changed}. Put that back to go on, "
@@ -77,19 +78,27 @@ class Journal:
                 self._open()
                 own = None
             if not own:
-                own = {"identity": plain(identity), "name": secrets.token_hex(6)}
+                own = {"format": FORMAT, "identity": plain(identity), "name": secrets.token_hex(6)}
                 self.study.set_user_attr("sweep", own)
             return own["name"]
+
+    def _identity(self, own: dict[str, Any]) -> dict[str, Any]:
+        """In today's terms: a model's newer settings are at their defaults."""
+        version, identity = own.get("format", 1), own["identity"]
+        check_format(version, self.folder / JOURNAL)
+        if version < FORMAT and "model.name" not in identity["search"]:
+            return identity | {"model": build(identity["model"]).settings}
+        return identity
 
     def trials(self) -> list[FrozenTrial]:
         return self.study.get_trials(deepcopy=False)
 
-    def is_done(self, plan: Plan) -> bool:
+    def is_done(self, plan: SweepPlan) -> bool:
         trials = self.trials()
         return len(trials) >= plan.trials and all(trial.state.is_finished() for trial in trials)
 
     @contextmanager
-    def claim(self, plan: Plan) -> Iterator[list[FrozenTrial]]:
+    def claim(self, plan: SweepPlan) -> Iterator[list[FrozenTrial]]:
         """The unfinished trials of a dead worker's group, or else a new group, or else none."""
         with self.lock:
             group = next((g for g in self._open_groups() if self._take(g)), None)
@@ -154,7 +163,7 @@ class Journal:
                 groups.setdefault(trial.user_attrs["group"], []).append(trial)
         return groups
 
-    def _add(self, plan: Plan, earlier: list[FrozenTrial]) -> None:
+    def _add(self, plan: SweepPlan, earlier: list[FrozenTrial]) -> None:
         """A group goes by its first trial's number."""
         shared: dict[str, Any] = {"distributions": plan.space.distributions}
         shared |= {"state": TrialState.RUNNING, "user_attrs": {"group": len(earlier)}}

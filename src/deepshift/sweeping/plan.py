@@ -66,7 +66,7 @@ class Setup:
 
 
 @dataclass(frozen=True)
-class Plan:
+class SweepPlan:
     space: Space
     spans: dict[str, Span]  # by `variant`
     model: dict[str, Any]

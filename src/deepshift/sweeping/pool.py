@@ -19,10 +19,11 @@ from threadpoolctl import threadpool_limits
 from deepshift.errors import UserError
 from deepshift.models.registry import NETWORKS
 from deepshift.sweeping.journal import Journal
-from deepshift.sweeping.plan import Plan
-from deepshift.sweeping.worker import POLL_SECONDS, Worker, new_name
+from deepshift.sweeping.plan import SweepPlan
+from deepshift.sweeping.worker import POLL_SECONDS, GpuSpoiled, Worker, new_name
 
 MOST_IDLE_CRASHES = 5  # of workers that had not begun a trial
+REPLACE_ME = 75  # a worker's exit status; EX_TEMPFAIL
 THREAD_LIMITS = ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS")
 
 
@@ -58,9 +59,9 @@ def run_pool(worker: Worker, journal: Journal, tick: Callable[[], None]) -> None
             tick()
             for process in [process for process in pool if not process.is_alive()]:
                 pool.remove(process)
-                if process.exitcode > 0:
+                if process.exitcode > 0 and process.exitcode != REPLACE_ME:
                     raise UserError("A worker stopped with the error above. Run again to go on.")
-                if process.exitcode < 0:
+                if process.exitcode:
                     if process.exitcode != -signal.SIGTERM:
                         journal.note_crash(process.name)
                     begun = (trial.user_attrs.get("workers", []) for trial in journal.trials())
@@ -92,7 +93,7 @@ def _start(worker: Worker, environment: dict[str, str]) -> Any:
     return process
 
 
-def _can_fork(plan: Plan, environment: dict[str, str]) -> bool:
+def _can_fork(plan: SweepPlan, environment: dict[str, str]) -> bool:
     """A fork saves seconds of imports, but neither CUDA nor a thread pool survives it."""
     names = plan.space.search.get("model.name", [plan.model["name"]])
     one_thread = environment["OMP_NUM_THREADS"] == "1" and set(names) <= set(NETWORKS)
@@ -118,5 +119,8 @@ def _work(worker: Worker, name: str, parent: int) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent answers Ctrl-C
     try:
         worker.run(name)
+    except GpuSpoiled as error:
+        print(f"A worker is replaced after {error.__cause__!r}", file=sys.stderr, flush=True)
+        os._exit(REPLACE_ME)  # CUDA's own clean-up may hang now
     except (UserError, OSError) as error:
         sys.exit(f"error: {error}")

@@ -9,7 +9,7 @@ import pandas as pd
 from optuna.trial import FrozenTrial, TrialState
 
 from deepshift.models.registry import build
-from deepshift.sweeping.plan import METRICS, Plan, section
+from deepshift.sweeping.plan import METRICS, SweepPlan, section
 
 STATES = {TrialState.COMPLETE: "complete", TrialState.PRUNED: "pruned", TrialState.FAIL: "failed"}
 FEWEST_FOR_IMPORTANCE = 4
@@ -26,7 +26,7 @@ class Winner:
     trainer: dict[str, Any]  # the searched trainer settings, which only fit takes
 
 
-def trials_table(plan: Plan, trials: list[FrozenTrial]) -> pd.DataFrame:
+def trials_table(plan: SweepPlan, trials: list[FrozenTrial]) -> pd.DataFrame:
     rows = [
         {"trial": trial.number, "state": STATES.get(trial.state, "running")}
         | trial.params
@@ -44,7 +44,7 @@ def trials_table(plan: Plan, trials: list[FrozenTrial]) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=["trial", "state", *plan.space.search, *metrics, *course])
 
 
-def winners(plan: Plan, trials: list[FrozenTrial]) -> list[Winner]:
+def winners(plan: SweepPlan, trials: list[FrozenTrial]) -> list[Winner]:
     """One for each horizon and set of sales. That for the config's own horizon comes first."""
     contests: dict[tuple[int, str], list[FrozenTrial]] = {}
     for trial in trials:
@@ -56,7 +56,7 @@ def winners(plan: Plan, trials: list[FrozenTrial]) -> list[Winner]:
     return [_winner(plan, file, contests[q]) for file, q in zip(files, order, strict=False)]
 
 
-def _winner(plan: Plan, file: str, rivals: list[FrozenTrial]) -> Winner:
+def _winner(plan: SweepPlan, file: str, rivals: list[FrozenTrial]) -> Winner:
     best = min(rivals, key=lambda trial: trial.values[0])
     setup = plan.setup(best.params)
     config = {

@@ -10,7 +10,7 @@ from optuna.samplers import RandomSampler, TPESampler
 from optuna.trial import FrozenTrial
 
 from deepshift.models.registry import build
-from deepshift.sweeping.plan import Plan, section
+from deepshift.sweeping.plan import SweepPlan, section
 from deepshift.sweeping.space import PER_MEMBER, Params
 
 TRIALS_A_SHAPE = 4  # more would leave too few trials for other architectures
@@ -18,7 +18,7 @@ RANDOM_DRAWS = 10  # before TPE takes over
 TPE_ROUNDS = 4  # at least, as it learns only between groups
 
 
-def next_group(plan: Plan, earlier: list[FrozenTrial]) -> list[Params]:
+def next_group(plan: SweepPlan, earlier: list[FrozenTrial]) -> list[Params]:
     """It depends on the plan and the earlier trials alone, and not on which worker asks."""
     candidates = _grid(plan, len(earlier)) if plan.sampler == "grid" else _sampled(plan, earlier)
     first = next(candidates)
@@ -31,7 +31,7 @@ def _shape(params: Params) -> Params:
     return {key: value for key, value in params.items() if key not in PER_MEMBER}
 
 
-def _size(plan: Plan, first: Params) -> int:
+def _size(plan: SweepPlan, first: Params) -> int:
     members = build(plan.setup(first).model).joint_members(section(first, "model"))
     if members is None or _shape(first) == first:
         return 1
@@ -44,11 +44,11 @@ def _size(plan: Plan, first: Params) -> int:
     return max(size, 1)
 
 
-def _grid(plan: Plan, start: int) -> Iterator[Params]:
+def _grid(plan: SweepPlan, start: int) -> Iterator[Params]:
     return map(plan.space.grid_point, range(start, plan.trials))
 
 
-def _sampled(plan: Plan, earlier: list[FrozenTrial]) -> Iterator[Params]:
+def _sampled(plan: SweepPlan, earlier: list[FrozenTrial]) -> Iterator[Params]:
     """Drawn in a copy of the study, so that a kill leaves no half-drawn trial in the journal."""
     seed = int(np.random.SeedSequence([plan.seed, len(earlier)]).generate_state(1)[0])
     learns, opening = plan.sampler == "tpe", RANDOM_DRAWS

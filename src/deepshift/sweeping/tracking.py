@@ -13,7 +13,7 @@ from deepshift.data.days.panel import Panel
 from deepshift.models.registry import build
 from deepshift.runs.tracking import Tracker, Tracking
 from deepshift.sweeping.journal import Outcome
-from deepshift.sweeping.plan import Plan
+from deepshift.sweeping.plan import SweepPlan
 from deepshift.sweeping.results import STATES
 
 
@@ -22,7 +22,7 @@ class SweepTracking:
     tracking: Tracking
     folder: Path
     name: str  # the journal's, so that a trial that is run again keeps its run
-    plan: Plan
+    plan: SweepPlan
     plot: Callable[[Tracker, Panel, None, pd.DataFrame], None]
 
     def trial(self, trial: FrozenTrial, outcome: Outcome) -> None:

@@ -13,14 +13,18 @@ from optuna.trial import FrozenTrial, TrialState
 from deepshift.errors import UserError
 from deepshift.sweeping.journal import Journal, Outcome
 from deepshift.sweeping.objective import evaluate
-from deepshift.sweeping.plan import Plan
+from deepshift.sweeping.plan import SweepPlan
 from deepshift.sweeping.pruning import below_median
-from deepshift.training.device import on_device
+from deepshift.training.device import UnusableDevice, on_device, spoils_the_gpu
 
 # The kernel kills a process that takes too much memory, but so might a person, once.
 CRASHES_TO_SPLIT, CRASHES_TO_FAIL = 2, 4
-CRASHED = "Its workers kept dying, most likely for lack of memory."
+CRASHED = "Its workers kept dying, most likely for lack of memory or from a CUDA error."
 POLL_SECONDS = 0.25
+
+
+class GpuSpoiled(UserError):
+    """Only a new process can use the GPU again."""
 
 
 def new_name() -> str:
@@ -30,7 +34,7 @@ def new_name() -> str:
 @dataclass(frozen=True)
 class Worker:
     folder: Path
-    plan: Plan
+    plan: SweepPlan
     to_the_end: bool  # wait for other workers' trials, and take over those that they leave
     announce: Callable[[FrozenTrial, Outcome], None] | None = None  # before a result is written
 
@@ -80,9 +84,12 @@ class Worker:
         judge = below_median(journal.study) if self.plan.prunes else None
         try:
             return evaluate([self.plan.setup(trial.params) for trial in trials], judge, checkpoint)
-        except OSError:  # a full disk is not the trial's fault
+        except (OSError, UnusableDevice):  # a full disk or a taken GPU is not the trial's fault
             raise
         except Exception as error:  # whatever one trial does, the others go on
+            if spoils_the_gpu(error):
+                cause = str(error).partition("\n")[0]
+                raise GpuSpoiled(f"The GPU failed: {cause}. Run again to go on.") from error
             reason = error if isinstance(error, UserError) else f"{type(error).__name__}: {error}"
             return [Outcome(TrialState.FAIL, error=str(reason))]
 

@@ -5,20 +5,22 @@ from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
-from deepshift.data.days.panel import Panel
-from deepshift.data.given import Data, Source, read
+from deepshift.data.given import Data, Source
 from deepshift.data.reading import Reading
 from deepshift.errors import UserError
-from deepshift.evaluation.backtest import thinned
-from deepshift.evaluation.forecaster import LEVELS, Forecaster
-from deepshift.evaluation.tables import backtest_table, coming_days, score
+from deepshift.evaluation.tables import coming_days
 from deepshift.models.saved import Saved, load_model
+from deepshift.report.fit import verdict
 from deepshift.runs.files import write_csv
 from deepshift.runs.folder import Run, new_run
+from deepshift.settings import unknown
+from deepshift.steps.history import read_with_history
+from deepshift.steps.scoring import Scored
 from deepshift.training.device import on_device
+
+SPANS = {"validation": "validate", "test": "test"}  # and their commands
 
 
 @dataclass(frozen=True)
@@ -35,6 +37,8 @@ class Assessment:
     span: str  # "validation" or "test"
     rows: pd.DataFrame
     scores: pd.DataFrame
+    leaderboard: pd.DataFrame  # those scores, and `weekday-mean`'s on the same rows
+    notes: list[str]
 
 
 def predict(
@@ -53,7 +57,7 @@ def predict(
         source: A file or a DataFrame of sales. By default those that the model was trained on.
         ckpt_path: A run's folder, or its model.ckpt.
         data: How to read the sales, where that differs from the run.
-        trainer: Settings for lightning.Trainer, of which the accelerator counts here.
+        trainer: Settings for lightning.Trainer, of which accelerator and devices count here.
         device: Where torch computes: auto (a GPU if there is one), cpu, cuda or cuda:N.
         out: The folder for the results. By default a new one under runs/.
         overwrite: Replace a finished run in that folder.
@@ -89,56 +93,45 @@ def assess(
         ckpt_path: A run's folder, or its model.ckpt.
         span: `validation`, or `test`: the days after training, if any follow.
         data: How to read the sales, where that differs from the run.
-        trainer: Settings for lightning.Trainer, of which the accelerator counts here.
+        trainer: Settings for lightning.Trainer, of which accelerator and devices count here.
         device: Where torch computes: auto (a GPU if there is one), cpu, cuda or cuda:N.
         out: The folder for the results. By default a new one under runs/.
         overwrite: Replace a finished run in that folder.
     """
+    if span not in SPANS:
+        raise unknown("span", span, SPANS)
     saved = load_model(ckpt_path)
     with (
         on_device(device, trainer),
-        new_run(
-            "test" if span == "test" else "validate",
-            out,
-            overwrite,
-            reads=(source, data, saved.path),
-        ) as run,
+        new_run(SPANS[span], out, overwrite, reads=(source, data, saved.path)) as run,
     ):
-        rows = None
         if span == "test":
             saved = replace(saved, data=saved.data | {"end": None})
-        reading = _read(run, saved, source, data)
-        panel, seen = reading.panel, reading.panel.day(saved.last_day) + 1
-        if span == "test":
-            rows = rows_from(saved.forecaster, panel, seen)
-        if rows is None:
-            span, rows = "validation", validation_rows(saved.forecaster, panel.until(max(seen, 0)))
-        if rows is None:
+        reading, notes = _read(run, saved, source, data), []
+        panel, model = reading.panel, saved.forecaster
+        scored = Scored.after(model, panel, saved.last_day) if span == "test" else None
+        if not scored:
+            if span == "test":
+                notes.append("No sales follow the training days, so these are the validation days.")
+            seen = panel.until(max(panel.day(saved.last_day) + 1, 0))
+            span, scored = "validation", Scored.on_validation_days(model, seen)
+        if not scored:
             raise UserError(
                 f"The model has seen all of these sales: it was trained up to "
                 f"{saved.last_day:%Y-%m-%d}. Give later ones with --data.path."
             )
-        scores = score(rows, LEVELS)
-        write_csv(run / "backtest.csv", rows)
-        write_csv(run / "scores.csv", scores)
-    return Assessment(run.folder, reading, span, rows, scores)
-
-
-def validation_rows(model: Forecaster, panel: Panel) -> pd.DataFrame | None:
-    earlier = model.before_validation()
-    return earlier and rows_from(earlier[0], panel, panel.day(earlier[1]) + 1)
-
-
-def rows_from(forecaster: Forecaster, panel: Panel, first: int) -> pd.DataFrame | None:
-    """Forecasts from day `first` on beside what happened, if anything is known to have."""
-    origins = np.arange(max(first, 1), panel.days)
-    if not origins.size:
-        return None
-    rows = backtest_table(panel, forecaster.predict(panel, thinned(origins, panel.series)))
-    return None if rows.empty else rows
+        tables = {
+            "backtest": scored.rows,
+            "scores": scored.scores,
+            "leaderboard": scored.leaderboard,
+        }
+        for name, table in tables.items():
+            write_csv(run / f"{name}.csv", table)
+    notes.append(verdict(scored.leaderboard))
+    return Assessment(run.folder, reading, span, *tables.values(), notes)
 
 
 def _read(run: Run, saved: Saved[Any], source: Source, data: Data) -> Reading:
-    reading = read(source, data, saved.data)
+    reading = read_with_history(source, data, saved, saved.data)
     run.write_config({"ckpt_path": saved.path.resolve(), "data": asdict(reading.settings)})
     return reading

@@ -10,22 +10,25 @@ import pandas as pd
 from deepshift.data.given import Data, Source, read
 from deepshift.data.reading import Reading
 from deepshift.errors import UserError
-from deepshift.evaluation.forecaster import LEVELS, Forecaster, check_horizon
-from deepshift.evaluation.tables import coming_days, score
+from deepshift.evaluation.forecaster import Forecaster, check_horizon
+from deepshift.evaluation.tables import coming_days
 from deepshift.models.network import NetworkForecaster
 from deepshift.models.registry import as_settings, build
 from deepshift.models.saved import MODEL_FILE, Saved, describe, save_model
+from deepshift.report.fit import fit_page, still_falling, verdict
 from deepshift.runs.files import write_csv
 from deepshift.runs.folder import RESUME_FILE, Run, new_run
 from deepshift.runs.tracking import Tracking, Wandb, tracked
 from deepshift.steps import resuming
-from deepshift.steps.history import RECENT_FILE, recent_sales
+from deepshift.steps.history import RECENT_FILE, read_with_history, recent_sales
 from deepshift.steps.progress import progress_bars
-from deepshift.tasks.checkpoints import validation_rows
+from deepshift.steps.scoring import Scored
 from deepshift.training.device import on_device
 from deepshift.training.parts import described
 from deepshift.training.ranks import is_first_rank, leave_ranks
 from deepshift.training.stages import Session
+
+NOT_SCORED = "No days were held out to score it on. `deepshift test` scores it on later sales."
 
 
 @dataclass(frozen=True)
@@ -34,7 +37,9 @@ class Fit:
     model: Forecaster
     reading: Reading
     forecast: pd.DataFrame
-    scores: pd.DataFrame | None  # a network's, on the validation days if history has room for any
+    scores: pd.DataFrame | None  # on the validation days, if history has room for any
+    leaderboard: pd.DataFrame | None  # those scores, and `weekday-mean`'s on the same rows
+    notes: list[str]
 
 
 def fit(
@@ -97,7 +102,7 @@ def fit(
             job.train(
                 reading, replace(session, progress=bars, watch=tracker.epoch if tracker else None)
             )
-            result = _write_results(run, job.model, reading, session.facts)
+            result = _write_results(run, job, reading, session.facts)
             if tracker:
                 from deepshift.steps.tracking import track_results  # matplotlib is slow to import
 
@@ -154,7 +159,11 @@ class _Job:
         return str(self.start.path.resolve()) if self.start else None
 
     def read(self, source: Source, data: Data) -> Reading:
-        reading = read(source, data, self.data)
+        reading = (
+            read_with_history(source, data, self.start, self.data or {})
+            if self.start
+            else read(source, data, self.data)
+        )
         reading.panel.require_plan(self.horizon)
         return reading
 
@@ -179,16 +188,26 @@ class _Job:
         leave_ranks()
 
 
-def _write_results(run: Run, model: Forecaster, reading: Reading, facts: dict[str, Any]) -> Fit:
-    panel = reading.panel
-    tables = {"forecast": coming_days(model, panel)} | model.tables(panel)
+def _write_results(run: Run, job: _Job, reading: Reading, facts: dict[str, Any]) -> Fit:
+    model, panel, notes = job.model, reading.panel, []
     facts = {name: value for name, value in facts.items() if name != "identity"}
-    if (rows := validation_rows(model, panel)) is not None:
-        tables["scores"] = score(rows, LEVELS)
     save_model(run / MODEL_FILE, model, facts)
     recent_sales(reading).to_parquet(run / RECENT_FILE)
+    tables = {"forecast": coming_days(model, panel)} | model.tables(panel)
+    scored = (
+        Scored.on_validation_days(model, panel)
+        if model.by_epochs
+        else Scored.by_another_fit(model, panel, job.horizon)
+    )
+    if scored:
+        tables |= {"scores": scored.scores, "leaderboard": scored.leaderboard}
+    notes.append(verdict(scored.leaderboard) if scored else NOT_SCORED)
+    notes += still_falling(tables["metrics"]) if "metrics" in tables else []
     for name, table in tables.items():
         write_csv(run / f"{name}.csv", table)
+    rows, name = scored.both if scored else None, model.settings["name"]
+    fit_page(panel, name, rows, tables, [*notes, *reading.notes]).write(run / "report.html")
     run.facts = {name: facts[name] for name in ("data_hash", "last_day")}
     run.facts["simulated"] = panel.simulated
-    return Fit(run.folder, model, reading, tables["forecast"], tables.get("scores"))
+    scores, board = tables.get("scores"), tables.get("leaderboard")
+    return Fit(run.folder, model, reading, tables["forecast"], scores, board, notes)

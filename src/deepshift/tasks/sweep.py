@@ -22,7 +22,15 @@ from deepshift.steps.progress import progress_bars
 from deepshift.steps.resuming import decisive
 from deepshift.steps.tracking import track_results
 from deepshift.sweeping.journal import Journal
-from deepshift.sweeping.plan import METRICS, SAMPLERS, SCALED_METRICS, Plan, Span, section, variant
+from deepshift.sweeping.plan import (
+    METRICS,
+    SAMPLERS,
+    SCALED_METRICS,
+    Span,
+    SweepPlan,
+    section,
+    variant,
+)
 from deepshift.sweeping.pool import cores, gpus, run_pool
 from deepshift.sweeping.results import Winner, trials_table, winners
 from deepshift.sweeping.space import Space
@@ -38,7 +46,7 @@ MOST_MEMBERS = {"cpu": 16, "cuda": 64}  # in a group; beyond that a step gains l
 @dataclass(frozen=True)
 class Sweep:
     folder: Path
-    plan: Plan
+    plan: SweepPlan
     trials: pd.DataFrame
     winners: list[Winner]  # one for each horizon searched; none if results were not collected
     notes: list[str]
@@ -121,7 +129,7 @@ def sweep(
     metric = metric or deciding_metric(next(iter(spans.values())).panel)
     device = asked_device(device, options)
     devices = gpus(device)
-    plan = Plan(
+    plan = SweepPlan(
         space, spans, settings, horizon, options, sampler, trials, metric, pruning, seed, group,
         most_members=MOST_MEMBERS["cuda" if devices else "cpu"],
         workers=min(len(devices) or cores() if workers is None else workers, trials),
@@ -176,18 +184,18 @@ def _spans(
     return spans, list(dict.fromkeys(notes))
 
 
-def _searching(plan: Plan) -> dict[str, Any]:
+def _searching(plan: SweepPlan) -> dict[str, Any]:
     own = ("model", "horizon", "sampler", "metric", "pruning", "seed")
     return {name: getattr(plan, name) for name in own} | {"search": plan.space.search}
 
 
-def _identity(plan: Plan) -> dict[str, Any]:
+def _identity(plan: SweepPlan) -> dict[str, Any]:
     """All that makes one trial's score comparable with another's."""
     sales = {f"sales {name}".strip(): span.identity for name, span in plan.spans.items()}
     return _searching(plan) | {"trainer": decisive(plan.trainer)} | sales
 
 
-def _config(plan: Plan, data: Data) -> dict[str, Any]:
+def _config(plan: SweepPlan, data: Data) -> dict[str, Any]:
     """Guesses about the sales are filled in, unless the search varies what they rest on."""
     first = next(iter(plan.spans.values())).data
     stored = first if "" in plan.spans else given_settings(data) | {"path": first["path"]}

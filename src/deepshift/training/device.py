@@ -18,6 +18,10 @@ from deepshift.errors import UserError
 _asked: ContextVar[str] = ContextVar("device", default="auto")
 
 
+class UnusableDevice(UserError):
+    """The fault is the machine's, and not that of the work which met it."""
+
+
 @contextmanager
 def on_device(device: str, trainer: Mapping[str, Any] | None = None) -> Iterator[None]:
     """Ask for auto, cpu, cuda or cuda:N. `auto` leaves it to `trainer`, or to an outer request."""
@@ -62,7 +66,9 @@ def _working_gpu(name: str) -> torch.device:
         (ones @ ones).sum().item()
     except (RuntimeError, AssertionError) as error:  # the second, from a build without CUDA
         cause = str(error).partition("\n")[0]
-        raise UserError(f"The GPU {name} cannot be used: {cause}\nUse --device cpu.") from error
+        raise UnusableDevice(
+            f"The GPU {name} cannot be used: {cause}\nUse --device cpu."
+        ) from error
     return ones.device
 
 
@@ -84,6 +90,11 @@ def matmul_precision(precision: str) -> Iterator[None]:
         torch.set_float32_matmul_precision(older)
         for backend, own in zip(backends, newer, strict=True):
             backend.fp32_precision = own
+
+
+def spoils_the_gpu(error: Exception) -> bool:
+    """After these, all CUDA work in the process may fail. Running out of memory is not one."""
+    return bool(re.search("CUDA error|cuDNN error|graph capture", str(error)))
 
 
 def is_list(devices: Any) -> bool:

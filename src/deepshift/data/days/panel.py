@@ -77,6 +77,26 @@ class Panel:
             self, sales=self.sales[:, :origin], status=self.status[:, :origin], past=past
         )
 
+    def since(self, first: int) -> Self:
+        """The panel from day `first`. If that is negative, nothing is known of the added days."""
+
+        def moved(values: np.ndarray, fill: float = np.nan) -> np.ndarray:
+            return take_days(values, np.arange(first, values.shape[1]), fill)
+
+        def each(covariates: dict[str, Covariate]) -> dict[str, Covariate]:
+            return {name: replace(c, values=moved(c.values)) for name, c in covariates.items()}
+
+        return replace(
+            self,
+            start=self.date(first),
+            sales=moved(self.sales),
+            status=moved(self.status, Status.MISSING),
+            known=each(self.known),
+            past=each(self.past),
+            declared=None if self.declared is None else moved(self.declared, Status.MISSING),
+            guides={name: moved(values) for name, values in self.guides.items()},
+        )
+
     def select(self, series: np.ndarray | slice) -> Self:
         """The panel of some of the series."""
 
