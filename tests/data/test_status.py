@@ -106,3 +106,16 @@ def test_one_early_opening_in_four_does_not_move_the_hours():
     early = pd.DataFrame({"time": [pd.Timestamp("2024-07-10 10:40")], "sales": 50.0})
     hours = read_frame(pd.concat([trading("2024-07-02"), early])).hours
     assert hours["start"].min() == 11 * 60
+
+
+@pytest.mark.parametrize(
+    ("zeros", "condition"),
+    [([(179, 200)], "inactive"), ([(196, 200)], "active"), ([(50, 70), (179, 200)], "active")],
+)
+def test_a_store_whose_till_reports_only_zeros_is_inactive_unless_it_has_before(zeros, condition):
+    sales = np.full((2, 200), 500.0)
+    for first, end in zeros:
+        sales[1, first:end] = 0
+    index = pd.MultiIndex.from_product([["A", "B"], pd.date_range("2024-01-01", periods=200)])
+    table = index.to_frame(index=False, name=["store", "date"]).assign(sales=sales.ravel())
+    assert read_frame(table).series["condition"].tolist() == ["active", condition]

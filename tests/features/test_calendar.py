@@ -1,10 +1,9 @@
-import numpy as np
 import pandas as pd
 import pytest
-from panels import corrupted, panel_of, weekly_sales
 
+from deepshift.data.days.closures import check_country
+from deepshift.data.days.countries import national_only
 from deepshift.features.calendar import calendar
-from deepshift.features.closures import assumed_closed
 
 
 @pytest.mark.parametrize(
@@ -39,40 +38,35 @@ def test_seasons_agree_with_the_studys_columns(shared):
         assert differing == (season == "ramadan"), season  # theirs has 31 days in 2018
 
 
-def next_week(panel):
-    return assumed_closed(panel, np.array([panel.days]), 7)[0, 0].tolist()
+@pytest.mark.parametrize(
+    ("country", "flag", "span", "expected"),
+    [
+        ("FR", "bridge", ("2022-05-23", "2022-06-07"), ["05-27"]),
+        ("FR", "long weekend", ("2022-05-23", "2022-06-03"), ["05-26", "05-27", "05-28", "05-29"]),
+        ("FR", "long weekend", ("2023-10-28", "2023-11-05"), []),  # All Saints' on a Wednesday
+        ("DE-BY", "school", ("2015-02-13", "2015-02-17"), ["02-16", "02-17"]),
+        ("US", "school", ("2015-07-01", "2015-07-31"), []),
+    ],
+)
+def test_days_have_their_flags(country, flag, span, expected):
+    days = calendar(pd.date_range(*span), country)
+    assert list(days.index[days[flag]].strftime("%m-%d")) == expected
 
 
-@pytest.mark.parametrize("nothing", [np.nan, 0.0])
-def test_a_weekday_that_never_trades_is_assumed_closed(nothing):
-    sales = weekly_sales(1, 35)
-    sales[:, ::7] = nothing
-    assert next_week(panel_of(sales)) == [True] + [False] * 6
+@pytest.mark.parametrize(
+    ("country", "date"),
+    [("GB", "2022-08-29"), ("CA", "2022-10-10"), ("AU", "2022-06-13"), ("CH", "2022-04-18")],
+)
+def test_a_country_keeps_the_holidays_of_most_of_its_regions(country, date):
+    day = pd.date_range(date, periods=1)
+    assert calendar(day, country)["public"].item()
+    assert not calendar(day, national_only(country))["public"].item()
 
 
-def test_an_on_and_off_weekday_is_not():
-    sales = weekly_sales(1, 420)
-    for first, last in [(5, 15), (25, 35), (45, 60)]:
-        sales[:, 7 * first + 2 : 7 * last : 7] = np.nan
-    assert not any(next_week(panel_of(sales)))
-
-
-def test_a_hole_in_the_data_is_no_closure():
-    sales = weekly_sales(1, 280)
-    sales[:, 100:273] = np.nan
-    assert not any(next_week(panel_of(sales)))
-
-
-def test_a_holiday_shut_twice_is_assumed_closed():
-    panel = panel_of(weekly_sales(1, 1085))
-    panel.sales[0, [panel.day("2023-12-25"), panel.day("2024-12-25")]] = 0
-    assert panel.date(panel.days + 3) == pd.Timestamp("2025-12-25")
-    assert next_week(panel) == [False] * 3 + [True] + [False] * 3
-
-
-def test_closures_do_not_look_ahead():
-    sales = weekly_sales(2, 120)
-    sales[:, ::7] = np.nan
-    panel, origins = panel_of(sales), np.array([30, 60])
-    expected = assumed_closed(panel, origins, 28)
-    np.testing.assert_array_equal(assumed_closed(corrupted(panel, 60), origins, 28), expected)
+def test_a_region_keeps_its_own_holidays_alone_and_may_be_named_in_any_case():
+    assert not calendar(pd.date_range("2022-08-29", periods=1), "GB-SCT")["public"].item()
+    assert [check_country(name) for name in ("US-Texas", "us_tx", "be-flemish")] == [
+        "US-TX",
+        "US-TX",
+        "BE-Flemish",
+    ]

@@ -8,7 +8,7 @@ import pytest
 from panels import WEEK, panel_of, weekly_sales
 from scipy.linalg import solve
 
-from deepshift.data.days.panel import Covariate, take_days
+from deepshift.data.days.panel import Covariate, Status, take_days
 from deepshift.evaluation.stacking import stack_weights
 from deepshift.evaluation.tables import forecast_table
 from deepshift.features.calendar import calendar
@@ -53,6 +53,55 @@ def test_it_follows_a_level_shift():
     sales[:, 196:] *= 2
     median = model.predict(panel_of(sales), np.array([210])).median[0, 0]
     np.testing.assert_allclose(median, 2 * TRUTH, rtol=0.12)
+
+
+def test_it_follows_a_rise_in_prices_within_two_weeks():
+    shares = []
+    for seed in range(8):
+        sales = weekly_sales(1, 294, seed=seed)
+        sales[:, -14:] *= 1.3
+        shares.append(next_week(panel_of(sales)).median.sum() / (1.3 * TRUTH.sum()))
+    assert min(shares) > 0.92 and np.mean(shares) == pytest.approx(1, abs=0.04)
+
+
+def test_a_trial_of_the_till_before_the_opening_is_forgotten():
+    sales = weekly_sales(1, 364)
+    usual = next_week(panel_of(sales)).median
+    sales[0, 0] = 0.1
+    np.testing.assert_allclose(next_week(panel_of(sales)).median, usual, rtol=0.03)
+
+
+def test_days_of_refunds_say_nothing_of_the_next():
+    sales = weekly_sales(1, 140)
+    sales[0, [-9, -2]] = -30
+    saturday = next_week(panel_of(sales)).quantiles[0, 0, 5]
+    np.testing.assert_allclose(saturday, TRUTH[5], rtol=0.2)
+
+
+def test_a_holiday_that_will_take_nothing_is_assumed_closed_unless_declared_open():
+    panel = panel_of(weekly_sales(1, 686), country="US-LA")
+    for date in ("2023-01-02", "2023-04-09", "2023-11-23", "2023-12-25", "2024-03-31"):
+        panel.sales[0, panel.day(date)] = 0
+    model = build({"name": "anchor"}).fit(panel, 14)
+
+    def thanksgiving(panel):
+        table = forecast_table(panel, model.predict(panel, np.array([panel.days])))
+        return table[table["date"] == "2024-11-28"].iloc[0]
+
+    assert thanksgiving(panel)[["status", "mean"]].tolist() == ["assumed-closed", 0]
+    declared = np.zeros((1, 700), np.int8)
+    declared[0, panel.day("2024-11-28")] = Status.OPEN
+    opened = thanksgiving(replace(panel, declared=declared))
+    assert opened["status"] == "open" and opened["q10"] > TRUTH[3] / 2
+
+
+def test_covariates_that_tell_nothing_change_nothing():
+    random, panel = np.random.default_rng(3), panel_of(weekly_sales(1, 350))
+    weather = random.gamma(1, size=(3, 1, 357)).astype(np.float32)
+    sky = Covariate(random.integers(0, 3, (1, 357)).astype(np.float32), ("a", "b", "c"))
+    known = {"rain": Covariate(weather[0]), "wind": Covariate(weather[1]), "sky": sky}
+    idle = replace(panel, known=known, past={"snow": Covariate(weather[2, :, :350])})
+    np.testing.assert_allclose(*(next_week(p, "auto").quantiles for p in (idle, panel)), rtol=1e-3)
 
 
 def test_it_learns_a_yearly_peak():
@@ -109,7 +158,7 @@ def test_constant_sales_are_forecast_as_they_are(sales):
 @pytest.mark.parametrize("days", [6, 14])
 def test_a_short_history_gives_a_sane_forecast_with_wider_intervals(days):
     def width(forecast):
-        return (np.ptp(forecast.quantiles, axis=-1) / forecast.median).mean()
+        return np.median(np.ptp(forecast.quantiles, axis=-1) / forecast.median)
 
     short, long = (next_week(panel_of(weekly_sales(1, n)), "auto") for n in (days, 280))
     np.testing.assert_allclose(short.median[0, 0], np.roll(TRUTH, -days), rtol=0.4)

@@ -4,23 +4,24 @@ Level, weekday profile, seasons and events are the parts in `kernels`, in the pr
 likeliest for the data set. Covariates known in advance have a linear effect.
 """
 
-from dataclasses import dataclass, replace
-from typing import Self
+from dataclasses import dataclass, field, replace
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 
 from deepshift.data.days.panel import Panel, take_days
 from deepshift.features.calendar import calendar, regions
-from deepshift.features.kernels import NEAR, PARTS, PRIOR, Covariance
+from deepshift.features.kernels import AROUND, PARTS, PRIOR, Covariance
 from deepshift.features.likelihood import cleaned, likelier
-from deepshift.features.smoother import Gains, Smoothed, smooth
+from deepshift.features.smoother import Belief, Gains, Smoothed, smooth
 
 LONGEST = 2200  # days before the last training day that still count
 LEARNING_DAYS = 1120  # on which the proportions are learned: three years and a bit
 LEARNING_SERIES = 128
 FEWEST_DAYS = 14  # with fewer, the prior proportions stand
 ROUNDS = 2
+TRIFLE = 2.0  # in logs: a day so far below the weeks around it, such as a trial of the till
 FIRST_NOISE = 0.2**2
 LEAN = 0.7  # of the median error that is corrected for
 
@@ -48,6 +49,7 @@ class Anchor:
     effects: list[float]  # of each known input, on log sales
     since: str  # earlier days are left out
     lean: float = 0.0  # from the typical log to the median, as errors are skewed
+    belief: Belief = field(default_factory=Belief)
 
     @classmethod
     def fit(cls, panel: Panel, known: list[np.ndarray]) -> Self:
@@ -64,11 +66,17 @@ class Anchor:
             return anchor
         rows = rows[spaced(len(rows), LEARNING_SERIES)]
         logs = logs[rows]
+        usual = pd.DataFrame(logs.T).rolling(29, center=True, min_periods=1).median().to_numpy().T
+        logs[logs < usual - TRIFLE] = np.nan
         inputs = np.array([x[rows, first : panel.days] for x in known]).reshape(-1, *logs.shape)
         covariance = Covariance(calendar(panel.dates(1)[first:], countries[largest]))
         for _ in range(ROUNDS):
             anchor = anchor._refined(covariance, logs, inputs)
         return anchor
+
+    @classmethod
+    def restore(cls, state: dict[str, Any]) -> Self:
+        return cls(**state | {"belief": Belief(**state["belief"])})
 
     def _refined(self, covariance: Covariance, logs: np.ndarray, inputs: np.ndarray) -> Self:
         """Clean the sales with the present variances, then make those likelier for them."""
@@ -105,7 +113,7 @@ class Anchor:
         for index, country in enumerate(countries):
             rows = region == index
             covariance = Covariance(
-                calendar(panel.dates(horizon + NEAR)[first:], country), self.own
+                calendar(panel.dates(horizon + AROUND)[first:], country), self.own
             )
             part = self._smooth(covariance, logs[rows], horizon, origins[skipped:] - first)
             forecast[rows, skipped:], spread[rows, skipped:] = part.forecast, part.spread
@@ -125,4 +133,4 @@ class Anchor:
         common, apart = self._variances()
         shared = gains(common + apart / series)
         own = gains(apart) if series > 1 else shared
-        return smooth(logs, shared, own, covariance.codes["holiday"], origins)
+        return smooth(logs, shared, own, covariance.codes["holiday"], origins, self.belief)

@@ -11,19 +11,30 @@ import pandas as pd
 from dateutil.easter import easter
 from dateutil.relativedelta import MO, SU, relativedelta
 
+from deepshift.data.days.countries import holidays_of
+
 SEASONS = ("carnival", "lent", "ramadan", "christmas")
 
 
 def calendar(dates: pd.DatetimeIndex, country: str | None) -> pd.DataFrame:
-    """A row a date: `holiday` (a name or ""), `public` (a day off), and a flag for each season."""
+    """A row a date, with `holiday` (a name or "") and these flags.
+
+    `public`: a day off. `bridge`: a lone working day between a day off and the weekend.
+    `long weekend`: three or more days in a row that are one of those, or the weekend.
+    `school`: a school holiday. And one for each season.
+    """
     years = range(dates[0].year - 1, dates[-1].year + 2)
-    public = {day: name for year in years for day, name in _public_days(country, year).items()}
+    public = {day: name for year in years for day, name in holidays_of(country, year).items()}
     noticed = {day: name for year in years for name, day in _noticed_days(country, year).items()}
     # Where both name a day, ours wins: Christmas Eve is itself, even as a stand-in for the 25th.
     names = public | noticed
     days = dates.date
     table = pd.DataFrame({"holiday": [names.get(day, "") for day in days]}, index=dates)
     table["public"] = [day in public for day in days]
+    bridges, long_weekends = _breaks(set(public))
+    school = {day for year in years for day in holidays_of(country, year, "school")}
+    for flag, within in (("bridge", bridges), ("long weekend", long_weekends), ("school", school)):
+        table[flag] = [day in within for day in days]
     for season in SEASONS:
         within = {day for year in years for day in _seasons(year)[season]}
         table[season] = [day in within for day in days]
@@ -37,13 +48,24 @@ def regions(countries: Sequence[str | None]) -> tuple[list[str | None], np.ndarr
     return distinct, np.array([position[country] for country in countries])
 
 
-@cache
-def _public_days(country: str | None, year: int) -> dict[date, str]:
-    if country is None:
-        return {}
-    code, _, subdivision = country.upper().partition("-")
-    days = holidays.country_holidays(code, subdivision or None, years=year, language="en_US")
-    return {day: days.get_list(day)[0].removesuffix(" (estimated)") for day in days}
+def _breaks(public: set[date]) -> tuple[set[date], set[date]]:
+    """The bridge days, and the days of long weekends."""
+
+    def off(day: date) -> bool:
+        return day in public or day.weekday() >= 5
+
+    one = timedelta(1)
+    beside = {day + step for day in public for step in (-one, one)}
+    bridges = {day for day in beside if not off(day) and off(day - one) and off(day + one)}
+    long_weekends = set()
+    for holiday in public:
+        run = {holiday}
+        for step in (-one, one):
+            day = holiday
+            while off(day := day + step) or day in bridges:
+                run.add(day)
+        long_weekends |= run if len(run) >= 3 else set()
+    return bridges, long_weekends
 
 
 @cache

@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+from dateutil.easter import easter
 from scipy.linalg import cho_factor, lapack, toeplitz
 
 YEAR, MONTH = 365.2425, 30.437
@@ -42,6 +43,7 @@ def _cycle(period: float, profile: Profile, memory: float = 8 * YEAR) -> Profile
 
 
 ONCE, LASTING = _fading(1e-3), _fading(20 * YEAR)
+# A single year cannot tell a season from a passing swell, so there the priors decide.
 PARTS = {
     "noise": Part(1.0, ONCE),
     "spell": Part(0.15, _fading(2)),
@@ -55,51 +57,77 @@ PARTS = {
     "weekday spell": Part(0.03, _every(7, _fading(30))),
     "weekend drift": Part(0.05, _fading(60), "weekend"),
     "fortnight": Part(0.005, _every(14, _fading(200))),
-    "season": Part(0.1, _cycle(YEAR, _smooth(30))),
-    "time of year": Part(0.025, _cycle(YEAR, _smooth(6))),
-    "week of year": Part(0.025, _cycle(YEAR, _fading(3))),
-    "weekday by season": Part(0.02, _every(7, _cycle(YEAR, _fading(30)))),
-    "weekend by season": Part(0.02, _cycle(YEAR, _smooth(15)), "weekend"),
+    "season": Part(0.3, _cycle(YEAR, _smooth(30))),
+    "time of year": Part(0.08, _cycle(YEAR, _smooth(6))),
+    "week of year": Part(0.06, _cycle(YEAR, _fading(3))),
+    "weekday by season": Part(0.04, _every(7, _cycle(YEAR, _fading(30)))),
+    "weekend by season": Part(0.05, _cycle(YEAR, _smooth(15)), "weekend"),
     "time of month": Part(0.005, _cycle(MONTH, _smooth(2))),
     "day of month": Part(0.003, LASTING, "day"),
     "day off": Part(1.0, LASTING, "off"),
     "day off by weekday": Part(0.5, _every(7, LASTING), "off"),
     "beside a day off": Part(0.3, LASTING, "beside"),
     "beside a day off by weekday": Part(0.1, _every(7, LASTING), "beside"),
-    "holiday": Part(1.5, LASTING, "holiday"),
+    "holiday": Part(2.5, LASTING, "holiday"),
     "near a holiday": Part(0.1, LASTING, "near"),
-    "turn of the year": Part(1.0, _cycle(YEAR, _fading(4)), "year_end"),
+    "turn of the year": Part(2.0, _cycle(YEAR, _fading(4)), "year_end"),
     "early week noise": Part(0.15, ONCE, "early"),
     "weekend noise": Part(0.1, ONCE, "weekend"),
     "holiday noise": Part(0.5, ONCE, "holiday"),
     "year end noise": Part(0.3, _fading(2), "year_end"),
+    "bridge day": Part(0.5, LASTING, "bridge"),
+    "long weekend": Part(0.2, LASTING, "long"),
+    "school holiday": Part(0.3, LASTING, "school"),
+    "around a day off": Part(0.15, _fading(3), "around"),
+    "time from Easter": Part(0.03, _fading(5), "easter"),
 }
 PRIOR = np.array([part.prior for part in PARTS.values()])
 PRIOR_WEIGHT = 2.0  # in degrees of freedom
-NEAR = 3  # days
+NEAR, AROUND = 3, 7  # days
+EASTER = (-55, 65)  # days from Easter Sunday: the week before Lent, until after Corpus Christi
 
 
-def day_codes(days: pd.DataFrame) -> dict[str, np.ndarray]:
-    """From a calendar, the columns that parts are `among`. A day outside a column has -1."""
+def day_codes(days: pd.DataFrame) -> tuple[dict[str, np.ndarray], dict[str, np.ndarray]]:
+    """From a calendar, the columns that parts are `among`. A day outside a column has -1.
+
+    Also, for the columns that move with a holiday, each day's distance from that holiday. Two such
+    days are as far apart as those distances are, whatever their years.
+    """
     dates = pd.DatetimeIndex(days.index)
     weekend, off = np.asarray(dates.weekday >= 5), days["public"].to_numpy()
     holiday = pd.factorize(days["holiday"].where(days["holiday"] != ""))[0]
-    padded, near = np.pad(holiday, NEAR, constant_values=-1), np.full(len(days), -1)
-    for offset in sorted({*range(-NEAR, NEAR + 1)} - {0}, key=abs, reverse=True):  # nearest last
-        other = padded[NEAR + offset : NEAR + offset + len(days)]
-        near = np.where(other >= 0, other * (2 * NEAR + 1) + offset + NEAR, near)
+    near, steps = _nearest(holiday, NEAR)
+    around, from_day_off = _nearest(np.where(off, holiday, -1), AROUND)
+    sundays = pd.DatetimeIndex([easter(year) for year in dates.year])
+    from_easter = np.asarray((dates - sundays).days)
     before, after = np.pad(off[1:], (0, 1)), np.pad(off[:-1], (1, 0))
     year_end = ((dates.month == 12) & (dates.day >= 18)) | ((dates.month == 1) & (dates.day <= 6))
-    return {
+    codes = {
         "early": np.where(dates.weekday < 4, 0, -1),
         "weekend": np.where(weekend, 0, -1),
         "day": np.where(dates.is_month_end, 31, dates.day),
         "off": np.where(off, weekend, -1),
         "beside": np.select([before, after & ~off], [2 * off + weekend, 4], -1),
         "holiday": holiday,
-        "near": np.where(holiday >= 0, -1, near),
+        "near": np.where((near >= 0) & (steps != 0), near * (2 * NEAR + 1) + steps + NEAR, -1),
         "year_end": np.where(year_end, 0, -1),
+        "bridge": np.where(days["bridge"], 0, -1),
+        "long": np.where(days["long weekend"], weekend, -1),
+        "school": np.where(days["school"], weekend, -1),
+        "around": around,
+        "easter": np.where((from_easter >= EASTER[0]) & (from_easter <= EASTER[1]), 0, -1),
     }
+    return codes, {"around": from_day_off, "easter": from_easter}
+
+
+def _nearest(codes: np.ndarray, reach: int) -> tuple[np.ndarray, np.ndarray]:
+    """For each day, the nearest code within `reach` days or -1, and the days until it."""
+    padded = np.pad(codes, reach, constant_values=-1)
+    found, steps = np.full(len(codes), -1), np.zeros(len(codes), int)
+    for offset in sorted({*range(-reach, reach + 1)}, key=lambda days: (-abs(days), -days)):
+        other = padded[reach + offset : reach + offset + len(codes)]
+        found, steps = np.where(other >= 0, other, found), np.where(other >= 0, offset, steps)
+    return found, steps
 
 
 class Covariance:
@@ -113,15 +141,15 @@ class Covariance:
         among = np.array([part.among or "" for part in parts])
         self.everywhere = among == ""
         self.groups = []  # which parts; their pairs' positions in the matrix, and days apart
-        self.codes = day_codes(days)
+        self.codes, places = day_codes(days)
         for column, codes in self.codes.items():
             inside = np.flatnonzero(codes >= 0)
             first, second = (
                 inside[side] for side in np.nonzero(codes[inside, None] == codes[inside])
             )
-            self.groups.append(
-                (among == column, first * self.size + second, np.abs(first - second))
-            )
+            place = places.get(column, lags)
+            apart = np.abs(place[first] - place[second])
+            self.groups.append((among == column, first * self.size + second, apart))
 
     def matrix(self, weights: np.ndarray) -> np.ndarray:
         total = toeplitz((weights * self.everywhere) @ self.profiles)

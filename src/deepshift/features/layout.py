@@ -6,10 +6,12 @@ from typing import Any, Self
 
 import numpy as np
 
+from deepshift.data.days.countries import national_only
 from deepshift.data.days.panel import Covariate, Panel
 from deepshift.errors import UserError
 from deepshift.features import history
 from deepshift.features.anchor import Anchor
+from deepshift.features.closures import RULES, assumed_closed
 from deepshift.features.columns import Columns
 from deepshift.features.inputs import Features, FeatureSet, make_features
 from deepshift.features.smoother import Smoothed
@@ -33,6 +35,8 @@ class Layout:
     names: dict[str, list[str]] = field(default_factory=dict)  # of the columns in each group
     columns: Columns = field(default_factory=Columns)  # under "group.name"
     anchor: Anchor | None = None  # if that is the target
+    national: bool = False  # a country without a region has its nationwide holidays alone
+    closures: list[str] = field(default_factory=lambda: list(RULES))  # the rules that it follows
 
     def fit(self, panel: Panel, features: Features | None = None) -> Self:
         """Learn from the days of `panel` alone. A fitted layout only gains new categories."""
@@ -51,8 +55,13 @@ class Layout:
             layout = replace(layout, anchor=Anchor.fit(panel, layout.encode(features, "known")[0]))
         return layout
 
+    def dated(self, panel: Panel) -> Panel:
+        """The panel with the holiday calendars that this model was trained on."""
+        countries = tuple(map(national_only, panel.countries))
+        return replace(panel, countries=countries) if self.national else panel
+
     def features(self, panel: Panel) -> Features:
-        return make_features(panel, self.horizon, self.feature_set, self.target)
+        return make_features(self.dated(panel), self.horizon, self.feature_set, self.target)
 
     def aim(self, panel: Panel, level: np.ndarray) -> Target:
         sales = panel.sales.astype(np.float32)
@@ -64,7 +73,11 @@ class Layout:
 
     def anchored(self, panel: Panel, features: Features, origins: np.ndarray) -> Smoothed:
         assert self.anchor
-        return self.anchor.run(panel, self.encode(features, "known")[0], origins, self.horizon)
+        known = self.encode(features, "known")[0]
+        return self.anchor.run(self.dated(panel), known, origins, self.horizon)
+
+    def closed(self, panel: Panel, origins: np.ndarray) -> np.ndarray:
+        return assumed_closed(self.dated(panel), origins, self.horizon, self.closures)
 
     def chosen(self, name: str) -> bool:
         return self.select is None or name in self.select
@@ -132,7 +145,7 @@ class Layout:
 
     @classmethod
     def restore(cls, state: dict[str, Any]) -> Self:
-        anchor = state["anchor"] and Anchor(**state["anchor"])
+        anchor = state["anchor"] and Anchor.restore(state["anchor"])
         return replace(cls(**state), columns=Columns(**state["columns"]), anchor=anchor)
 
 

@@ -40,7 +40,7 @@ def likelier(
     if series > 1:
         samples.append(((values - mean) * np.sqrt(series / (series - 1)), series - 1.0))
 
-    change, ridge = np.zeros(len(effects)), np.eye(len(effects)) / EFFECT_SPREAD**2
+    change = np.zeros(len(effects))
     for _ in range(STEPS):
         normal = np.zeros((len(values),) * 2)  # of generalised least squares
         for index, (sample, count) in enumerate(samples):
@@ -50,6 +50,24 @@ def likelier(
             if len(effects):
                 products = np.tensordot(sample @ precision, sample, ((1, 2), (1, 2)))
                 normal += products * count / sample.shape[1]
-        change = np.linalg.solve(normal[1:, 1:] + ridge, normal[1:, 0] - ridge @ effects)
+        change = _evident(normal[1:, 1:], normal[1:, 0] + normal[1:, 1:] @ effects) - effects
     own = weights[1] if series > 1 else weights[0]
     return np.maximum(weights[0] - own / series, 0), own, effects + change
+
+
+def _evident(normal: np.ndarray, products: np.ndarray) -> np.ndarray:
+    """Effects from normal equations, with exactly 0 for those that are likelier absent than not.
+
+    The weakest goes first, so that one of two inputs that say the same stays. An input that was
+    seen on few days needs less proof: the Bayes factor weighs how well a 0 could have been seen.
+    """
+    effects, kept = np.zeros(len(products)), np.arange(len(products))
+    while kept.size:
+        doubt = np.linalg.inv(normal[np.ix_(kept, kept)] + np.eye(len(kept)) / EFFECT_SPREAD**2)
+        found, variance = doubt @ products[kept], doubt.diagonal()
+        evidence = found**2 / variance + np.log(variance / EFFECT_SPREAD**2)
+        if evidence.min() > 0:
+            effects[kept] = found
+            break
+        kept = np.delete(kept, evidence.argmin())
+    return effects

@@ -11,15 +11,22 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.linalg import cholesky
 
-FALL, RISE = (
-    1.8,
-    2.2,
-)  # standard deviations of a surprise that are believed; odd days are mostly low
-SHIFT_DAYS, SHIFT_SIZE = 8, 1.2  # so many errors in a row, of so many deviations, are a new level
 ABSENCE = 21  # days without sales, after which the level is learned afresh
 ADAPTATION, WEEKLY_ADAPTATION = 0.06, 0.05  # how fast the expected size of errors follows them
 BLOCK = 32
 UNSEEN = 1e4  # the noise of a day on which no series traded
+
+
+@dataclass(frozen=True)
+class Belief:
+    """How far surprises are believed. Sizes are in standard deviations, unless said otherwise."""
+
+    fall: float = 1.8  # the largest that counts in full; odd days are mostly low
+    rise: float = 2.2
+    shift_days: int = 10  # of so many latest errors,
+    shift_count: int = 7  # so many on one side,
+    shift_size: float = 1.2  # and at least so large, are a new level
+    false_start: float = 2.0  # in logs: a rise that shows a series' first days to have been trials
 
 
 @dataclass(frozen=True)
@@ -57,16 +64,24 @@ class _Newcomers:
     One that is young, or back after an absence, or has shifted, takes more of each surprise.
     """
 
-    def __init__(self, series: int) -> None:
+    def __init__(self, series: int, belief: Belief) -> None:
+        self.belief = belief
         self.offset = np.zeros((7, series), np.float32)  # by weekday
         self.days, self.weeks = np.zeros(series), np.zeros((7, series))
         self.last_seen = np.full(series, -10 * ABSENCE)
-        self.latest = np.zeros((SHIFT_DAYS, series), np.float32)  # errors that were not small
+        self.latest = np.zeros(
+            (belief.shift_days, series), np.float32
+        )  # errors that were not small
 
     def doubt(self, weekday: np.ndarray) -> np.ndarray:
         """How many times the usual variance its forecasts have."""
         unsettled = 3 / (1 + self.days) ** 2 + 2 / (1 + self.weeks[weekday]) ** 2
         return 1 + unsettled + 1e6 * (self.days == 0)
+
+    def start_again(self, error: np.ndarray) -> None:
+        """A trial of the till before the opening is no level to hold on to."""
+        again = (self.weeks.sum(axis=0) < 7) & (error > self.belief.false_start)
+        self.days[again], self.weeks[:, again] = 0, 0
 
     def absorb(self, day: int, seen: np.ndarray, surprise: np.ndarray) -> np.ndarray:
         """What is left of the surprise."""
@@ -82,9 +97,9 @@ class _Newcomers:
         return surprise - level - weekday
 
     def follow_shifts(self, seen: np.ndarray, error: np.ndarray, deviation: np.ndarray) -> None:
-        large = error * (np.abs(error) > SHIFT_SIZE * deviation)
+        large = error * (np.abs(error) > self.belief.shift_size * deviation)
         self.latest[:, seen] = np.vstack([self.latest[1:, seen], large[seen]])
-        shifted = np.abs(np.sign(self.latest).sum(axis=0)) == SHIFT_DAYS
+        shifted = np.abs(np.sign(self.latest).sum(axis=0)) >= self.belief.shift_count
         if shifted.any():
             self.offset += shifted * np.median(self.latest, axis=0)
             self.latest[:, shifted] = 0
@@ -113,7 +128,12 @@ class _ErrorSize:
 
 
 def smooth(
-    logs: np.ndarray, shared: Gains, own: Gains, holidays: np.ndarray, origins: np.ndarray
+    logs: np.ndarray,
+    shared: Gains,
+    own: Gains,
+    holidays: np.ndarray,
+    origins: np.ndarray,
+    belief: Belief,
 ) -> Smoothed:
     """logs: [series, day], NaN where it did not trade; holidays: a code a day, or -1."""
     (series, days), horizon = logs.shape, shared.variance.shape[1]
@@ -124,7 +144,7 @@ def smooth(
     apart, together = np.zeros((days, series), np.float32), np.zeros(days, np.float32)  # surprises
     carried = np.zeros((days + horizon, series), np.float32)  # of those in finished blocks
     outsized = np.zeros((holidays.max() + 2, series), np.float32)  # the last row stays 0
-    young, size = _Newcomers(series), _ErrorSize(series)
+    young, size = _Newcomers(series, belief), _ErrorSize(series)
     slots = {int(origin): slot for slot, origin in enumerate(origins)}
 
     for day in range(days + 1):
@@ -145,10 +165,14 @@ def smooth(
             break
 
         error, deviation = logs[day] - expected[0], deviations[0]
-        seen, started = ~np.isnan(error), young.days > 0
-        residual[day] = np.where(started, error, np.nan)
+        seen = ~np.isnan(error)
         error[~seen] = 0
-        surprise = error.clip(-FALL * deviation, RISE * deviation)
+        young.start_again(error)
+        started = young.days > 0
+        surprise = np.where(
+            started, error.clip(-belief.fall * deviation, belief.rise * deviation), error
+        )
+        residual[day] = np.where(started & seen, error, np.nan)
         believed[day] = np.where(started | seen, expected[0] + surprise, np.nan)
         if holidays[day] >= 0:  # what was too large for the level is the holiday's own doing
             excess = error - surprise

@@ -1,68 +1,135 @@
 """The chance that an open day takes nothing, as with a slow product or a fitful shift."""
 
+from dataclasses import dataclass
+from typing import Self
+
 import numpy as np
 from scipy.optimize import minimize
 from scipy.special import expit
 
-from deepshift.data.days.panel import Panel, take_days
+from deepshift.data.days.panel import Panel, Status, take_days
 from deepshift.features import history
 from deepshift.features.calendar import calendar, regions
 
 FEWEST_ZEROS = 5  # to learn from; with fewer, the first weights stand
-SPANS = ((7, 1), (7, 4), (7, 16), (1, 7), (1, 91))  # so many same weekdays, or days
-# Of a constant, the spans, four clues that must be learned, and the same holiday
-FIRST_WEIGHTS = np.array([0.0, 0.2, 0.4, 0.4, 0.3, 0.0, 0.0, 0.0, 0.0, 0.0, 0.5])
+FIRST_WEIGHTS = {
+    "constant": 0.0,
+    "last weekday": 0.2,
+    "4 weekdays": 0.4,
+    "16 weekdays": 0.4,
+    "7 days": 0.3,
+    "91 days": 0.0,
+    "yesterday, fading": 0.0,
+    "last year": 0.0,
+    "day off": 0.0,
+    "yesterday": 0.0,
+    "same holiday": 0.5,
+    "other days off": 0.4,
+}
+SPANS = {  # days apart, and how many
+    "last weekday": (7, 1),
+    "4 weekdays": (7, 4),
+    "16 weekdays": (7, 16),
+    "7 days": (1, 7),
+    "91 days": (1, 91),
+}
 FIRMNESS = 2.0  # of the first weights
+SELDOM = 0.2  # where a weekday takes nothing less often than this, a zero means that it was shut
 
 
-def zero_evidence(panel: Panel, origins: np.ndarray, horizon: int) -> np.ndarray:
-    """[series, origin, lead, clue], mostly log odds of zero among some earlier days."""
-    zero = np.where(np.isnan(panel.sales), np.float32("nan"), panel.sales <= 0)
-    days = origins[:, None] + np.arange(horizon)
-    overall = np.nan_to_num(history.running_mean(zero, count=91))[:, origins, None] * 0.98 + 0.002
+@dataclass(frozen=True)
+class Zeros:
+    """A logistic regression. Plain values only, so that it can be stored in a checkpoint."""
 
-    def odds(share: np.ndarray, count: np.ndarray | int, prior: np.ndarray) -> np.ndarray:
-        blended = (np.nan_to_num(share) * count + 0.5 * prior) / (count + 0.5)
-        return np.log(blended / (1 - blended))
+    weights: dict[str, float]
+    ordinary: bool = True  # holidays and days of refunds are no evidence about other days
+    closing: bool = True  # a likely zero can be a closure, and a day declared open is none
 
-    def recent(step: int, most: int) -> np.ndarray:
-        share, count = history.running_mean(zero, step, most), history.running_count(zero, step)
-        share, count = (
-            history.at(history.outlook(x, step), origins, horizon) for x in (share, count)
-        )
-        return odds(share, np.minimum(count, most), overall)
+    @classmethod
+    def fit(cls, panel: Panel, origins: np.ndarray, horizon: int) -> Self:
+        """The weights are drawn toward the first ones."""
+        model, first = cls(FIRST_WEIGHTS), np.array(list(FIRST_WEIGHTS.values()))
+        zero = take_days(model._zero(panel), origins[:, None] + np.arange(horizon))
+        if np.nansum(zero) < FEWEST_ZEROS:
+            return model
+        seen = ~np.isnan(zero)
+        clues, zero = model._evidence(panel, origins, horizon)[seen].astype(np.float64), zero[seen]
+        each = 1 / horizon  # a day comes up once for each lead
 
-    yesterday = np.nan_to_num(history.last(zero))[:, origins, None]
-    year_ago = np.where(days - 364 < origins[:, None], days - 364, -1)
-    public, same_holiday = np.zeros((2, panel.series, *days.shape), np.float32)
-    countries, region = regions(panel.countries)
-    for index, country in enumerate(countries):
-        table, rows = calendar(panel.dates(horizon), country), region == index
-        public[rows] = table["public"].to_numpy()[days]
-        names = table["holiday"].to_numpy()
-        for name in set(names[days].ravel()) - {""}:
-            origin, lead = np.nonzero(names[days] == name)
-            share, count = history.among(zero[rows], names == name, origins[origin], 3)
+        def loss(weights: np.ndarray) -> tuple[float, np.ndarray]:
+            logits, away = clues @ weights, weights - first
+            value = each * (np.logaddexp(0, logits) - zero * logits).sum()
+            gradient = each * (expit(logits) - zero) @ clues
+            return value + FIRMNESS * away @ away / 2, gradient + FIRMNESS * away
+
+        found = minimize(loss, first, jac=True, method="L-BFGS-B").x
+        return cls(dict(zip(FIRST_WEIGHTS, found.tolist(), strict=True)))
+
+    def predict(
+        self, panel: Panel, origins: np.ndarray, horizon: int
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """The chance, and where it means that the place will be shut: [series, origin, lead]."""
+        weights = np.array(list(self.weights.values()))
+        chance = expit(self._evidence(panel, origins, horizon) @ weights)
+        if not self.closing:
+            return chance, np.zeros(chance.shape, bool)
+        usual = history.outlook(history.running_mean(self._zero(panel), 7, 52), 7)
+        if panel.declared is not None:
+            days = origins[:, None] + np.arange(horizon)
+            opens = take_days(panel.declared, days, fill=0) == Status.OPEN
+            lowest = np.fmin.reduce(usual[:, origins], axis=-1, keepdims=True)
+            chance = np.where(opens, np.fmin(chance, lowest), chance)
+        return chance, (chance >= 0.5) & (history.at(usual, origins, horizon) < SELDOM)
+
+    def _zero(self, panel: Panel) -> np.ndarray:
+        unknown = np.isnan(panel.sales) | (self.ordinary & (panel.sales < 0))
+        return np.where(unknown, np.float32("nan"), panel.sales <= 0)
+
+    def _evidence(self, panel: Panel, origins: np.ndarray, horizon: int) -> np.ndarray:
+        """[series, origin, lead, clue], mostly log odds of zero among some earlier days."""
+        zero, days = self._zero(panel), origins[:, None] + np.arange(horizon)
+        countries, region = regions(panel.countries)
+        tables = [calendar(panel.dates(horizon), country) for country in countries]
+        names, public = (np.array([table[c] for table in tables]) for c in ("holiday", "public"))
+        holiday = (self.ordinary & (names != ""))[region, : panel.days]
+        plain = np.where(holiday, np.float32("nan"), zero)
+        overall = np.nan_to_num(history.running_mean(plain, count=91))[:, origins, None]
+        overall = overall * 0.98 + 0.002
+
+        def recent(step: int, most: int) -> np.ndarray:
+            means = history.running_mean(plain, step, most), history.running_count(plain, step)
+            share, count = (history.at(history.outlook(x, step), origins, horizon) for x in means)
+            return _odds(share, np.minimum(count, most), overall)
+
+        def shift(clue: np.ndarray, rows: np.ndarray, chosen: np.ndarray, most: int) -> None:
+            """Set `clue` on the `chosen` days, to how the latest such days differed from all."""
+            origin, lead = np.nonzero(chosen[days])
+            share, count = history.among(zero[rows], chosen, origins[origin], most)
             prior = overall[rows][:, origin, 0]
-            shift = odds(share, np.minimum(count, 3), prior) - odds(share, 0, prior)
-            same_holiday[np.flatnonzero(rows)[:, None], origin, lead] = shift
-    clues = [np.ones(1), *(recent(step, most) for step, most in SPANS)]
-    clues += [yesterday * 0.7 ** np.arange(horizon), np.nan_to_num(take_days(zero, year_ago))]
-    clues += [public, yesterday, same_holiday]
-    return np.stack(np.broadcast_arrays(*clues), axis=-1, dtype=np.float32)
+            change = _odds(share, np.minimum(count, most), prior) - _odds(share, 0, prior)
+            clue[rows[:, None], origin, lead] = change
+
+        same_holiday, days_off = np.zeros((2, panel.series, *days.shape), np.float32)
+        for index, own in enumerate(names):
+            rows = np.flatnonzero(region == index)
+            shift(days_off, rows, public[index], 12)
+            for name in set(own[days].ravel()) - {""}:
+                shift(same_holiday, rows, own == name, 3)
+        yesterday = np.nan_to_num(history.last(plain))[:, origins, None]
+        year_ago = np.where(days - 364 < origins[:, None], days - 364, -1)
+        clues = {name: recent(*span) for name, span in SPANS.items()} | {
+            "constant": np.ones(1),
+            "yesterday, fading": yesterday * 0.7 ** np.arange(horizon),
+            "last year": np.nan_to_num(take_days(plain, year_ago)),
+            "day off": public[:, days][region],
+            "yesterday": yesterday,
+            "same holiday": same_holiday,
+            "other days off": days_off,
+        }
+        chosen = np.broadcast_arrays(*(clues[name] for name in self.weights))
+        return np.stack(chosen, axis=-1, dtype=np.float32)
 
 
-def zero_weights(evidence: np.ndarray, sales: np.ndarray) -> np.ndarray:
-    """A logistic regression that is drawn toward the first weights."""
-    seen = ~np.isnan(sales)
-    clues, zero, weights = evidence[seen].astype(np.float64), sales[seen] <= 0, FIRST_WEIGHTS
-    if zero.sum() < FEWEST_ZEROS:
-        return weights
-    each = 1 / sales.shape[-1]  # a day comes up once for each lead
-
-    def loss(weights: np.ndarray) -> tuple[float, np.ndarray]:
-        logits, away = clues @ weights, weights - FIRST_WEIGHTS
-        value = each * (np.logaddexp(0, logits) - zero * logits).sum() + FIRMNESS * away @ away / 2
-        return value, each * (expit(logits) - zero) @ clues + FIRMNESS * away
-
-    return minimize(loss, weights, jac=True, method="L-BFGS-B").x
+def _odds(share: np.ndarray, count: np.ndarray | int, prior: np.ndarray) -> np.ndarray:
+    blended = (np.nan_to_num(share) * count + 0.5 * prior) / (count + 0.5)
+    return np.log(blended / (1 - blended))

@@ -4,11 +4,10 @@
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from typing import Any, Self
 
 import numpy as np
-from scipy.special import expit
 
 from deepshift.comparator.chronos import Chronos
 from deepshift.data.days.panel import Panel, take_days
@@ -17,10 +16,10 @@ from deepshift.evaluation.forecaster import LEVELS, Configured, Forecast
 from deepshift.evaluation.stacking import stack_weights
 from deepshift.features import history
 from deepshift.features.anchor import log_sales, spaced
-from deepshift.features.closures import assumed_closed
+from deepshift.features.covariates import telling
 from deepshift.features.layout import Layout
 from deepshift.features.residual_features import Clues
-from deepshift.features.zeros import zero_evidence, zero_weights
+from deepshift.features.zeros import Zeros
 from deepshift.models.learners import LEARNERS
 from deepshift.models.stack import Misses, Stack
 from deepshift.settings import as_list, require_positive, unknown
@@ -60,10 +59,10 @@ class Auto(Configured):
         origins = np.arange(panel.days)[-LEARNING_DAYS:]
         sales = take_days(panel.sales, origins[:, None] + np.arange(horizon))
         recent = slice(-730, None, 1 + panel.series * horizon // 400)  # enough for a few weights
-        evidence = zero_evidence(panel, origins[recent], horizon)
-        self.zero_weights = zero_weights(evidence, sales[:, recent])
+        self.zeros = Zeros.fit(panel, origins[recent], horizon)
 
         clues = Clues(panel, self.layout, origins)
+        clues.layout = self.layout = telling(panel, self.layout, clues.anchor.residual)
         miss = log_sales(sales) - clues.anchor.forecast  # [series, origin, lead]
         usable = np.flatnonzero(~np.isnan(miss))
         count = min(round(MOST_ROWS * effort), len(usable))
@@ -110,6 +109,7 @@ class Auto(Configured):
     def predict(
         self, panel: Panel, origins: np.ndarray, levels: Sequence[float] = LEVELS
     ) -> Forecast:
+        panel = self.layout.dated(panel)
         horizon, clues = self.layout.horizon, Clues(panel, self.layout, origins)
         logs = clues.anchor.forecast.astype(np.float64)
         traded = np.flatnonzero(~np.isnan(logs))
@@ -124,8 +124,8 @@ class Auto(Configured):
         spread = clues.anchor.spread * (1 + YOUTH * np.exp(-seen / YOUTH_DAYS))
         spread = np.where(np.isnan(logs), WIDEST, np.minimum(spread, WIDEST))
         logs = np.nan_to_num(logs, nan=np.log(self.layout.typical))
-        zero = expit(zero_evidence(panel, origins, horizon) @ self.zero_weights)
-        closed = assumed_closed(panel, origins, horizon) if self.options.closures else None
+        zero, shut = self.zeros.predict(panel, origins, horizon)
+        closed = self.layout.closed(panel, origins) | shut if self.options.closures else None
         if closed is not None:  # the status says it; the forecast beside it is for an open day
             zero = np.where(closed & ~np.isnan(clues.anchor.forecast), 0, zero)
         quantiles, mean = with_log_intervals(logs, spread, zero, self.spread, levels)
@@ -141,7 +141,7 @@ class Auto(Configured):
         return {
             "layout": self.layout.state(),
             "stack": self.stack.state(),
-            "zero_weights": self.zero_weights,
+            "zeros": asdict(self.zeros),
             "spread": self.spread,
             "borrowed": self.borrowed,
             "pretrained": self.pretrained and self.pretrained.state(),
@@ -149,7 +149,7 @@ class Auto(Configured):
 
     def restore(self, state: dict[str, Any]) -> Self:
         self.layout, self.stack = Layout.restore(state["layout"]), Stack.restore(state["stack"])
-        self.zero_weights, self.spread = state["zero_weights"], state["spread"]
+        self.zeros, self.spread = Zeros(**state["zeros"]), state["spread"]
         self.borrowed = state["borrowed"]
         if self.pretrained:
             self.pretrained.restore(state["pretrained"])

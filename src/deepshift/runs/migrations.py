@@ -5,6 +5,7 @@ format however the models change.
 """
 
 from collections.abc import Callable, Iterator
+from math import inf
 from pathlib import Path
 from typing import Any
 
@@ -30,6 +31,10 @@ _CLUES_1 = (
     *(f"weekday {day}" for day in range(7)), "day of month", "days to month end",
     *(f"day off {offset:+}" for offset in range(-2, 3)), "day off before origin", "holiday",
     "christmas", "miss on days off", "day off as Sunday",
+)  # fmt: skip
+_ZEROS_1 = (
+    "constant", "last weekday", "4 weekdays", "16 weekdays", "7 days", "91 days",
+    "yesterday, fading", "last year", "day off", "yesterday", "same holiday",
 )  # fmt: skip
 
 
@@ -61,6 +66,15 @@ def _name_the_anchors_parts(state: State) -> None:
                 anchor[kind] = dict(zip(_PARTS_1, anchor[kind], strict=True))
 
 
+def _keep_the_rules(state: State) -> None:
+    """What format 1 had as constants, and what it did before there was a choice."""
+    for layout in holding(state, "feature_set", "names", "anchor"):
+        layout |= {"national": True, "closures": ["weekdays", "holidays"]}
+        if layout["anchor"]:
+            shifts = {"shift_days": 8, "shift_count": 8, "shift_size": 1.2}
+            layout["anchor"]["belief"] = {"fall": 1.8, "rise": 2.2, "false_start": inf} | shifts
+
+
 def _name_the_clues(state: State) -> None:
     for auto in holding(state, "layout", "stack", "zero_weights"):
         clues = list(_CLUES_1)
@@ -71,6 +85,8 @@ def _name_the_clues(state: State) -> None:
                     kinds = ("known 1 before", "known 7 before", "response")
                     clues += [f"{kind}: {name}" for kind in kinds]
         auto["stack"]["clues"] = clues
+        weights = dict(zip(_ZEROS_1, auto.pop("zero_weights")["array"].tolist(), strict=True))
+        auto["zeros"] = {"weights": weights, "ordinary": False, "closing": False}
 
 
 def _inputs_1(layout: State, group: str) -> Iterator[str]:
@@ -99,5 +115,5 @@ def _open_the_networks(state: State) -> None:
 
 
 STEPS: dict[int, list[Callable[[State], None]]] = {  # from each format to the next
-    1: [_name_the_anchors_parts, _name_the_clues, _open_the_networks],
+    1: [_name_the_anchors_parts, _keep_the_rules, _name_the_clues, _open_the_networks],
 }

@@ -9,6 +9,7 @@ import holidays
 import numpy as np
 import pandas as pd
 
+from deepshift.data.days.countries import holidays_of
 from deepshift.data.days.panel import take_days
 from deepshift.errors import UserError
 from deepshift.settings import unknown
@@ -19,7 +20,7 @@ INACTIVE_AFTER = 28  # days without a sale
 
 @cache
 def check_country(country: str) -> str:
-    """The calendar's name in capitals, such as US-LA."""
+    """The calendar's name as the `holidays` package spells it, such as US-LA."""
     code, _, region = country.strip().upper().replace("_", "-").partition("-")
     try:
         calendar = holidays.country_holidays(code) if code.isalpha() and len(code) <= 3 else None
@@ -29,9 +30,13 @@ def check_country(country: str) -> str:
         raise UserError(
             f'There is no country "{country}". Give its ISO code, such as US, US-LA or FR.'
         )
-    if region and region not in [*calendar.subdivisions, *calendar.subdivisions_aliases]:
+    if not region:
+        return calendar.country
+    codes = {code: code for code in calendar.subdivisions} | calendar.subdivisions_aliases
+    found = {name.upper(): code for name, code in codes.items()}
+    if region not in found:
         raise unknown(f"region of {code} called", region, calendar.subdivisions)
-    return f"{calendar.country}-{region}" if region else calendar.country
+    return f"{calendar.country}-{found[region]}"
 
 
 def usually_closed(
@@ -41,7 +46,8 @@ def usually_closed(
 
     A silence of a week or more is a hole, and tells nothing about any weekday.
     """
-    telling = _silence(traded) < 7
+    before, after = silences(traded)
+    telling = after - before <= 7
     off = telling & ~traded
     days = np.arange(len(dates))
     seen, shut = (np.zeros((2, *traded.shape), np.int8) for _ in range(2))  # [before or after, ...]
@@ -64,18 +70,18 @@ def runs(marked: np.ndarray) -> pd.DataFrame:
     return pd.DataFrame({"row": row, "first": first, "last": after - 1})
 
 
-def _silence(traded: np.ndarray) -> np.ndarray:
-    """The length of the run without sales that each day is in; long before the first sale."""
+def silences(traded: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """For each day, the nearest days with sales up to it and from it on.
+
+    Where there are none, they are -100 and the day after the last.
+    """
     count = traded.shape[1]
     days = np.arange(count, dtype=np.int16)
     before = np.maximum.accumulate(np.where(traded, days, np.int16(-100)), axis=1)
     after = np.minimum.accumulate(np.where(traded, days, np.int16(count))[:, ::-1], axis=1)[:, ::-1]
-    return after - before - 1
+    return before, after
 
 
 def _is_holiday(country: str | None, dates: pd.DatetimeIndex) -> np.ndarray:
-    if country is None:
-        return np.zeros(len(dates), bool)
-    code, _, region = country.partition("-")
-    calendar = holidays.country_holidays(code, region or None, years=set(dates.year))
-    return dates.isin(pd.DatetimeIndex(list(calendar)))
+    days = [day for year in set(dates.year) for day in holidays_of(country, year)]
+    return dates.isin(pd.DatetimeIndex(days))
