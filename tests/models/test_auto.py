@@ -144,7 +144,8 @@ def test_a_closed_weekday_is_zero_with_the_open_forecast_beside_it():
 
 @pytest.mark.parametrize(("rate", "median"), [(0.3, 0), (3.0, 3)])
 def test_low_counts_get_the_poissons_median_and_mean(rate, median):
-    forecast = next_week(panel_of(np.random.default_rng(0).poisson(rate, (5, 300))), "auto")
+    panel = panel_of(np.random.default_rng(0).poisson(rate, (5, 300)))
+    forecast = build({"name": "auto"}).fit(panel.until(240), 7).predict(panel, np.arange(240, 300))
     assert forecast.median.mean() == pytest.approx(median, abs=0.4)
     assert forecast.mean.mean() == pytest.approx(rate, rel=0.2)
 
