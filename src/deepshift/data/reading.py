@@ -1,6 +1,7 @@
 """A Panel together with the account of how it was read."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -48,7 +49,11 @@ class Reading:
 
     def label(self, series: int, shift: bool = True) -> str:
         """A series' keys in words; without `shift`, its store's."""
-        return " / ".join((self.panel.keys if shift else self.panel.store_keys).iloc[series])
+        return " / ".join(self._names[shift][series])
+
+    @cached_property
+    def _names(self) -> tuple[np.ndarray, np.ndarray]:
+        return self.panel.store_keys.to_numpy(), self.panel.keys.to_numpy()
 
     def table(self) -> pd.DataFrame:
         """`KEYS, date, sales, status`, with a row for each series and day."""

@@ -20,8 +20,8 @@ def history_and_forecast(plan: Plan, weeks: int, width: float) -> Markup:
     days = days[days["q90"] > 0]
     with chart(width, 2.6) as figure:
         axes = figure.subplots()
-        axes.bar(sold.index, sold.fillna(0), color="#aab4bc", label="sold")
-        axes.bar(days["date"], days["forecast"], color=COLOURS[0], label="forecast")
+        axes.fill(*_bars(sold.index, sold.fillna(0)), color="#aab4bc", lw=0, label="sold")
+        axes.fill(*_bars(days["date"], days["forecast"]), color=COLOURS[0], lw=0, label="forecast")
         axes.vlines(days["date"], days["q10"], days["q90"], color=COLOURS[1], label="likely range")
         every = int(np.ceil((len(sold) + plan.window.reach) / 7 / (1.2 * width)))
         axes.xaxis.set_major_locator(WeekdayLocator(MO, interval=every))
@@ -29,5 +29,12 @@ def history_and_forecast(plan: Plan, weeks: int, width: float) -> Markup:
         axes.yaxis.set_major_formatter(FuncFormatter(lambda value, _: money(value, plan.reading)))
         axes.grid(axis="x", visible=False)
         axes.margins(x=0.01)
+        axes.set_ylim(bottom=min(np.nan_to_num(sold.min()), 0))
         figure.legend(loc="outside lower center", ncols=3, columnspacing=1, handlelength=1)
     return to_svg(figure)
+
+
+def _bars(dates: pd.Series, heights: pd.Series) -> tuple[np.ndarray, np.ndarray]:
+    """One outline for all the bars, which is many times faster to draw than a rectangle each."""
+    edges = np.asarray(dates)[:, None] + np.array([-10, -10, 10, 10], "m8[h]")
+    return edges.ravel(), np.outer(heights, [0, 1, 1, 0]).ravel()

@@ -15,7 +15,7 @@ from deepshift.report.forecast_words import currency
 from deepshift.runs.files import atomic
 from deepshift.tables.timestamps import DAY
 
-MOST_ROWS = 20_000  # on a sheet, unless its first week has more
+MOST_ROWS = 5_000  # on a sheet, unless its first week has more
 EXCEL_ROWS = 1_000_000
 EPOCH = pd.Timestamp("1899-12-30")  # a spreadsheet's day 0
 Column = tuple[str, pd.Series, str]  # its heading, its values, and their kind
