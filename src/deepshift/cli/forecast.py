@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from deepshift.cli import terminal
 from deepshift.report.forecast_grid import as_table
+from deepshift.report.prep import largest_items
 from deepshift.tasks.forecast import Result
 
 
@@ -13,4 +14,8 @@ def show(result: Result) -> None:
     title = "Forecast of simulated sales" if reading.panel.simulated else "Forecast"
     table = as_table(result.plan)
     terminal.table(table, f"{title}, with 80% ranges", most=32)
-    terminal.notes([*result.verdicts, f"\nOpen {result.folder / 'report.html'}"])
+    pages = [result.folder / "report.html"]
+    if prep := result.plan.prep:
+        terminal.table(largest_items(result.plan, prep), "To make, of the best sellers")
+        pages.append(result.folder / "prep.html")
+    terminal.notes([*result.verdicts, f"\nOpen {' and '.join(map(str, pages))}"])

@@ -13,12 +13,14 @@ from deepshift.evaluation.tables import coming_days, level_column
 from deepshift.planning.adjustments import Adjusted, Adjustments
 from deepshift.planning.context import context, unknowns
 from deepshift.planning.follow_up import FollowUp
+from deepshift.planning.groups import group_totals
 from deepshift.planning.labour import Labour
 from deepshift.planning.need import Need
 from deepshift.planning.opening import changed_hours, with_hours
+from deepshift.planning.prep import OFF_MENU, Prep, off_menu
 from deepshift.planning.reasons import cause_table, causes, reason_table
 from deepshift.planning.record import Record
-from deepshift.planning.rows import StoreDays, first_of_store, named, numbered, store_keys
+from deepshift.planning.rows import StoreDays, first_of_store, named, numbered
 from deepshift.planning.staff import Staffing
 from deepshift.planning.totals import add_up, correlations
 from deepshift.planning.window import Window
@@ -45,17 +47,19 @@ class Plan:
     context: pd.DataFrame
     need: Need | None
     labour: Labour | None
+    prep: Prep | None
     notes: list[str]
 
     def tables(self) -> dict[str, pd.DataFrame]:
         """The tables as they are published, by the names of their files."""
-        keys, earlier, labour = self.reading.panel.keys, self.follow_up, self.labour
+        panel, earlier, labour = self.reading.panel, self.follow_up, self.labour
         changes = [earlier.changes if earlier else None, self.changes]
         changes = [table for table in changes if table is not None and len(table)]
         by_series = {
             "forecast": self.rows,
             "backtest": self.record.rows,
             "staff": labour and labour.staff,
+            "prep": self.prep and self.prep.rows,
             "earlier": earlier.scored if earlier and len(earlier.scored) else None,
             "pending": earlier.pending if earlier and len(earlier.pending) else None,
             "adjusted": pd.concat(changes) if changes else None,
@@ -70,13 +74,19 @@ class Plan:
             "costs": labour.costs if labour and labour.paid else None,
         }
         tables = {"leaderboard": self.record.board}
-        for group, own in ((by_series, keys), (by_store, store_keys(keys))):
+        for group, own in ((by_series, panel.keys), (by_store, panel.store_keys)):
             tables |= {name: named(t, own) for name, t in group.items() if t is not None}
+        totals = [
+            tables["totals"],
+            *group_totals(self.rows, self.record.own, panel, self.window.skipped),
+        ]
+        columns = dict.fromkeys([*panel.store_keys, *panel.items, *totals[0]])
+        tables["totals"] = pd.concat(totals, ignore_index=True)[list(columns)]
         tables["backtest"].insert(0, "model", tables["backtest"].pop("model"))
         for name in tables.keys() & {"staff", "hours", "rota"}:
             for time in ("start", "end"):
                 tables[name][time] = _on_the_clock(tables[name][time])
-        if self.reading.panel.simulated:
+        if panel.simulated:
             return {name: table.assign(data="simulated") for name, table in tables.items()}
         return tables
 
@@ -90,8 +100,11 @@ def make_plan(
     staffing: Staffing,
     adjustments: Adjustments | None,
     follow_up: FollowUp | None,
+    prep_levels: Sequence[float] = (),
 ) -> Plan:
     panel, store = reading.panel, first_of_store(reading.series)
+    unpublished = [level_column(level) for level in prep_levels if level not in levels]
+    levels = sorted({*levels, *prep_levels})
     figures = ["mean", *map(level_column, levels)]
     unadjusted = _forecasts(model, reading, window, levels, staffing.hours)
     unadjusted.loc[unadjusted["status"] != "open", figures] = 0.0
@@ -100,11 +113,13 @@ def make_plan(
         if adjustments
         else Adjusted(unadjusted, None, None, [])
     )
+    prep = Prep.of(rows, prep_levels, record, panel) if prep_levels else None
+    rows = rows.drop(columns=unpublished)
     totals = add_up(rows, store, correlations(record.own, store, window.skipped))
     grid = StoreDays(totals, store)
     why = causes(model, panel, unadjusted, rows, grid)
     spells = staffing.spells(rows, parties)
-    need = Need.of(reading, staffing, spells)
+    need = None if panel.items else Need.of(reading, staffing, spells)
     labour = Labour.of(staffing, spells, need, totals, reading) if staffing.wanted else None
     notes = [
         *_short_history(reading, rows),
@@ -127,6 +142,7 @@ def make_plan(
         context=context(panel, grid),
         need=need,
         labour=labour,
+        prep=prep,
         notes=notes,
     )
 
@@ -147,6 +163,8 @@ def _forecasts(
         dropped &= take_days(panel.declared, days, 0).ravel() != Status.OPEN
     status = rows["status"].mask(dropped & (rows["status"] == "open"), "assumed-closed")
     flag = _flags(reading)[rows["series"]]
+    if panel.items:
+        flag[off_menu(rows, panel) & (flag == "")] = OFF_MENU
     return rows.assign(status=status.where(flag != "inactive", "inactive"), flag=flag)
 
 

@@ -23,10 +23,6 @@ def named(table: pd.DataFrame, keys: pd.DataFrame) -> pd.DataFrame:
     return pd.concat([part.reset_index(drop=True) for part in parts], axis="columns")
 
 
-def store_keys(keys: pd.DataFrame) -> pd.DataFrame:
-    return keys.drop(columns="shift", errors="ignore")
-
-
 def first_of_store(series: pd.DataFrame) -> np.ndarray:
     """For each row of `Reading.series`, its store's first series, which stands for the store."""
     _, first, store = np.unique(series["store"], return_index=True, return_inverse=True)

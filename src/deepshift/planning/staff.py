@@ -1,6 +1,6 @@
 """A steady crew for each shift: enough people to meet the target, within the crew's limits."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -27,6 +27,13 @@ class Staffing:
 
     @classmethod
     def of(cls, settings: StaffSettings, reading: Reading) -> Self:
+        if reading.panel.items:
+            if settings != StaffSettings():
+                raise UserError(
+                    "Staff are planned from a store's sales, not from single items. Forecast once "
+                    "with the items for the prep list, and once without them for the rota."
+                )
+            reading = replace(reading, stores=None)  # nor do its file's targets apply
         table = crews(settings, reading)
         hours = opening_hours(reading, stated_hours(settings if len(table) else None, reading))
         unknown = (hours["traded"] > 0) & hours["length"].isna()

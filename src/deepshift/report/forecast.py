@@ -4,7 +4,8 @@ import pandas as pd
 
 from deepshift.planning.occasions import odd_days
 from deepshift.planning.plan import Plan
-from deepshift.planning.rows import first_of_store, named, store_keys
+from deepshift.planning.prep import OFF_MENU
+from deepshift.planning.rows import first_of_store, named
 from deepshift.report.forecast_chart import history_and_forecast
 from deepshift.report.forecast_grid import OVERALL, day_by_day, grids
 from deepshift.report.forecast_reasons import add_reasons
@@ -12,6 +13,7 @@ from deepshift.report.forecast_record import add_record
 from deepshift.report.forecast_rota import add_costs, add_rota, cost_cells
 from deepshift.report.forecast_words import amount, day_text, days_text, hours_text, money, span
 from deepshift.report.page import Page
+from deepshift.report.prep import add_prep
 from deepshift.report.reading import LISTED, add_gaps, add_reading
 
 MOST_GRIDS = 30  # of single stores, each a week; beyond that, each store is a line of a table
@@ -39,6 +41,8 @@ def forecast_page(plan: Plan, notes: list[str]) -> Page:
         unit=reading.unit,
     )
     _add_adjustments(page, plan)
+    if plan.prep:
+        add_prep(page, plan, plan.prep)
     if len(stores) == 1:
         add_rota(page, plan, OVERALL)
     add_costs(page, plan, OVERALL)
@@ -105,12 +109,17 @@ def _add_months(page: Page, plan: Plan) -> None:
 
 
 def _add_store(page: Page, plan: Plan, store: int) -> None:
-    flag = plan.rows.loc[plan.rows["series"] == store, "flag"].iloc[0]
+    flag = _store_flags(plan)[store]
     page.heading(plan.reading.label(store, shift=False) + (f" ({flag})" if flag else ""))
     _add_grids(page, plan, store)
     add_rota(page, plan, store, 3)
     add_costs(page, plan, store, 3)
     add_reasons(page.heading("Why a day is high or low", 3), plan, store)
+
+
+def _store_flags(plan: Plan) -> pd.Series:
+    """By series. One item's flag says nothing of its store."""
+    return plan.rows.groupby("series")["flag"].first().replace(OFF_MENU, "")
 
 
 def _add_adjustments(page: Page, plan: Plan) -> None:
@@ -135,7 +144,7 @@ def _add_store_lines(page: Page, plan: Plan) -> None:
     if plan.labour:
         cells = [cost_cells(plan, week) for week in weeks.itertuples()]
         table = table.join(pd.DataFrame(cells, weeks.index))
-    flags = plan.rows.groupby("series")["flag"].first()
+    flags = _store_flags(plan)
     names = [plan.reading.label(series, shift=False) for series in table.index]
     page.heading("Store by store").template(
         "forecast_stores.html",
@@ -154,6 +163,6 @@ def _add_odd_days(page: Page, plan: Plan) -> None:
             "These days of the last six months were furthest from the same weekday in the weeks "
             "around them. If you know why, add them to an events file so that the model can learn."
         )
-        table = named(odd.head(ODD_DAYS).sort_values("date"), store_keys(panel.keys))
+        table = named(odd.head(ODD_DAYS).sort_values("date"), panel.store_keys)
         table = table.rename(columns={"sales": "sold"})
         page.table(table, {"date": "%a %d %b %Y", "sold": ",.0f", "usual": ",.0f"})

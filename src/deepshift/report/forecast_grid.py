@@ -46,9 +46,10 @@ def day_by_day(plan: Plan) -> pd.DataFrame:
 
 
 def grids(plan: Plan, store: int) -> list[list[list[Cell]]]:
-    """[week][row][column], with headings. A chain's overall grid has only its totals."""
+    """[week][row][column], with headings. A chain's overall grid, and items', have only totals."""
     keys, rows = plan.reading.panel.keys, own_rows(plan, plan.rows, store)
     single = store != OVERALL or not plan.reading.series["store"].any()
+    single &= not plan.reading.panel.items
     members = list(rows["series"].unique()) if single else []
     shifts = members if "shift" in keys else []
     trading = set(rows.loc[rows["status"] == "open", "date"].unique())

@@ -19,6 +19,7 @@ from deepshift.models.registry import as_settings, build
 from deepshift.models.saved import MODEL_FILE, describe, save_model
 from deepshift.planning.adjustments import Adjustments
 from deepshift.planning.plan import Plan, make_plan
+from deepshift.planning.prep import PrepSettings
 from deepshift.planning.record import Record, recent_days
 from deepshift.planning.staff import Staffing
 from deepshift.planning.staff_settings import StaffSettings
@@ -26,6 +27,7 @@ from deepshift.planning.window import Window
 from deepshift.report.forecast import forecast_page
 from deepshift.report.forecast_record import verdicts
 from deepshift.report.forecast_workbook import write_workbook
+from deepshift.report.prep import prep_page, prep_verdicts
 from deepshift.runs.files import write_csv
 from deepshift.runs.folder import Run, new_run
 from deepshift.settings import as_list, checked
@@ -54,6 +56,7 @@ class Result:
     staff: pd.DataFrame | None = None
     rota: pd.DataFrame | None = None
     costs: pd.DataFrame | None = None
+    prep: pd.DataFrame | None = None
     adjusted: pd.DataFrame | None = None
     earlier: pd.DataFrame | None = None
     pending: pd.DataFrame | None = None
@@ -68,6 +71,7 @@ def forecast(
     horizon: int | None = None,
     start: str | None = None,
     staff: dict[str, Any] | None = None,
+    prep: dict[str, Any] | None = None,
     adjustments: str | Path | None = None,
     quantiles: list[float] | str | float | None = None,
     device: str = "auto",
@@ -87,6 +91,7 @@ def forecast(
         staff: As --staff.SETTING VALUE: target (sales per labour hour, as 120 or
             cook=200,server=150), minimum, maximum, service_level, hours, shift_hours (the shortest
             and longest turn, as 4-8), setup and closing (0.5, or baker=04:00), wage and budget.
+        prep: For menu items, as --prep.service_level 0.8: the chance of not selling out.
         adjustments: A file of date, percent or amount, and optionally end, store, shift, hours
             and reason.
         quantiles: Quantiles to forecast besides 0.1, 0.5 and 0.9.
@@ -100,8 +105,8 @@ def forecast(
     earlier = Earlier.open(run) if run else None
     kept = earlier.settings if earlier else {}
     given = {"horizon": horizon, "start": start, "adjustments": adjustments, "quantiles": quantiles}
-    config = _settings(given, staff, kept)
-    crew = StaffSettings(**config["staff"])
+    config = _settings(given, staff, prep, kept)
+    crew, kitchen = StaffSettings(**config["staff"]), PrepSettings(**config["prep"])
     levels = as_levels([*config["quantiles"], crew.service_level])
     forecaster = earlier.saved.forecaster if earlier else build(as_settings(model, "auto"))
 
@@ -122,6 +127,8 @@ def forecast(
         panel.require_plan(window.reach)
         staffing, changes = Staffing.of(crew, reading), config["adjustments"]
         changes = changes and Adjustments.read(changes, reading, window, staffing.hours)
+        prep_levels = kitchen.levels(reading)
+        levels = as_levels([*levels, *prep_levels[:1]])
         follow_up = earlier.follow_up(panel) if earlier else None
 
         name, notes = forecaster.settings["name"], list(reading.notes)
@@ -143,23 +150,32 @@ def forecast(
             record = Record.of(held[0], panel, held[1], window, levels, staffing)
 
         step("writing the plan")
-        plan = make_plan(forecaster, reading, window, levels, record, staffing, changes, follow_up)
+        plan = make_plan(
+            forecaster, reading, window, levels, record, staffing, changes, follow_up, prep_levels
+        )
         tables = plan.tables()
         for stem, table in tables.items():
             write_csv(folder / f"{stem}.csv", table)
         recent_sales(reading).to_parquet(folder / RECENT_FILE)
         notes += plan.notes
         forecast_page(plan, notes).write(folder / "report.html")
+        if plan.prep:
+            prep_page(plan, plan.prep).write(folder / "prep.html")
         write_workbook(folder / "plan.xlsx", plan, tables)
         origin = {"run": Path(run).resolve()} if run else {"model": forecaster.settings}
         folder.write_config({"data": asdict(reading.settings)} | origin | config)
         folder.facts = {"data_hash": panel.digest(), "simulated": panel.simulated}
         folder.facts["model"] = facts_of(forecaster)
-    return Result(folder.folder, plan, notes, verdicts(plan), **tables)
+    return Result(
+        folder.folder, plan, notes, [*verdicts(plan), *prep_verdicts(plan.prep)], **tables
+    )
 
 
 def _settings(
-    given: dict[str, Any], staff: Mapping[str, Any] | None, kept: Mapping[str, Any]
+    given: dict[str, Any],
+    staff: Mapping[str, Any] | None,
+    prep: Mapping[str, Any] | None,
+    kept: Mapping[str, Any],
 ) -> dict[str, Any]:
     """What is `given`, or else `kept` from an earlier run; `none` undoes a kept setting."""
     config = {name: kept.get(name) if value is None else value for name, value in given.items()}
@@ -170,6 +186,7 @@ def _settings(
         "horizon": horizon,
         "start": config["start"] and str(config["start"]),
         "staff": checked(StaffSettings, {**kept.get("staff", {}), **(staff or {})}, "staff"),
+        "prep": checked(PrepSettings, {**kept.get("prep", {}), **(prep or {})}, "prep"),
         "adjustments": config["adjustments"] and str(Path(config["adjustments"]).resolve()),
         "quantiles": as_list(config["quantiles"]),
     }
