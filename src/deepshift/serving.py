@@ -7,11 +7,12 @@ from pathlib import Path
 import pandas as pd
 
 from deepshift.data.given import Data, Source
+from deepshift.data.tidy import tidy_panel
 from deepshift.evaluation.forecaster import as_levels
 from deepshift.evaluation.tables import coming_days
 from deepshift.planning.window import Window
 from deepshift.settings import as_list
-from deepshift.steps.history import read_with_history
+from deepshift.steps.history import reaches_back, read_with_history
 from deepshift.steps.previous_run import Earlier
 from deepshift.training.device import asked_device, on_device
 
@@ -32,7 +33,10 @@ class Predictor:
             data: How to read the sales, where that differs from the run.
         """
         saved, kept, levels = self.run.saved, self.run.settings, as_levels(as_list(quantiles))
-        panel = read_with_history(source, data, saved, kept["data"]).panel
+        framed = isinstance(source, pd.DataFrame) and not data
+        panel = tidy_panel(source, kept["data"]) if framed else None  # type: ignore[arg-type]
+        if not (panel and reaches_back(panel, saved)):
+            panel = read_with_history(source, data, saved, kept["data"]).panel
         window = Window.of(panel, kept["start"], kept["horizon"])
         self.run.require_reach(window)
         panel.require_plan(window.reach)

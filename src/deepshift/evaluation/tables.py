@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -46,11 +47,12 @@ def forecast_table(panel: Panel, forecast: Forecast) -> pd.DataFrame:
     cells = np.nonzero(np.ones(forecast.mean.shape, dtype=bool))
     status = _status(panel, forecast)[cells]
     table = _rows(panel, forecast, cells, status != 0)
-    table["status"] = np.array(["open", "closed", "assumed-closed"])[status]
+    table["status"] = np.array(["open", "closed", "assumed-closed"], object)[status]
     table["if_open"] = forecast.median[cells]
     if panel.simulated:
         table["data"] = "simulated"
-    return table.drop(columns=["origin", "lead", "actual"])
+    del table["origin"], table["lead"], table["actual"]
+    return pd.DataFrame(table)
 
 
 def backtest_table(panel: Panel, forecast: Forecast) -> pd.DataFrame:
@@ -65,7 +67,7 @@ def backtest_table(panel: Panel, forecast: Forecast) -> pd.DataFrame:
     cells = np.nonzero(known)
     rows = _rows(panel, forecast, cells, _status(panel, forecast)[cells] != 0)
     naive = naive_errors(panel.sales, forecast.origins)[:, cells[0], cells[1]]
-    return rows.assign(**dict(zip(NAIVE, naive, strict=True)))
+    return pd.DataFrame(rows | dict(zip(NAIVE, naive, strict=True)))
 
 
 def naive_errors(sales: np.ndarray, origins: np.ndarray) -> np.ndarray:
@@ -90,7 +92,8 @@ def _status(panel: Panel, forecast: Forecast) -> np.ndarray:
 
 def _rows(
     panel: Panel, forecast: Forecast, cells: tuple[np.ndarray, ...], closed: np.ndarray
-) -> pd.DataFrame:
+) -> dict[str, Any]:
+    """Columns, not yet a table: adding each to one would cost more than a small forecast."""
     require_free_names(panel.keys)
     series, origin, lead = cells
     dates = panel.dates(forecast.mean.shape[-1])
@@ -103,7 +106,7 @@ def _rows(
         "forecast": quantiles[:, forecast.levels.index(0.5)],
         "mean": np.where(closed, 0.0, forecast.mean[cells]),
     } | dict(zip(map(level_column, forecast.levels), quantiles.T, strict=True))
-    return panel.keys.iloc[series].reset_index(drop=True).assign(**columns)
+    return {str(name): own.array.take(series) for name, own in panel.keys.items()} | columns
 
 
 def score(rows: pd.DataFrame, levels: Sequence[float], by: Sequence[str] = ()) -> pd.DataFrame:

@@ -3,7 +3,7 @@
 import warnings
 from collections.abc import Sequence
 from datetime import date, timedelta
-from functools import cache
+from functools import cache, lru_cache
 
 import holidays
 import numpy as np
@@ -23,7 +23,14 @@ def calendar(dates: pd.DatetimeIndex, country: str | None) -> pd.DataFrame:
     `long weekend`: three or more days in a row that are one of those, or the weekend.
     `school`: a school holiday. And one for each season.
     """
-    years = range(dates[0].year - 1, dates[-1].year + 2)
+    table = _whole_years(country, dates[0].year, dates[-1].year)
+    rows = (dates.to_numpy("M8[D]") - np.datetime64(f"{dates[0].year}-01-01")).astype(int)
+    return table.take(rows).set_axis(dates)
+
+
+@lru_cache(256)
+def _whole_years(country: str | None, first: int, last: int) -> pd.DataFrame:
+    dates, years = pd.date_range(f"{first}-01-01", f"{last}-12-31"), range(first - 1, last + 2)
     public = {day: name for year in years for day, name in holidays_of(country, year).items()}
     noticed = {day: name for year in years for name, day in _noticed_days(country, year).items()}
     # Where both name a day, ours wins: Christmas Eve is itself, even as a stand-in for the 25th.

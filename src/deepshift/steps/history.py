@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from deepshift.data.days.closures import INACTIVE_AFTER
+from deepshift.data.days.panel import Panel
 from deepshift.data.given import FRAME, Data, Source, given_settings, read
 from deepshift.data.reading import Reading
 from deepshift.errors import UserError
@@ -33,6 +34,12 @@ def recent_sales(reading: Reading, days: int = SHORT_HISTORY) -> pd.DataFrame:
     return pd.DataFrame({"store": stores[row], "date": dates, "sales": sales})
 
 
+def reaches_back(panel: Panel, saved: Saved[Any]) -> bool:
+    """Whether every series began well before the run's last day. It is the usual case."""
+    early = max(panel.day(saved.last_day) - SHORT_HISTORY + 1, 0)
+    return bool((panel.sales[:, :early] > 0).any(axis=1).all())
+
+
 def read_with_history(
     source: Source, data: Data, saved: Saved[Any], stored: Mapping[str, Any]
 ) -> Reading:
@@ -40,8 +47,7 @@ def read_with_history(
     fresh = read(source, data, stored)
     if not stored.get("path") or fresh.settings.start != stored.get("start"):
         return fresh  # the run was simulated, or the user has said where the history starts
-    early = max(fresh.panel.day(saved.last_day) - SHORT_HISTORY + 1, 0)
-    if (fresh.panel.sales[:, :early] > 0).any(axis=1).all():  # the usual case, and quick to see
+    if reaches_back(fresh.panel, saved):
         return fresh
     now = recent_sales(fresh, fresh.panel.days)
     firsts = now.groupby("store")["date"].min()
