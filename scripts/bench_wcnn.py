@@ -100,7 +100,8 @@ def main() -> None:
         began = time.perf_counter()
         weights = run()
         times.append(time.perf_counter() - began)
-        losses = fitting.losses(weights, jobs)
+        rows = fitting.rows(jobs)
+        losses = fitting.error(network(weights.to(rows.inputs), rows.inputs), rows)[0]
         means = "  ".join(f"{losses[first::3].mean():.5f}" for first in range(3))
         print(f"{name:<24}{times[-1]:>8.2f}{times[0] / times[-1]:>7.1f}×  {means}")
 

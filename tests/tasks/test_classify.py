@@ -96,3 +96,9 @@ def test_the_study_prints_its_wins_beside_the_papers(shared, tmp_path, capsys):
     assert "f1 paper %" in capsys.readouterr().out
     assert pd.read_csv(tmp_path / "wins.csv")["f1_paper"].tolist()[:3] == [0.28, 0.52, 0.26]
     assert pd.read_csv(tmp_path / "leaderboard.csv")["accuracy"].between(0.75, 0.9).all()
+
+
+def test_the_page_opens_with_the_choice(fitted):
+    page = (fitted.folder / "report.html").read_text()
+    assert page.index("Choose Promotion 1 for the 30") < page.index("<table")
+    assert pd.read_csv(fitted.folder / "advice.csv")["choose"].tolist() == [2, 1]

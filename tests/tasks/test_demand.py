@@ -127,3 +127,14 @@ def test_a_saved_stack_names_no_code_of_ours(run):
 def test_a_device_that_is_not_there_is_refused(tmp_path):
     with pytest.raises(deepshift.UserError, match="--device cpu"):
         deepshift.demand(TABLE, device="cuda:99", out=tmp_path)
+
+
+def test_the_answer_comes_first_and_sums_the_profit(run, tmp_path, capsys, unillustrated):
+    demand = pd.read_csv(run / "demand.csv")
+    gain = f"from {demand['profit'].sum():,.0f} to {demand['best_profit'].sum():,.0f}"
+    assert main(["demand", "--run", str(run), "--out", str(tmp_path)]) == 0
+    first, *rest = capsys.readouterr().out.splitlines()
+    assert "profit" in first and gain in first and any("best_profit" in line for line in rest)
+    page = (run / "report.html").read_text()
+    assert page.index(gain) < page.index("were missed by") < page.index("<table")
+    assert "wape" not in page.lower()

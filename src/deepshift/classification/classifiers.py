@@ -7,7 +7,7 @@ from typing import Any
 from sklearn.tree import DecisionTreeClassifier
 
 from deepshift.classification.estimators import WCNNClassifier
-from deepshift.classification.rivals import NaiveBayes, Neighbours, PearsonSVM
+from deepshift.classification.rivals import BoostedTrees, NaiveBayes, Neighbours, PearsonSVM
 from deepshift.errors import UserError
 from deepshift.nn.wcnn import Perceptron
 from deepshift.settings import as_list, unknown
@@ -19,22 +19,18 @@ MOST_SVM_ROWS = 5000  # its kernel holds every pair of rows
 MOST_LM_PRODUCTS = 10**9  # multiplications in one iteration
 
 
-def _lightgbm(rows: int) -> Any:
-    from lightgbm import LGBMClassifier
-
-    # Its usual 20 rows a leaf would allow a small table no split, and threads only slow one down.
-    leaf, threads = min(max(rows // 25, 1), 20), 1 if rows < 10_000 else None
-    return LGBMClassifier(min_child_samples=leaf, n_jobs=threads, verbose=-1)
-
-
-RIVALS: dict[str, Callable[[int], Any]] = {  # each takes the number of rows
-    "naive-bayes": lambda _: NaiveBayes(),
-    "k-neighbours": lambda _: Neighbours(),
-    "svm": lambda _: PearsonSVM(),
-    "decision-tree": lambda _: DecisionTreeClassifier(criterion="entropy", min_samples_leaf=2),
-    "lightgbm": _lightgbm,
+RIVALS: dict[str, Callable[[], Any]] = {
+    "naive-bayes": NaiveBayes,
+    "k-neighbours": Neighbours,
+    "svm": PearsonSVM,
+    "decision-tree": lambda: DecisionTreeClassifier(criterion="entropy", min_samples_leaf=2),
+    "lightgbm": BoostedTrees,
 }
 USUAL = ("wcnn-1", "wcnn-2", "wcnn-5", AUTO, *UNBOUNDED, *RIVALS)
+
+
+def slowest_first(names: list[str]) -> list[str]:
+    return sorted(names, key=lambda name: name not in ("lm", AUTO, "lightgbm"))
 
 
 def model_name(given: str) -> str:
@@ -46,10 +42,10 @@ def model_name(given: str) -> str:
     return name
 
 
-def build(name: str, rows: int, seed: int, network: Mapping[str, Any]) -> Any:
-    """An unfitted classifier for a table of `rows`. `network` holds what the networks share."""
+def build(name: str, seed: int, network: Mapping[str, Any]) -> Any:
+    """An unfitted classifier. `network` holds what the networks share."""
     if name in RIVALS:
-        rival = RIVALS[name](rows)
+        rival = RIVALS[name]()
         return rival.set_params(random_state=seed) if hasattr(rival, "random_state") else rival
     if name in UNBOUNDED:
         return WCNNClassifier(**network, optimiser=name, bound=None, random_state=seed)  # type: ignore[arg-type]

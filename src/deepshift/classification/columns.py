@@ -9,7 +9,7 @@ from deepshift.classification.encoding import MOST_CATEGORIES
 from deepshift.data.till.vocabulary import MONEY_RANKS, STORE_RANKS
 from deepshift.tables.cells import labels
 from deepshift.tables.names import best_named, named, words
-from deepshift.tables.numbers import numeric_share
+from deepshift.tables.typed import is_numeric
 
 CODE = r"(.* )?(id|code|no|nr|number)"
 PROMOTION = [r"(promo|promotion|campaign|offer)( (id|type|name|code))?"]
@@ -43,7 +43,7 @@ def is_categorical(column: pd.Series, guess_codes: bool) -> bool:
     coded |= column.nunique() <= FEW_VALUES
     if is_number(column):
         return guess_codes and coded and bool((column.dropna() % 1 == 0).all())
-    return coded or not 0.8 < numeric_share(column) < 1
+    return coded or not is_numeric(column)
 
 
 def objection(column: pd.Series, target: pd.Series, classes: np.ndarray) -> str | None:

@@ -1,5 +1,6 @@
 """Weight-constrained networks as scikit-learn estimators."""
 
+import math
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
@@ -20,6 +21,7 @@ from deepshift.nn.wcnn import Perceptron
 from deepshift.training.device import chosen_device
 from deepshift.training.fullbatch import CANDIDATES, FullBatch, Job, Optimiser
 
+INNER_SHARE = 0.15  # of the iterations, for each candidate bound in an inner fold
 Sample = tuple[Any, Any, Any]  # X, y, and each row's group or None
 
 
@@ -160,7 +162,8 @@ def fit_together(estimators: Sequence[WCNNEstimator], samples: Sequence[Sample])
         fitted, jobs, inner = map(list, zip(*members, strict=True))
         trainer = FullBatch(network, first.iterations, device, first.optimiser)
         if first.bound == "auto" and first.optimiser == "lbfgsb":
-            bounds = trainer.choose_bounds(jobs, inner, list(map(float, first.candidates)))
+            brief = replace(trainer, iterations=math.ceil(INNER_SHARE * first.iterations))
+            bounds = brief.choose_bounds(jobs, inner, list(map(float, first.candidates)))
             jobs = [replace(job, bound=bound) for job, bound in zip(jobs, bounds, strict=True)]
         for estimator, job, weights in zip(fitted, jobs, trainer.train(jobs), strict=True):
             estimator.weights_, estimator.bound_ = weights.double().numpy(), job.bound

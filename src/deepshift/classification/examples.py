@@ -13,7 +13,8 @@ from deepshift.classification.units import Units, find_units
 from deepshift.errors import UserError
 from deepshift.tables.cells import labels, refuse_cells
 from deepshift.tables.names import find_column, find_columns
-from deepshift.tables.numbers import numeric_share, parse_numbers
+from deepshift.tables.numbers import parse_numbers
+from deepshift.tables.typed import is_numeric
 
 TOGETHER = "stay in one fold. --group none turns that off."
 MOST_ROWS = 100_000
@@ -95,7 +96,7 @@ def _settled(table: pd.DataFrame, question: Question, notes: list[str]) -> Quest
     """With the columns found. `edges` is [] for a class column, and None if yet to be chosen."""
     target = find_column(question.target, list(table))
     column, edges = table[target], read_edges(question.edges)
-    many = numeric_share(column) > 0.5 and column.nunique() > MOST_NUMBERED_CLASSES
+    many = is_numeric(column) and column.nunique() > MOST_NUMBERED_CLASSES
     if edges is None and not (many or question.summed):
         edges = []
     if question.group is None:

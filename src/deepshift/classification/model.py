@@ -11,13 +11,14 @@ import pandas as pd
 from deepshift.classification import classifiers
 from deepshift.classification.encoding import Encoder, as_inputs
 from deepshift.classification.examples import Examples, Question
-from deepshift.classification.reading import tidy
 from deepshift.errors import UserError
 from deepshift.runs.estimators import dump_estimator, load_estimator
 from deepshift.runs.files import atomic
 from deepshift.runs.folder import FORMAT, check_format, read_manifest
 from deepshift.tables.cells import labels
 from deepshift.tables.names import find_column, match_column
+from deepshift.tables.reader import read_typed
+from deepshift.tables.settings import FileSettings
 
 MODEL_FILE = "classifier.skops"
 MOST_OPTIONS, MOST_OPTION_ROWS = 50, 5_000_000
@@ -36,7 +37,7 @@ class Classifier:
     @classmethod
     def fit(cls, name: str, examples: Examples, seed: int, network: Mapping[str, Any]) -> Self:
         encoder = Encoder().fit(examples.inputs)
-        estimator = classifiers.build(name, len(examples.classes), seed, network)
+        estimator = classifiers.build(name, seed, network)
         grouping = {} if name in classifiers.RIVALS else {"groups": examples.groups}
         estimator.fit(encoder.transform(examples.inputs), examples.classes, **grouping)
         values = input_values(examples)
@@ -44,7 +45,7 @@ class Classifier:
 
     def rows_of(self, table: pd.DataFrame, optional: str | None = None) -> pd.DataFrame:
         """`table` with the inputs named as in training; one row a group, if it was summed so."""
-        question, table = self.question, tidy(table)
+        question, table = self.question, read_typed(FileSettings(), table).cells
         found = {name: match_column(name, list(table)) for name in question.inputs}
         if lacking := [name for name, own in found.items() if own is None and name != optional]:
             raise UserError(f"the model also needs the column {', '.join(map(repr, lacking))}.")
@@ -132,7 +133,7 @@ class Classifier:
             state = load_estimator(path.read_bytes())
             check_format(state.pop("format"), path)
             stored = cls(**state)
-            estimator = classifiers.build(classifiers.model_name(stored.name), 1, 0, {})
+            estimator = classifiers.build(classifiers.model_name(stored.name), 0, {})
             vars(estimator).update(state["estimator"])
             question, encoder = Question(**state["question"]), Encoder(**state["encoder"])
             return replace(stored, question=question, encoder=encoder, estimator=estimator)

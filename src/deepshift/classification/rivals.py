@@ -80,3 +80,39 @@ class NaiveBayes(_Likeliest):
     def predict_proba(self, X: Any) -> np.ndarray:
         evidence = [model.predict_joint_log_proba(X[:, own]) for own, model in self.parts_]
         return softmax(sum(evidence, np.tile(self.log_prior_, (len(X), 1))), axis=1)
+
+
+class BoostedTrees(_Likeliest):
+    """LightGBM with its defaults. On a small table, its own estimator takes half as long again."""
+
+    def __init__(self, random_state: int = 0) -> None:
+        self.random_state = random_state
+
+    def fit(self, X: Any, y: Any) -> Self:
+        import lightgbm
+
+        self._classes, codes = np.unique(y, return_inverse=True)
+        count = len(self._classes)
+        settings = (
+            {"objective": "multiclass", "num_class": count}
+            if count > 2
+            else {"objective": "binary"}
+        )
+        # Its usual 20 rows a leaf would allow a small table no split, and threads slow one down.
+        settings |= {
+            "min_data_in_leaf": np.clip(len(X) // 25, 1, 20),
+            "num_threads": int(len(X) < 10_000),
+        }
+        settings |= {"seed": self.random_state, "force_col_wise": True, "verbose": -1}
+        self._Booster = lightgbm.train(
+            settings, lightgbm.Dataset(X, codes), keep_training_booster=True
+        )
+        return self
+
+    @property
+    def classes_(self) -> np.ndarray:  # type: ignore[override]
+        return self._classes  # the names of both attributes are those in stored runs
+
+    def predict_proba(self, X: Any) -> np.ndarray:
+        chances = self._Booster.predict(X, num_threads=1)
+        return chances if chances.ndim == 2 else np.column_stack([1 - chances, chances])

@@ -1,6 +1,7 @@
 """Repeated stratified cross-validation, with everything that is learned learned inside a fold."""
 
 from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import islice
@@ -8,7 +9,11 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import torch
+from joblib import Parallel, delayed
+from sklearn import config_context
 from sklearn.dummy import DummyClassifier
+from threadpoolctl import threadpool_limits
 
 from deepshift.classification import classifiers
 from deepshift.classification.encoding import Encoder, take
@@ -16,8 +21,10 @@ from deepshift.classification.estimators import fit_together
 from deepshift.classification.examples import Examples
 from deepshift.classification.folds import deal_folds
 from deepshift.errors import UserError
+from deepshift.training.device import asked_device, on_device
 
 METRICS = ("accuracy", "f1")
+MOST_WORKERS = 4  # more would only wait for Python's lock
 CELLS_AT_ONCE = 2**25  # encoded, over the folds that are held in memory together
 
 
@@ -102,21 +109,40 @@ def cross_validate(
     advance: Callable[[], None] = lambda: None,
 ) -> Validation:
     """Every model meets the same folds. `advance` hears of each fold that one has done."""
-    size, rows = len(examples.names), len(examples.classes)
+    size = len(examples.names)
     counts = {name: np.zeros((repeats, folds, size, size), np.int32) for name in models}
-    bounds = []
-    waiting = _folds(examples, folds, repeats, seed)
-    for first in waiting:
-        lot = [first, *islice(waiting, CELLS_AT_ONCE // first.inputs.size)]
-        for name in models:
-            estimators = [classifiers.build(name, rows, fold.seed, network) for fold in lot]
+    bounds, device = {}, asked_device()
+
+    def score(name: str, lot: list[Fold]) -> None:
+        estimators = [classifiers.build(name, fold.seed, network) for fold in lot]
+        with on_device(device), config_context(assume_finite=True, skip_parameter_validation=True):
             for fold, estimator in zip(lot, _fitted(name, estimators, lot, examples), strict=True):
                 predicted = estimator.predict(fold.inputs[fold.held])
                 cells = (examples.classes[fold.held], predicted)
                 np.add.at(counts[name][fold.repeat, fold.number], cells, 1)
-                bounds += [estimator.bound_] if name == classifiers.AUTO else []
+                if name == classifiers.AUTO:
+                    bounds[fold.repeat, fold.number] = estimator.bound_
                 advance()
-    return Validation(examples.names, counts, bounds)
+
+    waiting, order = _folds(examples, folds, repeats, seed), classifiers.slowest_first(models)
+    with _side_by_side(len(models)) as pool:
+        for first in waiting:
+            lot = [first, *islice(waiting, CELLS_AT_ONCE // first.inputs.size)]
+            pool(delayed(score)(name, lot) for name in order)
+    return Validation(examples.names, counts, [bounds[fold] for fold in sorted(bounds)])
+
+
+@contextmanager
+def _side_by_side(models: int) -> Iterator[Parallel]:
+    """Threads that share out torch's: its operations here are too small to keep two busy."""
+    threads = torch.get_num_threads()
+    workers = min(threads, models, MOST_WORKERS)
+    torch.set_num_threads(threads // workers)
+    try:
+        with threadpool_limits(threads // workers):
+            yield Parallel(workers, "threading", batch_size=1)
+    finally:
+        torch.set_num_threads(threads)
 
 
 def _folds(examples: Examples, folds: int, repeats: int, seed: int) -> Iterator[Fold]:

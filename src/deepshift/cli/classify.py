@@ -5,6 +5,12 @@ from deepshift.tasks.classify import Classification
 
 
 def show(result: Classification) -> None:
+    terminal.notes(result.headline)
+    if result.predictions is not None:
+        terminal.table(result.predictions.round(2), "Predictions")
+    if result.options is not None:
+        title = f"Mean probabilities under each {result.model.vary}; options.csv has each row's"
+        terminal.table(result.model.summarise(result.options).round(3), title)
     terminal.notes(result.notes)
     if result.examples and result.validation:
         question = result.examples.question
@@ -17,9 +23,4 @@ def show(result: Classification) -> None:
         title = f"Share of wins, ties counting for all: {contest.title}"
         if len(contest.wins) > 1:
             terminal.table(contest.percentages(), title)
-    if result.predictions is not None:
-        terminal.table(result.predictions.round(2), "Predictions")
-    if result.options is not None:
-        title = f"Mean probabilities under each {result.model.vary}; options.csv has each row's"
-        terminal.table(result.model.summarise(result.options).round(3), title)
     terminal.notes([f"The model is {result.model.name}. Results are in {result.folder}"])

@@ -54,6 +54,9 @@ class LBFGSB(torch.optim.Optimizer):
         self.gradient_tolerance, self.loss_tolerance = gradient_tolerance, loss_tolerance
         self._place(x.clamp(self.lower, self.upper))
 
+    def add_param_group(self, param_group: dict[str, Any]) -> None:
+        self.param_groups.append(param_group)  # torch's own spends a second importing its compiler
+
     @property
     def progress(self) -> dict[str, Any]:
         """By member: `loss`, `gradient`, `iterations` and `running` (1 or 0), among others."""

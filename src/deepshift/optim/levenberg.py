@@ -7,6 +7,7 @@ from torch import Tensor
 
 # The defaults of MATLAB's trainlm.
 FIRST_DAMPING, FACTOR, MOST_DAMPING, LEAST_GRADIENT = 1e-3, 10.0, 1e10, 1e-7
+STALLED = 1e-5  # a fit ends when a step takes less than this share off its sum of squares
 
 OfMembers = Callable[[Tensor, Tensor], Tensor]  # takes some members' weights, and their numbers
 
@@ -23,23 +24,32 @@ def levenberg_marquardt(
     errors = residuals(weights, running)
     for _ in range(iterations):
         slopes = jacobian(weights[running], running)
-        curvature, gradient = slopes @ slopes.mT, slopes @ errors[running, :, None]
-        steep = gradient.norm(dim=(1, 2)) > LEAST_GRADIENT
-        trying = steep.nonzero()[:, 0]  # positions in `running`
+        curvature, gradient = _lower_gram(slopes), slopes @ errors[running, :, None]
+        before = errors[running].square().sum(1)
+        trying = (gradient.norm(dim=(1, 2)) > LEAST_GRADIENT).nonzero()[:, 0]  # places in `running`
         while len(trying):
             members = running[trying]
             step, solvable = _damped_step(curvature[trying], gradient[trying], damping[members])
             trial = weights[members] - step
             new = residuals(trial, members)
-            better = solvable & (new.square().sum(1) < errors[members].square().sum(1))
+            better = solvable & (new.square().sum(1) < before[trying])
             weights[members[better]], errors[members[better]] = trial[better], new[better]
             damping[members] *= torch.where(better, 1 / FACTOR, FACTOR)
             damping.clamp_(min=1e-20)
             trying = trying[~better & (damping[members] <= MOST_DAMPING)]
-        running = running[steep & (damping[running] <= MOST_DAMPING)]
+        running = running[errors[running].square().sum(1) < (1 - STALLED) * before]
         if not len(running):
             break
     return weights
+
+
+def _lower_gram(slopes: Tensor) -> Tensor:
+    """slopes @ slopes.mT without the upper right quarter, which a Cholesky factor never reads."""
+    half = slopes.shape[1] // 2
+    gram = slopes.new_zeros(*slopes.shape[:2], slopes.shape[1])
+    gram[:, :half] = slopes[:, :half] @ slopes.mT
+    gram[:, half:, half:] = slopes[:, half:] @ slopes[:, half:].mT
+    return gram
 
 
 def _damped_step(curvature: Tensor, gradient: Tensor, damping: Tensor) -> tuple[Tensor, Tensor]:

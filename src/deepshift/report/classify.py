@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 from markupsafe import Markup
 
+from deepshift.classification.advice import CONFIDENCE, Advice
 from deepshift.classification.contests import Ranking
 from deepshift.classification.examples import Examples
 from deepshift.classification.model import Classifier
@@ -18,6 +19,64 @@ METRIC_NAMES = {"accuracy": "Accuracy", "f1": "Macro F1"}
 SHOWN = 30  # rows; the files have them all
 
 
+def answer(examples: Examples, vary: str | None, advice: Advice | None) -> list[str]:
+    """Which option to choose for which rows, and what it gains."""
+    if not advice:
+        return []
+    question = examples.question
+    unit = question.group_column or ("unit" if question.group is None else "row")
+    rows = f'"{unit}"' if question.group_column else f"{unit}s"
+    measure = question.target if question.edges else f"points in the chance of {examples.names[-1]}"
+    measure += f' for each "{unit}"' if question.summed else " a row"
+    digits = 0 if advice.usual >= 1000 else 1 if advice.usual >= 10 else 3
+
+    def ranged(gain: float, low: float, high: float) -> str:
+        middle, *ends = (f"{value:+,.{digits}f}" for value in (gain, low, high))
+        return f"{middle} {measure} ({CONFIDENCE:.0%} range {' to '.join(ends)})"
+
+    total = ranged(advice.gain, advice.gain - advice.margin, advice.gain + advice.margin)
+    if advice.gain <= advice.margin:
+        return [
+            f"No {vary} is clearly better than the others. Choosing the likeliest gains {total}."
+        ]
+    lines = []
+    for part in advice.parts.to_dict("records"):
+        whom = (
+            f"the {part['count']:,} {rows} with {advice.split} {part['part']}"
+            if advice.split
+            else f"all {part['count']:,} {rows}"
+        )
+        gain = f": {ranged(part['gain'], part['low'], part['high'])}" if advice.split else ""
+        close = f" It is not clearly ahead of {vary} {part['close']}." if part["close"] else ""
+        lines.append(f"Choose {vary} {part['choose']} for {whom}{gain}.{close}")
+    share = f", or {advice.gain / advice.usual:.1%}," if question.edges and advice.usual > 0 else ""
+    return [
+        *lines,
+        f"That gains {total}{share} over the mix that they had, if it was given out at random.",
+    ]
+
+
+def reliability(examples: Examples, validation: Validation, model: Classifier) -> str:
+    accuracy = validation.leaderboard.set_index("model").loc[model.name, "accuracy"]
+    commonest = examples.distribution["share"].max()
+    return (
+        f"The saved model, {model.name}, put {accuracy:.0%} of held-out rows in the right class. "
+        f"Always naming the commonest class would get {commonest:.0%} right."
+    )
+
+
+def choice(model: Classifier, options: pd.DataFrame | None) -> list[str]:
+    """For how many of the scored rows each option is best."""
+    if options is None or "best" not in options:
+        return []
+    best = (
+        options[options["best"]].groupby(model.vary, sort=False).size().sort_values(ascending=False)
+    )
+    rows = len(options) // options[model.vary].nunique()
+    counts = [f"{model.vary} {value} for {count:,}" for value, count in best.items()]
+    return [f"Of the {rows:,} rows, choose {', '.join(counts)}. options.csv marks each row's best."]
+
+
 def fit_page(
     name: str,
     examples: Examples,
@@ -25,15 +84,14 @@ def fit_page(
     contests: list[Ranking],
     model: Classifier,
     options: pd.DataFrame | None,
+    headline: list[str],
     notes: list[str],
 ) -> Page:
     question, board = examples.question, validation.leaderboard
     repeats, folds = validation.counts[model.name].shape[:2]
-    kept, classes = board.set_index("model").loc[model.name], examples.distribution
-    page = Page(f"Classes of {question.target}", name).paragraph(
-        f"The saved model, {model.name}, put {kept['accuracy']:.0%} of held-out rows in the right "
-        f"class. Always naming the commonest class would get {classes['share'].max():.0%} right."
-    )
+    classes, page = examples.distribution, Page(f"Classes of {question.target}", name)
+    for line in headline:
+        page.paragraph(line)
     facts = {
         "Rows": len(examples.classes),
         "Inputs": ", ".join(question.inputs),
@@ -72,6 +130,8 @@ def scoring_page(
     notes: list[str],
 ) -> Page:
     page = Page(f"Classes of {model.question.target}", f"{name}, scored by {model.name}")
+    for line in choice(model, options):
+        page.paragraph(line)
     page.notes(notes)
     if predictions is not None:
         page.heading("Predictions").table(predictions, _formats(predictions, model), SHOWN)
@@ -91,8 +151,9 @@ def _options(page: Page, model: Classifier, options: pd.DataFrame | None) -> Non
     summary = model.summarise(options)
     page.table(summary, _formats(summary, model))
     page.paragraph(
-        "Mean probabilities if every row had that value. They show cause only if the values were "
-        "given out at random. Row by row, as in options.csv:"
+        "The classifier's mean probabilities if every row had that value. They show cause only if "
+        "the values were given out at random. It sees only classes, so its best value for a single "
+        "row can win by very little. Row by row, as in options.csv:"
     )
     if model.question.group in options:  # which says enough about the row
         options = options.drop(columns=[n for n in model.question.inputs if n != model.vary])

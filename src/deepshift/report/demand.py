@@ -14,14 +14,17 @@ from deepshift.report.page import Page
 
 CURVES = 12  # offers drawn; prices.csv has them all
 LISTED = 15
+OVERVIEW = "Offers with the most to gain"
 
 
-def demand_page(pricing: Pricing, notes: list[str]) -> Page:
+def demand_page(pricing: Pricing, headline: list[str], notes: list[str]) -> Page:
     demand = pricing.demand
     page = Page("Demand and prices", f"The week of {demand['date'].iloc[0]:%A %d %B %Y}")
-    page.facts(outlook(demand)).notes(notes)
+    for line in headline:
+        page.paragraph(line)
+    page.notes(notes)
     largest = demand.sort_values("revenue", ascending=False, kind="stable")
-    page.heading("Offers with the most revenue")
+    page.heading(OVERVIEW)
     page.table(_headed(overview(pricing)), _PRICES, limit=LISTED)
     page.heading("Price curves").paragraph(OBSERVATIONAL)
     drawn = largest[largest["best_price"].notna()].head(CURVES)
@@ -41,30 +44,63 @@ def demand_page(pricing: Pricing, notes: list[str]) -> Page:
     return page
 
 
-def outlook(demand: pd.DataFrame) -> dict[str, str]:
-    """The week in a few figures."""
-    advised = demand["best_price"].notna()
-    return {
-        "Live offers": f"{len(demand):,}",
-        "Predicted": f"{demand['units'].sum():,.0f} units, {demand['revenue'].sum():,.0f} revenue",
-        "Best price": f"for {advised.sum():,} offers, {(demand['edge'] != '').sum():,} of them at "
-        f"the edge of the prices seen; {(~advised).sum():,} have {UNTELLING}",
-    }
+def answer(demand: pd.DataFrame, leaderboard: pd.DataFrame | None) -> list[str]:
+    """What the best prices would gain in all, and how far to trust the units."""
+    lines, advised = [], demand["best_price"].notna()
+    week = f"{demand['date'].iloc[0]:%F}"
+    for measure, offers in demand[advised].groupby("best_for"):
+        now, best = offers[measure].sum(), offers[f"best_{measure}"].sum()
+        share = f", {best / now - 1:+.1%}" if now > 0 else ""
+        lines.append(
+            f"The best prices for {len(offers):,} offers would take their {measure} from "
+            f"{now:,.0f} to {best:,.0f} ({best - now:+,.0f}{share}) in the week of {week}."
+        )
+    if edge := (demand["edge"] != "").sum():
+        lines.append(f"{edge:,} of them lie at the edge of the prices seen, and may lie beyond.")
+    if not advised.all():
+        lines.append(f"{(~advised).sum():,} offers get no best price: there is {UNTELLING}.")
+    lines.append(
+        f"At the planned prices, the {len(demand):,} live offers should sell "
+        f"{demand['units'].sum():,.0f} units for {demand['revenue'].sum():,.0f}."
+    )
+    if leaderboard is not None:
+        stack, rule = (leaderboard.set_index("model").loc[name] for name in ("stack", "past-mean"))
+        if np.isfinite(stack["wape"]):
+            lines.append(
+                f"In the test weeks, an offer's weekly units were missed by {stack['wape']:.0f}% "
+                f"on average; its past mean would have missed by {rule['wape']:.0f}%. The total "
+                f"was {abs(stack['bias']):.1f}% too {'high' if stack['bias'] > 0 else 'low'}."
+            )
+    return lines
 
 
 def overview(pricing: Pricing) -> pd.DataFrame:
-    """The main columns, for the offers with the most revenue first."""
-    columns = [*pricing.keys, "price", "units", "revenue", "elasticity", "best_price", "edge"]
-    return pricing.demand.sort_values("revenue", ascending=False, kind="stable")[columns]
+    """The main columns, in profit where there is a cost, for the offers with the most to gain."""
+    demand = pricing.demand
+    measures = sorted(set(demand["best_for"].dropna())) or ["revenue"]
+    gain = sum(
+        (demand[f"best_{m}"] - demand[m]).where(demand["best_for"] == m, 0) for m in measures
+    )
+    columns = [*pricing.keys, "price", "units", *measures, "elasticity", "best_price"]
+    columns += [*(f"best_{measure}" for measure in measures), "edge"]
+    return demand.loc[:, columns].iloc[np.lexsort([-demand["revenue"], -np.asarray(gain)])]
+
+
+def in_words(leaderboard: pd.DataFrame) -> pd.DataFrame:
+    names = {"mae": "mean miss", "wape": "mean miss %", "bias": "total off by %"}
+    return leaderboard.rename(columns=names).drop(columns="rows")
 
 
 def add_accuracy(page: Page, leaderboard: pd.DataFrame, backtest: pd.DataFrame) -> None:
     first, last = backtest["date"].min(), backtest["date"].max()
     page.heading("Accuracy a week ahead").paragraph(
-        f"Trained before {first:%F} and tested on the weeks from then to {last:%F}. Errors are in "
-        "units; WAPE and bias are in percent. The weight is a member's share in the stack."
+        f"Trained before {first:%F} and tested on the weeks from then to {last:%F}. A miss is in "
+        "units, or in percent of the units sold; rmse is the root of the mean squared miss. The "
+        "weight is a member's share in the stack."
     )
-    page.table(leaderboard, {"wape": ".1f", "bias": "+.1f", "weight": ".2f"} | _errors(leaderboard))
+    formats = {"mean miss %": ".1f", "total off by %": "+.1f", "weight": ".2f"}
+    table = in_words(leaderboard)
+    page.table(table, _errors(table) | formats)
     weekly = backtest.groupby("date")[["actual", "stack"]].sum()
     with chart(height=2.6) as figure:
         axes = figure.subplots()
@@ -94,7 +130,7 @@ _PRICES = {"price": ",.5g", "best price": ",.5g", "elasticity": ".2f"}
 
 def _errors(table: pd.DataFrame) -> dict[str, str]:
     """Formats with enough digits to tell models apart."""
-    errors = table.filter(regex="rmse|mae")
+    errors = table.filter(regex="rmse|miss$")
     return dict.fromkeys(errors, ",.0f" if errors.min(axis=None) >= 1000 else ".4f")
 
 

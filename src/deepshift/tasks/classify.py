@@ -8,22 +8,25 @@ import numpy as np
 import pandas as pd
 
 from deepshift.classification import classifiers
+from deepshift.classification.advice import Advice, advise
 from deepshift.classification.columns import promotion_column
 from deepshift.classification.contests import Ranking, contests
 from deepshift.classification.encoding import Encoder
 from deepshift.classification.examples import Examples, Question, make_examples
 from deepshift.classification.model import MODEL_FILE, Classifier, input_values, varied_input
-from deepshift.classification.reading import TableSettings, read
+from deepshift.classification.reading import read
 from deepshift.classification.validation import Validation, cross_validate, usable_folds
 from deepshift.data.given import Source
 from deepshift.errors import UserError
 from deepshift.nn.wcnn import Perceptron
-from deepshift.report.classify import fit_page, scoring_page
+from deepshift.report.classify import answer, choice, fit_page, reliability, scoring_page
 from deepshift.runs.files import write_csv
 from deepshift.runs.folder import Run, new_run
 from deepshift.settings import as_list, require_positive
 from deepshift.steps.progress import progress_bars
 from deepshift.tables.cells import within
+from deepshift.tables.reader import Typed
+from deepshift.tables.settings import FileSettings
 from deepshift.training.device import on_device
 from deepshift.training.fullbatch import CANDIDATES
 
@@ -35,12 +38,14 @@ Numbers = float | list[float] | str | None
 class Classification:
     folder: Path
     model: Classifier
+    headline: list[str]  # the answer, in sentences
     notes: list[str]
     options: pd.DataFrame | None  # each row under each value of the varied input
     predictions: pd.DataFrame | None = None  # only when scoring with an earlier run
     examples: Examples | None = None  # this and the rest only when fitting
     validation: Validation | None = None
     contests: tuple[Ranking, ...] = ()
+    advice: Advice | None = None
 
     @property
     def leaderboard(self) -> pd.DataFrame | None:
@@ -50,7 +55,7 @@ class Classification:
 def classify(
     source: Source = None,
     *,
-    data: TableSettings | dict[str, Any] | None = None,
+    data: FileSettings | dict[str, Any] | None = None,
     target: str | None = None,
     edges: Numbers = None,
     classes: str | list[str | int] | None = None,
@@ -104,9 +109,10 @@ def classify(
         overwrite: Replace a finished run in that folder.
         progress: Show progress bars.
     """
-    table, name, reading = read(source, data)
+    typed, reading = read(source, data)
+    table, name = typed.cells, typed.name
     if run:
-        return _score(table, name, reading, Path(run), vary, out, overwrite)
+        return _score(typed, reading, Path(run), vary, out, overwrite)
     if target is None:
         raise UserError(f"Name the column to predict with --target: one of {', '.join(table)}.")
     question = Question(target, edges, classes, group, summed, inputs, ignore, categorical)
@@ -124,7 +130,7 @@ def classify(
     kept = None if keep == "best" else classifiers.model_name(keep)
     if kept and kept not in models:
         raise UserError(f"--keep names {kept}, so add it to --models, or use --keep best.")
-    vary, notes = _varied(vary, examples), examples.notes + rare + left_out
+    vary, notes = _varied(vary, examples), typed.notes + examples.notes + rare + left_out
 
     with on_device(device), new_run("classify", out, overwrite, reads=reading) as results:
         with progress_bars(progress) as bars:
@@ -138,26 +144,38 @@ def classify(
         options = _options(results, model, examples.table, vary)
         found = contests(validation, published or {})
         _write_scores(results, validation, found)
-        page = fit_page(name, examples, validation, found, model, options, notes)
+        advice = advise(examples, vary) if vary else None
+        if advice:
+            write_csv(results / "advice.csv", advice.parts.assign(input=advice.split))
+        headline = [*answer(examples, vary, advice), reliability(examples, validation, model)]
+        page = fit_page(name, examples, validation, found, model, options, headline, notes)
         page.write(results / "report.html")
         settings = {"vary": vary or "none", "models": models, "keep": keep, "folds": folds}
         settings |= {"repeats": repeats, "seed": seed, **network, "published": published}
         results.write_config({"data": asdict(reading)} | asdict(examples.question) | settings)
     return Classification(
-        results.folder, model, notes, options, None, examples, validation, tuple(found)
+        results.folder,
+        model,
+        headline,
+        notes,
+        options,
+        None,
+        examples,
+        validation,
+        tuple(found),
+        advice,
     )
 
 
 def _score(
-    table: pd.DataFrame,
-    name: str,
-    reading: TableSettings,
+    typed: Typed,
+    reading: FileSettings,
     run: Path,
     vary: str | None,
     out: str | Path | None,
     overwrite: bool,
 ) -> Classification:
-    model = Classifier.load(run)
+    model, table, name = Classifier.load(run), typed.cells, typed.name
     if out and Path(out).resolve() == run.resolve():
         raise UserError(f"{out} holds the model itself, which must stay. Choose another --out.")
     vary = None if vary == "none" else vary or model.vary
@@ -166,14 +184,16 @@ def _score(
     config = {"data": asdict(reading), "run": run.resolve(), "vary": vary or "none"}
     with new_run("classify", out, overwrite, reads=config) as results, within(name):
         rows = model.rows_of(table, optional=vary)
-        notes, options = model.notes(rows), _options(results, model, table, vary)
+        notes, options = typed.notes + model.notes(rows), _options(results, model, table, vary)
         predictions = None
         if vary is None or vary in rows:  # else the value is yet to be chosen
             predictions = model.predict(table)
             write_csv(results / "predictions.csv", predictions)
         scoring_page(name, model, predictions, options, notes).write(results / "report.html")
         results.write_config(config)
-    return Classification(results.folder, model, notes, options, predictions)
+    return Classification(
+        results.folder, model, choice(model, options), notes, options, predictions
+    )
 
 
 def _network_settings(hidden: Any, iterations: int, candidates: Any) -> dict[str, Any]:

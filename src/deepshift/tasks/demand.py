@@ -1,6 +1,6 @@
 """`deepshift demand`: next week's units for each offer, and what price to ask."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any, Literal
@@ -22,7 +22,7 @@ from deepshift.market.sources import add_later, add_plan, add_views, load_sales
 from deepshift.market.stack import WEIGHTS, DemandStack, split_by_time, try_stack
 from deepshift.market.study import Replication, replicate, split_at_random
 from deepshift.planning.price import OBSERVATIONAL, Pricing, price_offers
-from deepshift.report.demand import add_accuracy, add_reading, demand_page, study_page
+from deepshift.report.demand import add_accuracy, add_reading, answer, demand_page, study_page
 from deepshift.runs.files import write_csv
 from deepshift.runs.folder import Run, new_run
 from deepshift.settings import as_list, checked, paths_of, unknown
@@ -39,6 +39,7 @@ class Demand:
     pricing: Pricing | None = None  # not under the paper's protocol
     leaderboard: pd.DataFrame | None = None  # not from a saved run
     replication: Replication | None = None  # only under the paper's protocol
+    headline: Sequence[str] = ()  # the answer, in sentences
 
 
 @dataclass(frozen=True)
@@ -205,17 +206,23 @@ def _fit(folder: Run, rows: OfferWeeks, recipe: DemandRecipe, bars: Progress) ->
     write_csv(folder / "missing.csv", inputs.repairs())
     rows.table().to_parquet(folder / "features.parquet")
     save_stack(folder, trial.final, rows.market.sales)
-    page = demand_page(pricing, describe.notes(rows))
+    headline = answer(pricing.demand, leaderboard)
+    page = demand_page(pricing, headline, describe.notes(rows))
     add_accuracy(page, leaderboard, backtest)
     add_reading(page, facts, inputs.repairs())
     page.write(folder / "report.html")
-    return Demand(folder.folder, facts, [*notes, OBSERVATIONAL], pricing, leaderboard)
+    return Demand(
+        folder.folder, facts, [*notes, OBSERVATIONAL], pricing, leaderboard, None, headline
+    )
 
 
 def _score(folder: Run, rows: OfferWeeks, stack: DemandStack) -> Demand:
     pricing, notes = _price(folder, rows, stack), describe.notes(rows)
-    demand_page(pricing, notes).write(folder / "report.html")
-    return Demand(folder.folder, describe.facts(rows), [*notes, OBSERVATIONAL], pricing)
+    headline = answer(pricing.demand, None)
+    demand_page(pricing, headline, notes).write(folder / "report.html")
+    return Demand(
+        folder.folder, describe.facts(rows), [*notes, OBSERVATIONAL], pricing, headline=headline
+    )
 
 
 def _study(folder: Run, rows: OfferWeeks, recipe: DemandRecipe, bars: Progress) -> Demand:
