@@ -92,3 +92,32 @@ def test_a_european_export_reads_like_a_clean_one(tmp_path):
 def test_a_mistake_is_named(change, settings, message):
     with pytest.raises(UserError, match=message):
         rows_of(change(weekly_rows(weeks=6)), **settings)
+
+
+def test_cancelled_orders_are_left_out_and_named():
+    table = order_lines().assign(status=["cancelled", "delivered", "delivered"] * 200)
+    sales = load_sales(table, MarketSettings(end=f"{week(29, 6):%F}"))
+    assert sales.weekly["units"].sum() == 400
+    assert "Rows left out: 200 (voided or cancelled)." in sales.notes
+
+
+@pytest.mark.parametrize(("table", "time"), [(order_lines(), "ordered"), (weekly_rows(), "date")])
+def test_exports_that_overlap_count_once(table, time, tmp_path):
+    table[table[time] < week(20)].to_csv(tmp_path / "first.csv", index=False)
+    table[table[time] >= week(15)].to_csv(tmp_path / "second.csv", index=False)
+    whole, joined = (load_sales(source, MarketSettings()).weekly for source in (table, tmp_path))
+    pd.testing.assert_frame_equal(joined, whole)
+
+
+def test_a_mistyped_year_is_refused_with_its_row():
+    table = weekly_rows(weeks=20)
+    table.loc[43, "date"] = table.loc[43, "date"].replace(year=2204)
+    with pytest.raises(UserError, match="row 43: 2204"):
+        rows_of(table)
+
+
+@pytest.mark.parametrize("zone", ["UTC", "America/Sao_Paulo"])
+def test_times_with_a_zone_fall_in_the_weeks_in_which_they_are_written(zone):
+    table = order_lines()
+    zoned = table.assign(ordered=table["ordered"].dt.tz_localize(zone).astype(str))
+    pd.testing.assert_frame_equal(*(load_sales(t, MarketSettings()).weekly for t in (table, zoned)))

@@ -6,6 +6,8 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
+from deepshift.data.days.panel import Covariate
+from deepshift.features.columns import Columns
 from deepshift.market.features import LEVEL
 
 MOSTLY_EMPTY = 0.5
@@ -48,13 +50,18 @@ class Preparation:
 
     def design(self, features: pd.DataFrame) -> FeatureMatrix:
         numbers = features.reindex(columns=list(self.medians)).fillna(self.medians)
-        flags = {
-            f"is {name} {level}": (features[name] == level).to_numpy()
-            for name, levels in self.levels.items()
-            for level in levels
-        }
-        values = np.column_stack([numbers.to_numpy(np.float32), *flags.values()])
-        return FeatureMatrix(values, [*self.medians, *flags])
+        blocks, names = [numbers.to_numpy(np.float32)], list(self.medians)
+        for name, levels in self.levels.items():
+            # The first label stands in for a rare or unseen one, and here it has no column.
+            encoder = Columns(
+                codes={name: {label: code for code, label in enumerate(["", *levels])}}
+            )
+            cells = features[name].astype("category").cat
+            positions = np.where(cells.codes < 0, np.nan, cells.codes)
+            codes = encoder.encode(name, Covariate(positions, tuple(cells.categories)))
+            blocks.append(codes[:, None] == 1 + np.arange(len(levels)))
+            names += [f"is {name} {level}" for level in levels]
+        return FeatureMatrix(np.hstack(blocks), names)
 
     def repairs(self) -> pd.DataFrame:
         """The features that had missing values, and what was done about them."""

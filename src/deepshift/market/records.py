@@ -14,22 +14,13 @@ from deepshift.errors import UserError
 from deepshift.market.columns import ROLES, ROWS
 from deepshift.market.settings import MarketSettings, Weekday
 from deepshift.settings import as_list
-from deepshift.tables.cells import (
-    NO,
-    YES,
-    is_blank,
-    label_key,
-    labels,
-    matching,
-    one_of,
-    refuse_cells,
-)
-from deepshift.tables.numbers import numeric_share, parse_numbers
+from deepshift.tables.cells import label_key, labels, refuse_cells
+from deepshift.tables.numbers import parse_numbers
 from deepshift.tables.timestamps import parse_dates
+from deepshift.tables.typed import input_column
 
 WEEKDAYS: tuple[Weekday, ...] = get_args(Weekday)
 MOST_LEVELS = 8  # of a categorical promotion
-MOSTLY = 0.9  # a column with this share of numbers is numeric, and its other cells are mistakes
 
 
 def having(records: pd.DataFrame, *roles: str) -> list[str]:
@@ -130,14 +121,8 @@ def spelled_like(records: pd.DataFrame, earlier: pd.DataFrame) -> pd.DataFrame:
 
 def _covariate(column: pd.Series, coded: bool, decimal: str | None) -> pd.Series:
     """Numbers, 1 and 0 for yes and no, or else names."""
-    blank = is_blank(column)
-    if not coded:
-        if numeric_share(column) >= MOSTLY or blank.all():
-            return pd.Series(parse_numbers(column, decimal), column.index)
-        if (blank | matching(column, one_of(YES + NO))).all():
-            return pd.Series(np.where(blank, np.nan, matching(column, one_of(YES))), column.index)
-    named = pd.Series(labels(column), column.index).astype(object)
-    return named.mask(named == "")
+    values = pd.Series(input_column(column, coded, decimal), column.index)
+    return values if values.dtype.kind == "f" else values.astype(object)
 
 
 def _blank_as_none(column: pd.Series) -> pd.Series:

@@ -21,8 +21,10 @@ from deepshift.market.records import (
     week_of,
 )
 from deepshift.market.settings import MarketSettings
+from deepshift.market.till import counted_rows
 from deepshift.settings import as_list, require_positive
-from deepshift.tables.cells import refuse_cells
+from deepshift.tables.cells import refuse_cells, within
+from deepshift.tables.table import Table
 
 WEEK = pd.Timedelta(days=7)
 LIVE_WEEKS = {"lines": 13, "totals": 4}
@@ -44,10 +46,22 @@ class Sales:
         return self.last_week + WEEK if self.plan is None else self.plan["date"].iloc[0]
 
 
-def read_sales(table: pd.DataFrame, settings: MarketSettings, search: bool = True) -> Sales:
+def read_sales(tables: list[Table], settings: MarketSettings, first: bool = True) -> Sales:
+    """The `first` sales settle the columns' parts. Those added to them later must fit."""
+    with within(tables[0].name):
+        settled = settle_columns(settings, tables[0].head) if first else settings
+    table, notes = counted_rows(tables, settled)
+    with within(", ".join(table.name for table in tables)):
+        sales = _weekly(table, settled, bool(settings.value), first)
+    return replace(sales, notes=notes + sales.notes)
+
+
+def _weekly(table: pd.DataFrame, settings: MarketSettings, named: bool, search: bool) -> Sales:
     """`search` looks for promotions among the columns that the settings do not name."""
-    named, settings = settings.value, settle_columns(settings, table)
-    records = _within_span(to_records(table, settings), settings)
+    records = to_records(table, settings)
+    if not records["units"].gt(0).any():
+        span = " between --data.start and --data.end" if settings.start or settings.end else ""
+        raise UserError(f"no units were sold{span}.")
     if not named and settings.value == ROWS and _is_weekly(records["date"]):
         raise UserError(
             "name the units sold with --data.value, or say --data.value rows if each row is one "
@@ -116,23 +130,6 @@ def with_plan(sales: Sales, records: pd.DataFrame) -> Sales:
     return replace(sales, plan=plan[plan["date"] == week], notes=notes)
 
 
-def _within_span(records: pd.DataFrame, settings: MarketSettings) -> pd.DataFrame:
-    day = records["date"].dt.normalize()
-    keep = pd.Series(True, records.index)
-    if settings.start:
-        keep &= day >= _day("start", settings.start)
-    if settings.end:
-        keep &= day <= _day("end", settings.end)
-    if not records.loc[keep, "units"].gt(0).any():
-        span = " between --data.start and --data.end" if not keep.all() else ""
-        raise UserError(f"no units were sold{span}.")
-    return records[keep]
-
-
-def _day(setting: str, value: str) -> pd.Timestamp:
-    return pd.Timestamp(day_number(setting, value), unit="D")
-
-
 def _settle_weeks(settings: MarketSettings, records: pd.DataFrame) -> MarketSettings:
     weekly = _is_weekly(records["date"])
     listed = weekly and settings.value != ROWS and not _omits_zeros(records)
@@ -168,7 +165,9 @@ def _last_complete_week(
     into_week = (dates - week_of(dates, settings.week_start)).dt.days
     last = pd.Series([dates.max()])
     week = week_of(last, settings.week_start).iloc[0]
-    through = _day("end", settings.end) if settings.end else last.iloc[0]
+    through = (
+        pd.Timestamp(day_number("end", settings.end), unit="D") if settings.end else last.iloc[0]
+    )
     share = (into_week > (through - week).days).mean()
     rows_a_week = (dates >= week - 8 * WEEK).sum() / 8
     if share <= CUT_SHORT or share * rows_a_week < BEYOND_CHANCE:

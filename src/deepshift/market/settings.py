@@ -1,17 +1,18 @@
 """The `data` section of `deepshift demand`."""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
+
+from deepshift.tables.settings import FileSettings
 
 Weekday = Literal["monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"]
 
 
 @dataclass
-class MarketSettings:
+class MarketSettings(FileSettings):
     """Which order lines or weekly rows to read, and how. What is left out is guessed from the file.
 
     Args:
-        path: CSV, TSV, xlsx or Parquet, also zipped; several files or a folder.
         time: The date or timestamp column.
         value: The column of units sold, or `rows` if each line is one unit.
         price: The column of the price of one unit.
@@ -32,12 +33,10 @@ class MarketSettings:
         start: The first day to use, as YYYY-MM-DD.
         end: The last day to use, as YYYY-MM-DD.
         date_format: How dates are written, such as %d/%m/%Y, where the column does not settle it.
-        decimal: The decimal mark, `.` or `,`, where the column does not settle it.
-        sheet: The worksheet to read, if not the longest.
-        encoding: The text encoding, such as cp1251, if names come out garbled.
+        exclude: Rows to drop by column value, such as `Category=Gift cards`.
+        overlap: Where files overlap and disagree, `add` them or keep the `latest`.
     """
 
-    path: str | list[str] | None = None
     time: str | None = None
     value: str | None = None
     price: str | None = None
@@ -58,6 +57,5 @@ class MarketSettings:
     start: str | None = None
     end: str | None = None
     date_format: str | None = None
-    decimal: str | None = None
-    sheet: str | None = None
-    encoding: str | None = None
+    exclude: dict[str, Any] | str | list[str] | None = None
+    overlap: Literal["add", "latest"] | None = None

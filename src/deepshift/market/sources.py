@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import pandas as pd
 
@@ -16,32 +16,30 @@ from deepshift.market.sales import WEEK, Sales, read_sales, with_plan
 from deepshift.market.settings import MarketSettings
 from deepshift.settings import as_list, paths_of
 from deepshift.tables import names
-from deepshift.tables.cells import refuse_cells, within
-from deepshift.tables.reader import read_typed
+from deepshift.tables.cells import is_blank, refuse_cells, within
+from deepshift.tables.reader import open_tables, read_typed
 from deepshift.tables.settings import FileSettings
-from deepshift.tables.table import frame_table
+from deepshift.tables.table import Table
 
 Source: TypeAlias = str | Path | list[str] | pd.DataFrame
 VIEWS = [r"(page |product )?(views?|visits|impressions|clicks|sessions|hits)( count)?|count"]
 
 
 def load_sales(source: Source, settings: MarketSettings) -> Sales:
-    with _opened(source, settings) as table:
-        return read_sales(table, settings)
+    return read_sales(open_tables(*_file(source, settings)), settings)
 
 
 def add_plan(sales: Sales, source: Source) -> Sales:
-    with _opened(source, sales.settings) as table:
-        return _planned(sales, _renamed(table, sales.settings))
+    with _opened(source, sales) as (table, sales):
+        return _planned(sales, table)
 
 
 def add_later(sales: Sales, source: Source) -> Sales:
     """Add a plan, or sales, of which the weeks after those already known count."""
-    with _opened(source, sales.settings) as table:
-        table = _renamed(table, sales.settings)
-        if _is_plan(table, sales.settings):
-            return _planned(sales, table)
-        newer = read_sales(table, replace(sales.settings, ignore=None), search=False)
+    tables = open_tables(*_file(source, sales.settings))
+    if all(_is_plan(table, sales.settings) for table in tables):
+        return add_plan(sales, source)
+    newer = read_sales(tables, sales.settings, first=False)
     first = newer.weekly["date"].min()
     if first > sales.last_week + WEEK or newer.last_week < sales.last_week:
         raise UserError(
@@ -60,8 +58,7 @@ def add_later(sales: Sales, source: Source) -> Sales:
 def add_views(sales: Sales, source: Source) -> Sales:
     """Add views by week. A row is one view, unless a column such as `views` counts them."""
     settings = sales.settings
-    with _opened(source, replace(settings, sheet=None)) as table:
-        table = _renamed(table, settings)
+    with _opened(source, sales, sheet=None) as (table, sales):
         series = [name for name in as_list(settings.series) if name in table]
         if not series:
             wanted = ", ".join(as_list(settings.series))
@@ -80,31 +77,33 @@ def add_views(sales: Sales, source: Source) -> Sales:
     return replace(sales, views=views)
 
 
-@contextmanager
-def _opened(source: Source, settings: MarketSettings) -> Iterator[pd.DataFrame]:
-    """The source's cells. A complaint raised inside the block names the file."""
+def _file(source: Source, settings: FileSettings) -> tuple[FileSettings, pd.DataFrame | None]:
     if isinstance(source, pd.DataFrame):
-        table = frame_table(source)
-        name, cells = table.name, table.read(table.names)
-    else:
-        cells = read_typed(
-            FileSettings(source, settings.decimal, settings.sheet, settings.encoding)
-        ).cells  # type: ignore[arg-type]
-        name = ", ".join(path.name for path in paths_of(source))
-    with within(name):
-        yield cells
+        return settings, source
+    return replace(settings, path=list(map(str, paths_of(source)))), None
 
 
-def _renamed(table: pd.DataFrame, settings: MarketSettings) -> pd.DataFrame:
-    """`table` with its columns spelled as in the sales."""
-    columns = list(table)
-    return table.rename(columns={names.match_column(n, columns): n for n in used_columns(settings)})
+@contextmanager
+def _opened(source: Source, sales: Sales, **changes: Any) -> Iterator[tuple[pd.DataFrame, Sales]]:
+    """A side file's cells, with its columns spelled as in the sales, and those with its notes.
+
+    A complaint raised inside the block names the file.
+    """
+    typed = read_typed(*_file(source, replace(sales.settings, **changes)))
+    own = {names.match_column(n, list(typed.cells)): n for n in used_columns(sales.settings)}
+    with within(typed.name):
+        yield typed.cells.rename(columns=own), replace(sales, notes=sales.notes + typed.notes)
 
 
-def _is_plan(table: pd.DataFrame, settings: MarketSettings) -> bool:
-    if settings.value == ROWS:
-        return settings.time not in table or table[settings.time].nunique() == 1
-    return settings.value not in table or bool(table[settings.value].isna().all())
+def _is_plan(table: Table, settings: MarketSettings) -> bool:
+    """Whether it has no units; or, if a line is a unit, no more than one date."""
+    name = names.match_column(
+        settings.time if settings.value == ROWS else settings.value, table.names
+    )
+    if name is None:
+        return True
+    cells = table.read([name])[name]
+    return cells.nunique() == 1 if settings.value == ROWS else bool(is_blank(cells).all())
 
 
 def _planned(sales: Sales, table: pd.DataFrame) -> Sales:
@@ -125,4 +124,6 @@ def _planned(sales: Sales, table: pd.DataFrame) -> Sales:
         for name in as_list(settings.known)
         if name not in table
     ]
+    if unused := [name for name in table if name not in used_columns(settings)]:
+        notes.append(f"Not used in the plan: {', '.join(unused)}.")
     return with_plan(replace(sales, notes=sales.notes + notes), spelled_like(records, sales.weekly))

@@ -27,8 +27,21 @@ from deepshift.runs.files import write_csv
 from deepshift.runs.folder import Run, new_run
 from deepshift.settings import as_list, checked, paths_of, unknown
 from deepshift.steps.progress import progress_bars
+from deepshift.tables.settings import FileSettings
 
 EXACT = ("price", "cost", "lowest_price", "highest_price", "best_price")
+# With --run, only what leaves the stack's features alone can be set anew.
+RENAMEABLE = ("time", "value", "price")
+RESETTABLE = {
+    "cost",
+    "margin",
+    "start",
+    "end",
+    "exclude",
+    "overlap",
+    "date_format",
+    *vars(FileSettings()),
+}
 
 
 @dataclass(frozen=True)
@@ -109,7 +122,8 @@ def demand(
         overwrite: Replace a finished run in that folder.
         progress: Show a progress bar.
     """
-    settings = _settings(source, data)
+    chosen = _chosen(source, data)
+    settings = MarketSettings(**checked(MarketSettings, chosen, "data"))
     given = source if isinstance(source, pd.DataFrame) else settings.path
     level2 = level2 or (WEIGHTS if protocol == "time" else "elastic-net")
     names = list(dict.fromkeys(as_list(members) or MEMBERS))
@@ -121,7 +135,11 @@ def demand(
         new_run("demand", out, overwrite, reads=(settings, plan, run)) as folder,
         progress_bars(progress) as bars,
     ):
-        stack, sales = _saved(Path(run), given, settings) if run else (None, _read(given, settings))
+        stack, sales = (
+            _saved(Path(run), given, {n: vars(settings)[n] for n in chosen})
+            if run
+            else (None, _read(given, settings))
+        )
         sales = add_views(sales, settings.views) if settings.views else sales
         sales = sales if plan is None else add_plan(sales, plan)
         rows = OfferWeeks(Market(sales))
@@ -139,14 +157,12 @@ def demand(
     return result
 
 
-def _settings(source: Source, data: MarketSettings | Mapping[str, Any] | None) -> MarketSettings:
-    given = asdict(data) if isinstance(data, MarketSettings) else dict(data or {})
-    if isinstance(source, str | Path):
-        given["path"] = source
-    plain = {
-        name: str(v) if isinstance(v, Path) else v for name, v in given.items() if v is not None
-    }
-    return MarketSettings(**checked(MarketSettings, plain, "data"))
+def _chosen(source: Source, data: MarketSettings | Mapping[str, Any] | None) -> dict[str, Any]:
+    """The settings that the caller gave. In a mapping, None is a choice too."""
+    if isinstance(data, MarketSettings):
+        data = {name: value for name, value in asdict(data).items() if value is not None}
+    given = dict(data or {}) | ({"path": source} if isinstance(source, str | Path) else {})
+    return {name: str(value) if isinstance(value, Path) else value for name, value in given.items()}
 
 
 def _recorded(source: Any) -> Any:
@@ -163,23 +179,9 @@ def _read(given: Any, settings: MarketSettings) -> Sales:
     return load_sales(given, settings)
 
 
-def _saved(run: Path, given: Any, settings: MarketSettings) -> tuple[DemandStack, Sales]:
-    """A run's stack and sales. Only what leaves its features alone can be set anew."""
+def _saved(run: Path, given: Any, chosen: dict[str, Any]) -> tuple[DemandStack, Sales]:
     stack, sales = load_stack(run)
-    free = (
-        "time",
-        "value",
-        "price",
-        "cost",
-        "margin",
-        "start",
-        "end",
-        "date_format",
-        "decimal",
-        "sheet",
-        "encoding",
-    )
-    changes = {name: value for name in free if (value := getattr(settings, name)) is not None}
+    changes = {n: v for n, v in chosen.items() if n in RESETTABLE or (v and n in RENAMEABLE)}
     sales = replace(sales, settings=replace(sales.settings, **changes))
     return stack, sales if given is None else add_later(sales, given)
 
