@@ -9,6 +9,7 @@ from deepshift.classification.encoding import MOST_CATEGORIES
 from deepshift.data.till.vocabulary import MONEY_RANKS, STORE_RANKS
 from deepshift.tables.cells import labels
 from deepshift.tables.names import best_named, named, words
+from deepshift.tables.numbers import numeric_cells
 from deepshift.tables.typed import is_numeric
 
 CODE = r"(.* )?(id|code|no|nr|number)"
@@ -38,12 +39,12 @@ def codes_of(column: pd.Series) -> np.ndarray:
 
 
 def is_categorical(column: pd.Series, guess_codes: bool) -> bool:
-    """Text is, and whole numbers may be. Text that is nearly all numbers has a cell to correct."""
+    """Text is, and whole numbers may be. A few words among numbers are cells to correct."""
     coded = bool(named([str(column.name)], "|".join([CODE, *PROMOTION])))
     coded |= column.nunique() <= FEW_VALUES
     if is_number(column):
         return guess_codes and coded and bool((column.dropna() % 1 == 0).all())
-    return coded or not is_numeric(column)
+    return coded or not (is_numeric(column) and numeric_cells(column)[1].size)
 
 
 def objection(column: pd.Series, target: pd.Series, classes: np.ndarray) -> str | None:

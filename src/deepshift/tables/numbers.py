@@ -115,14 +115,6 @@ def currency_of(texts: pd.Series) -> str:
     return max(found, key=found.__getitem__, default="")
 
 
-def numeric_share(column: pd.Series) -> float:
-    """The share of the filled cells that hold a number; 0 if none is filled."""
-    if column.dtype.kind in "biufM":
-        return float(column.dtype.kind in "iuf" and column.notna().any())
-    numbers, others = numeric_cells(column)
-    return numbers.sum() / max(1, numbers.sum() + others.sum())
-
-
 def _read(text: pa.Array, mark: str, thousands: str) -> np.ndarray:
     grouped = rf"[1-9]\d{{0,2}}(?:\{thousands}\d{{2,3}})*\{thousands}\d{{3}}(?:\{mark}\d*)?"
     plain = rf"(?:\d+(?:\{mark}\d*)?|\{mark}\d+)(?:e[-+]?0?\d\d?)?"

@@ -17,7 +17,7 @@ from deepshift.training.device import matmul_precision
 from deepshift.training.fullbatch import FullBatch, Job
 from deepshift.training.module import NetworkModule
 
-CANDIDATES, INNER_FOLDS, INNER_ITERATIONS = (0.25, 0.5, 1.0, 2.0, 5.0), 3, 60
+CANDIDATES, INNER_FOLDS, INNER_ITERATIONS = (0.25, 0.5, 1.0, 2.0, 5.0), 3, 30
 
 
 class WCNNModule(NetworkModule):
