@@ -94,8 +94,8 @@ class TestEveryModel:
 
     def test_a_new_stores_forecast_is_its_own_whoever_else_is_in_the_request(self, case):
         model, sales = fitted(case), rich_panel()
-        if isinstance(model, Auto):
-            pytest.skip("it learns from what all the stores have just sold")
+        if isinstance(model, Auto) or model.settings.get("target") == "anchor":
+            pytest.skip("the anchor learns from what all the stores have just sold")
         sales.status[0, : ORIGIN - 4] = Status.MISSING
         for values in (sales.sales, *(c.values for c in (sales.known | sales.past).values())):
             values[0, : ORIGIN - 4] = np.nan

@@ -6,7 +6,7 @@ from contextlib import suppress
 from dataclasses import is_dataclass
 from typing import Any, get_args
 
-from deepshift.cli.request import Request, Typed
+from deepshift.cli.request import FlagText, Request
 from deepshift.errors import UserError
 from deepshift.settings import as_type, read_value, signature, suggestion
 
@@ -34,7 +34,7 @@ def arguments(task: Callable[..., Any], request: Request) -> dict[str, Any]:
         given["search"] = {key: _choices(key, value) for key, value in search.items()}
     if isinstance(trainer := given.get("trainer"), dict):  # whose settings declare no types here
         given["trainer"] = {
-            key: read_value(str(value)) if isinstance(value, Typed) else value
+            key: read_value(str(value)) if isinstance(value, FlagText) else value
             for key, value in trainer.items()
         }
 
@@ -59,7 +59,7 @@ def _typed(value: Any, kind: Any) -> Any:
     """A flag is a number only if it reads back as it was typed, or if its setting takes no text."""
     if isinstance(value, dict):
         value = {key: _typed(item, Any) for key, item in value.items()}
-    elif isinstance(value, Typed):
+    elif isinstance(value, FlagText):
         value, read = str(value), read_value(str(value))
         spelled = "null" if read is None else str(read).lower()
         if isinstance(read, list | dict) or spelled == value:
@@ -69,7 +69,7 @@ def _typed(value: Any, kind: Any) -> Any:
 
 
 def _choices(key: str, value: Any) -> Any:
-    if not isinstance(value, Typed):
+    if not isinstance(value, FlagText):
         return value
     whole = value == "null" or value.startswith(("[", "{"))
     if isinstance(choices := read_value(str(value) if whole else f"[{value}]"), str):

@@ -16,7 +16,7 @@ NAMED = {"model": "name", "wandb": "project"}  # sections, and what a bare word 
 FILES = ("data.path", "ckpt_path", "run", "init_from")
 
 
-class Typed(str):
+class FlagText(str):
     """A flag's value. Only its setting can say whether it is text, a number or a list."""
 
 
@@ -36,7 +36,7 @@ class Request:
             if key in ("c", "config"):
                 request._read(configs.find(text, command))
         if files:
-            request._put("data.path", Typed(files[0]) if len(files) == 1 else files)
+            request._put("data.path", FlagText(files[0]) if len(files) == 1 else files)
         for key, text in flags:
             if key in ("h", "help", "print_config"):
                 request.wants = "help" if key != "print_config" else key
@@ -44,7 +44,7 @@ class Request:
                 request.lightning.append(f"--{key}={text}")
             elif key not in ("c", "config"):
                 whole = "." not in key and text.startswith("{")
-                request._put(key, _loaded(text, f"--{key}") if whole else Typed(text))
+                request._put(key, _loaded(text, f"--{key}") if whole else FlagText(text))
         if request.wants == "run":
             request._check()
         return request
@@ -53,7 +53,7 @@ class Request:
         value: Any = self.settings
         for part in key.split("."):
             value = value.get(part) if isinstance(value, dict) else None
-        return None if isinstance(value, Typed) and value == "null" else value
+        return None if isinstance(value, FlagText) and value == "null" else value
 
     def _read(self, config: str) -> None:
         try:
@@ -75,7 +75,7 @@ class Request:
         earlier = self.settings.get(head)
         if not rest and isinstance(value, dict) and isinstance(earlier, dict) and head != "search":
             name = value.get("name")
-            other = name and not isinstance(name, Typed) and name != earlier.get("name", name)
+            other = name and not isinstance(name, FlagText) and name != earlier.get("name", name)
             value = value if other else earlier | value
         place, (*sections, last) = self.settings, (head, *rest)
         for section in sections:
@@ -91,7 +91,7 @@ class Request:
             wanted = " or ".join("FILE" if key == "data.path" else f"--{key}" for key in needs)
             raise UserError(f"{self.command} needs {wanted}.\n{usage(self.command)}\n{self.see}")
         for value in map(self.get, FILES):
-            if isinstance(value, Typed) and not value.startswith("["):
+            if isinstance(value, FlagText) and not value.startswith("["):
                 for path in paths_of(value):
                     existing(path)
 

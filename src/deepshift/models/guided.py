@@ -54,6 +54,8 @@ class GuidedTFT(Forecaster):
         for index, guide in enumerate(self.guides.values()):
             if (own := origins[fold == index]).size:
                 forecasts[:, own] = guide.predict(panel.until(own[-1]), own).median
+        begun = np.logical_or.accumulate(~np.isnan(panel.sales), axis=1)
+        forecasts[:, 1:][~begun] = np.nan  # as before the panel's first day
         return replace(panel, guides={"ridge": forecasts})
 
     def state(self) -> dict[str, Any]:

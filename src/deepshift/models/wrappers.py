@@ -62,8 +62,9 @@ class StepByStep(Forecaster):
 
 
 def _with_day(panel: Panel, sales: np.ndarray) -> Panel:
-    """One more day. A series that had no sales on this weekday last week has none now."""
-    shut = np.isnan(take_days(panel.sales, panel.days - np.array([7, 14]), fill=0)).all(axis=1)
+    """One more day. A series that had no sales on this weekday for two weeks has none now."""
+    shut = np.isnan(take_days(panel.sales, panel.days - np.array([7, 14]))).all(axis=1)
+    shut &= ~np.isnan(panel.sales[:, : max(panel.days - 13, 0)]).all(axis=1)  # else it is new
     sales = np.where(shut[:, None], np.nan, sales)
     status = np.where(np.isnan(sales), Status.MISSING, Status.OPEN).astype(np.int8)
     days = np.arange(panel.days + 1)
