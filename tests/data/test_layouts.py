@@ -46,6 +46,9 @@ LAYOUTS = {
     "as forecasters write it": text(
         LONG.set_axis(["timestamp", "item_id", "target"], axis="columns"), index=False
     ),
+    "so, with empty rows": text(
+        LONG.set_axis(["date", "item_id", "sales"], axis="columns"), index=False
+    ).replace("\n2025-01-03", "\n\n2025-01-03"),
     "with their sum under any name": text(
         WIDE.assign(Ketju=TOTAL).rename_axis(columns="where").stack().rename("sales")
     ),

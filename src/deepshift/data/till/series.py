@@ -53,12 +53,13 @@ def telling_columns(lines: Lines) -> pd.DataFrame:
 
 def is_breakdown(keys: pd.Series, lines: Lines) -> bool:
     """Whether the column divides one store's sales, by tender, department or item."""
-    name, values = str(keys.name), pd.Series(keys.cat.categories, dtype=object)
+    name, values = str(keys.name), pd.Series(keys[lines.used].unique(), dtype=object)
     if called(name, vocabulary.ITEM):  # forecasters call any series an item, but give it no price
         columns = lines.exports[0].table.names
         priced = any(is_price(n) or called(n, *vocabulary.QUANTITY_RANKS) for n in columns)
         listed = lines.used.sum() > 0.9 * len(values) * len(np.unique(lines.day[lines.used]))
-        return priced or not listed
+        generic = names.named(lines.exports[0].roles.measure.factors, "target|y")
+        return priced or not (listed or generic)
     parts = matching(values, f"{vocabulary.TENDER}|{vocabulary.PART}").mean() >= 0.5
     return parts or called(name, vocabulary.BREAKDOWN)
 
