@@ -62,7 +62,8 @@ def read_dates(
 
 def could_be_date(text: str) -> bool:
     """Whether a cell is a whole date, in some order, with or without a time."""
-    return bool(_TWO_NUMBERS.search(text) and _readings(_TIME.sub("", text), None))
+    shaped = _TWO_NUMBERS.search(text) and not re.fullmatch(r"[-\d.,]+[eE][-+]?\d+", text)
+    return bool(shaped and _readings(_TIME.sub("", text), None))
 
 
 def day_columns(header: Sequence[str]) -> list[int]:

@@ -40,16 +40,17 @@ def with_days_as_rows(table: Table) -> Table:
             f'its columns are days, such as "{headers[0]}", but nothing gives their year and '
             "month. Write them like 2024-03-31."
         )
-    before = [name for name in table.names[: positions[0]] if not named([name], TOTAL)]
-    before = [name for name in before if not is_blank(table.head[name]).all()]
-    kept = [name for name in before if not is_numeric(table.head[name])] or before[:1]
-    others = [name for name in table.names if name not in {*kept, *headers}]
-    others = [name for name in others if not is_blank(table.head[name]).all()]
+    rest = [n for n in table.names if n not in headers and not is_blank(table.head[n]).all()]
+    leading = [n for n in rest if table.names.index(n) < positions[0] and not named([n], TOTAL)]
+    kept = [name for name in rest if not is_numeric(table.head[name])] or leading[:1]
+    others = [name for name in rest if name not in kept]
     # The corner of such a table is often empty, or says what the columns are.
     corner = [n for n in kept[:1] if not is_word(n) or named([n], rf".*(\d|{DATE_WORD}).*|{VALUE}")]
     cells = table.read([*kept, *headers]).rename(columns=dict.fromkeys(corner, SERIES))
     kept = list(cells.columns[: len(kept)])
     cells, footer = _above_footer(cells, headers)
+    if not kept and (~is_blank(cells[headers[0]])).sum() > 1:
+        raise UserError("its columns are days, but no other column says what each row holds.")
     long = melted(table.holding(cells), kept, dict(zip(headers, days, strict=True)), DATE, VALUE)
     return replace(long, length=len(days)).without(*(f'the column "{n}"' for n in others), *footer)
 
@@ -77,7 +78,7 @@ def _with_whole_dates(table: Table) -> Table:
 
 def _context(table: Table) -> list[str]:
     """The lines that may give a year or a month. A file's name often has the day of the export."""
-    own = [*table.title, table.names[0], table.name.partition(" [")[2]]
+    own = [*table.title, table.names[0], table.names[-1], table.name.partition(" [")[2]]
     return own if completed(["1 Jan"], own) else [table.name]
 
 

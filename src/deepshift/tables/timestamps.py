@@ -11,6 +11,7 @@ from pandas.api.types import union_categoricals
 
 from deepshift.tables.cells import distinct, is_blank, matches, matching, refuse_cells, tidy
 from deepshift.tables.dates import AmbiguousDates, could_be_date, read_dates
+from deepshift.tables.names import DATE_WORD, words
 from deepshift.tables.numbers import parse_numbers
 
 DAY = 24 * 60  # minutes
@@ -44,12 +45,13 @@ def parse_dates(column: pd.Series, date_format: str | None = None) -> np.ndarray
 
 
 def probe_dates(column: pd.Series, date_format: str | None, bare: bool = False) -> Stamps | None:
-    """The first cells as dates, if most are. Serial numbers count only if `bare` ones may."""
+    """The first cells as dates, if most are. Serials need a name that says so, unless `bare`."""
     if column.dtype.kind in "bm":
         return None
     cells = column[~is_blank(column)].head(PROBED)
     if cells.empty:
         return None
+    bare = bare or bool(re.search(DATE_WORD, words(str(column.name))))
     if not bare and cells.dtype.kind != "M":
         shown = distinct(cells.iloc[:: 1 + len(cells) // 20])[1].to_pylist()[:-1]
         if 2 * sum(map(could_be_date, shown)) < len(shown):

@@ -27,7 +27,7 @@ def find_time(
         for name in head
         if name not in besides and not re.search(vocabulary.NOT_SALE_TIME, names.words(name))
     ]
-    dated = _dated(head, usable, date_format, _says_date)
+    dated = _dated(head, usable, date_format, lambda _: False)
     if not dated:
         parts = [names.named(head, part) for part in vocabulary.DATE_PARTS]
         if all(parts):
@@ -111,10 +111,6 @@ def _dated(
     """The columns of dates. `bare` says of a column whether its plain numbers may be dates."""
     probed = {name: probe_dates(head[name], date_format, bare(name)) for name in columns}
     return {name: stamps for name, stamps in probed.items() if stamps is not None}
-
-
-def _says_date(name: str) -> bool:
-    return bool(re.search(names.DATE_WORD, names.words(name)))
 
 
 def _counts_days(column: pd.Series) -> bool:
