@@ -61,6 +61,7 @@ LAYOUTS = {
     "stores as columns": text(WIDE),
     "with a total, a count and a totals row": text(WIDE.assign(Total=TOTAL, Covers=range(28)))
     + f"Total,1,1,1,{TOTAL.sum():.2f},3",
+    "on two pages": text(WIDE[:9]) + text(WIDE[9:]),
     "with a total in another language": text(WIDE.assign(Yhteensä=TOTAL)),
     "each named as sales": text(WIDE.assign(Total=TOTAL).add_suffix(" sales")),
     "days as columns": text(WIDE.T.rename_axis("Store")),

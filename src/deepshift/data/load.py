@@ -28,7 +28,7 @@ from deepshift.data.till.items import unit_of
 from deepshift.data.till.ledger import reconcile
 from deepshift.data.till.lines import Lines
 from deepshift.data.till.outliers import refuse_slips
-from deepshift.data.till.wide import sales_table
+from deepshift.data.till.shape import sales_table
 from deepshift.settings import paths_of, unknown
 from deepshift.tables.cells import within
 from deepshift.tables.reader import open_tables

@@ -13,10 +13,6 @@ class DataSettings(FileSettings):
     """Which files to read, and how. What is left out is worked out from the file.
 
     Args:
-        path: CSV, TSV, xlsx or Parquet, also zipped; several files or a folder.
-        decimal: The decimal mark, `.` or `,`, where the column does not settle it.
-        sheet: The worksheet to read, if not the longest.
-        encoding: The text encoding, such as cp1251, if names come out garbled.
         time: The date or timestamp column, `[date, time]` or `[year, month, day]`.
         value: The column to forecast, `a+b` for a sum, `[quantity, price]`, or `rows` to count.
         subtract: Columns to take off the value, such as tax, discounts or refunds.
@@ -44,10 +40,6 @@ class DataSettings(FileSettings):
         overlap: Where files overlap and disagree, `add` them or keep the `latest`.
     """
 
-    path: str | list[str] | None = None
-    decimal: str | None = None
-    sheet: str | None = None
-    encoding: str | None = None
     time: str | list[str] | None = None
     value: str | list[str] | None = None
     subtract: str | list[str] | None = None

@@ -1,12 +1,13 @@
 """Wide tables made long, and dates completed from the title."""
 
+import re
 from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
 from deepshift.errors import UserError
-from deepshift.tables.cells import distinct, is_blank
+from deepshift.tables.cells import distinct, is_blank, matching
 from deepshift.tables.dates import completed, could_be_date, day_columns
 from deepshift.tables.header import is_word
 from deepshift.tables.names import DATE_WORD, TOTAL, named
@@ -20,6 +21,8 @@ DATE, VALUE, SERIES = "date", "amount", "series"  # columns that a long table ga
 def melted(table: Table, kept: list[str], labels: dict[str, str], key: str, value: str) -> Table:
     """A row for each cell of the columns in `labels`, with the column's label under `key`."""
     cells = table.read([*kept, *labels])
+    first = next(iter(labels))
+    cells = cells[~matching(cells[first], re.escape(first))]  # the header, where it is repeated
     check_length(table.name, len(cells) * len(labels))
     rows = np.repeat(np.arange(len(cells)), len(labels))
     long = cells[kept].iloc[rows]

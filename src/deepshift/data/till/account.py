@@ -63,7 +63,7 @@ def _roles(parts: pd.DataFrame, lines: Lines, settings: DataSettings) -> dict:
     """The settings that give the telling columns their parts, where the user has left that open."""
     found: dict = {}
     for name in parts if settings.shifts is None and lines.service is None else []:
-        values = list(parts[name].cat.categories)
+        values = list(parts[name][lines.used].unique())
         if len(names.named(values, "|".join(vocabulary.MEALS))) > len(values) / 2:
             found["shifts"] = [name]
     series = [

@@ -214,3 +214,10 @@ QUALIFIER = (
 MEASURE_WORD = rf"\b({_MONEY}|{_AMOUNT}|{_TOTAL}|{_NET}|covers|guests)\b"
 EVERY = r"(all|alle|tous|toutes|todos|todas|tutti|tutte|overall|combined|company|chain)( .*)?"
 CURRENCY = r"currency( code)?|moneda|moeda|devise|wahrung|valuta"
+# What a column or a row of figures may be, other than a store
+FIGURES = [
+    *MONEY_RANKS[:-1],
+    *COUNT_RANKS,
+    *(TAX, TIP, DISCOUNT, REFUND, TENDER),
+    r".*\b(fees?|charges?|costs?|profit|budget|target|forecast|labou?r|wages|average|avg)\b.*",
+]

@@ -84,13 +84,6 @@ def unpaid(cells: pd.DataFrame, amount: np.ndarray) -> np.ndarray:
     return found
 
 
-def sold_as(items: pd.DataFrame, pattern: str) -> np.ndarray:
-    """The lines whose item or category is called so."""
-    return np.any(
-        [np.zeros(len(items), bool), *(matching(items[n], pattern) for n in items)], axis=0
-    )
-
-
 def deferred(cells: pd.DataFrame) -> np.ndarray:
     """Money that is taken now for a sale to come, as for a gift card."""
     return _flagged(cells, vocabulary.DEFERRED)

@@ -1,103 +1,27 @@
-"""Tables of sales that are not laid out with a row for each store and day."""
+"""Stores, shifts or hours that are kept side by side, as columns."""
 
 import re
 from dataclasses import replace
-from functools import partial
 
 import numpy as np
 import pandas as pd
 
 from deepshift.data.settings import DataSettings
 from deepshift.data.till import vocabulary
-from deepshift.data.till.columns import find_time, store_candidates
+from deepshift.data.till.columns import store_candidates
 from deepshift.data.till.sample import Sample, called, is_price, may_be_sales, qualifier
 from deepshift.data.till.sums import is_tax_like, totals_among
-from deepshift.errors import UserError
 from deepshift.settings import as_list, some
 from deepshift.tables import names
-from deepshift.tables.cells import is_blank, labels, matching
+from deepshift.tables.cells import is_blank, matching
 from deepshift.tables.numbers import currency_of
-from deepshift.tables.reader import Sought
-from deepshift.tables.reshape import date_column, melted, with_days_as_rows
+from deepshift.tables.reshape import melted
 from deepshift.tables.table import Table
 
 _HOUR = r"\d\d?([:h]\d\d(:00)?|h| ?[ap]m)( ?[ap]m)?( ?[-–].*)?|\d\d? ?[-–] ?\d\d?"
-_TAKINGS = [*vocabulary.MONEY_RANKS[:5], vocabulary.GROSS, "actuals?"]
-_FIGURES = [
-    *vocabulary.MONEY_RANKS[:-1],
-    *vocabulary.COUNT_RANKS,
-    *(vocabulary.TAX, vocabulary.TIP, vocabulary.DISCOUNT, vocabulary.REFUND, vocabulary.TENDER),
-    r".*\b(fees?|charges?|costs?|profit|budget|target|forecast|labou?r|wages|average|avg)\b.*",
-]
 
 
-def sales_table(settings: DataSettings) -> Sought:
-    return Sought(partial(_made_long, settings=settings), _merit)
-
-
-def _merit(table: Table) -> int:
-    """A table with dates comes first, and among those one that has a word for sales or covers."""
-    dated = date_column(table) or all(names.named(table.names, p) for p in vocabulary.DATE_PARTS)
-    figures = [*vocabulary.MONEY_RANKS, *vocabulary.COUNT_RANKS, vocabulary.PRICE]
-    selling = any(called(name, *figures) and may_be_sales(name) for name in table.names)
-    return 2 * bool(dated) + selling
-
-
-def _made_long(table: Table, settings: DataSettings) -> Table:
-    table = with_days_as_rows(table)
-    if settings.wide is None and _has_all(table, settings):
-        return table
-    table = _with_figures_as_columns(table)
-    try:
-        time = names.find_columns(settings.time, table.names) if settings.wide else []
-        time = time or find_time(table.head, settings.date_format)
-    except UserError:  # it is raised again if this table is the one to be read
-        return table
-    return _with_series_as_rows(table, settings, time)
-
-
-def _has_all(table: Table, settings: DataSettings) -> bool:
-    """Whether the settings say what to read, in terms of the table as it is."""
-    columns = [*as_list(settings.series), *as_list(settings.time)]
-    columns += [settings.shifts] if settings.shifts == "shift" else []
-    value = re.split(r"[,+]", ",".join(map(str, as_list(settings.value))))
-    whole = settings.value == "rows" or names.match_column(settings.value, table.names)
-    wanted = {*columns, *([] if whole else value)} - {"none", "file"}
-    return settings.value is not None and all(names.match_column(n, table.names) for n in wanted)
-
-
-def _with_figures_as_columns(table: Table) -> Table:
-    """Rows such as Net sales, Tax and Tips, which must not be added up, become columns."""
-    *keys, value = table.names
-    if not 1 < len(keys) <= 4 or not called(value, "amount|value|total|figure"):
-        return table
-    for key in keys:
-        found = [] if table.head[key].nunique() > 100 else list(labels(table.head[key]).categories)
-        figures = [label for label in found if called(label, *_FIGURES, *_TAKINGS)]
-        figures = [label for label in figures if not called(label, names.TOTAL)]
-        if len(figures) < 2 or not any(called(label, *_TAKINGS) for label in figures):
-            continue
-        cells = table.read(table.names)
-        others = [name for name in keys if name != key]
-        row = cells.groupby(others, sort=False, observed=True, dropna=False).ngroup().to_numpy()
-        long = pd.DataFrame(
-            {"row": row, "figure": labels(cells[key]), "value": cells[value].to_numpy(object)}
-        )
-        if long.groupby("row").size().nunique() > 1 and long.duplicated(["row", "figure"]).any():
-            continue  # a ledger, in which each line has a kind
-        if long.groupby("figure", observed=True)["row"].nunique()[figures].min() < 0.9 * row.max():
-            continue
-        wide = long.drop_duplicates(["row", "figure"]).pivot(
-            index="row", columns="figure", values="value"
-        )
-        firsts = cells[others].iloc[np.unique(row, return_index=True)[1]]
-        return table.holding(
-            firsts.assign(**{n: wide[n].to_numpy() for n in wide if n and n not in others})
-        )
-    return table
-
-
-def _with_series_as_rows(table: Table, settings: DataSettings, time: list[str]) -> Table:
+def with_series_as_rows(table: Table, settings: DataSettings, time: list[str]) -> Table:
     """Stores, shifts or hours side by side, with a row for each instead."""
     stores = store_candidates(table.names)
     roles = [*as_list(settings.known), *as_list(settings.past), *as_list(settings.static)]
@@ -163,7 +87,7 @@ def _side_by_side(sample: Sample) -> list[str]:
 def _are_series(sample: Sample, columns: list[str]) -> bool:
     """Whether parts of a total are stores or shifts, and not its tax, tenders or departments."""
     if any(
-        called(name, *_FIGURES) and not (qualifier(name) and _kind_of([name]) != "store")
+        called(name, *vocabulary.FIGURES) and not (qualifier(name) and _kind_of([name]) != "store")
         for name in columns
     ):
         return False
