@@ -11,7 +11,7 @@ MANY = 100  # units, beyond which a gamma distribution stands in for adding up c
 
 
 @dataclass(frozen=True)
-class Counts:
+class UnitCounts:
     """Each array is [row]."""
 
     chance: np.ndarray  # of a sale

@@ -1,12 +1,16 @@
 """What an item's past says about a coming day, given how busy its store will be."""
 
 import numpy as np
+import pandas as pd
 from scipy.signal import lfilter
+
+from deepshift.features.last_year import FARTHEST, same_day_last_year
+from deepshift.features.last_year import WEEKS as YEAR
 
 HALF_LIVES = (14, 1.5, 5, 42, 180)  # days; the first gives what is usual for the item
 RARE = 0.02  # units a day, or a chance: added before taking logs
 TINY = 1e-30
-YEAR = 364
+MOVED = FARTHEST + 14  # days by which last year's like day, or a window around it, may be off
 Rows = tuple[np.ndarray, np.ndarray, np.ndarray]  # series, origin, and the day forecast
 
 
@@ -16,6 +20,17 @@ def faded(values: np.ndarray, half_life: float, step: int = 1) -> np.ndarray:
     padded = np.pad(values, ((0, 0), (0, step + -days % step))).reshape(series, -1, step)
     sums = lfilter([0, 1], [1, -(0.5 ** (step / half_life))], padded, axis=1)
     return sums.reshape(series, -1)[:, : days + step]
+
+
+def like_days(dates: pd.DatetimeIndex, country: str | None) -> np.ndarray:
+    """For `dates` and some after them, the position of last year's like day; negative if none.
+
+    The days around a moving feast go with it, so that Easter eggs are not due in the wrong week.
+    """
+    longer = pd.date_range(dates[0], periods=len(dates) + 2 * MOVED)
+    like = (same_day_last_year(longer, country) - dates[0]).days.to_numpy()
+    moved = like != np.arange(len(like)) - YEAR
+    return np.where(~moved & np.isin(like, like[moved]), -1, like)
 
 
 def input_count(drivers: int) -> int:
@@ -45,14 +60,15 @@ class ItemEvidence:
             for own, store in zip(self.own, self.store, strict=True)
         ]
 
-    def inputs(self, drivers: list[np.ndarray]) -> np.ndarray:
-        """[case, row, input]. drivers: what is known in advance, each [series, day + horizon].
+    def inputs(self, drivers: list[np.ndarray], like: np.ndarray) -> np.ndarray:
+        """[case, row, input].
 
-        The first two inputs are a plain forecast: the log odds of a sale, and the log of the units
-        beyond the first.
+        drivers: what is known in advance, each [series, day + horizon]; like: each series'
+        `like_days`. The first two inputs are a plain forecast: the log odds of a sale, and the log
+        of the units beyond the first.
         """
         series, _, day = self.rows
-        inputs = [*self._recent(), *self._silence(), *self._weekday(), *self._last_year()]
+        inputs = [*self._recent(), *self._silence(), *self._weekday(), *self._last_year(like)]
         inputs.append(self._lift(np.log1p(self.total), np.log1p(self.ahead))[1])
         for driver in drivers:
             inputs += self._lift(driver[:, : self.units.shape[1]], driver[series, day])
@@ -103,13 +119,16 @@ class ItemEvidence:
             for got, due in ((self.units, self.expected), (self.sold, likely))
         ]
 
-    def _last_year(self) -> list[np.ndarray]:
+    def _last_year(self, like: np.ndarray) -> list[np.ndarray]:
         """Its share around this day a year ago, against today's, and against that before then."""
         series, origin, day = self.rows
-        sums = _running(self.units), _running(self.total)
+        seen = (like >= 0) & (like < self.units.shape[1])
+        sums = [
+            _running(np.take_along_axis(x, like * seen, 1) * seen) for x in (self.units, self.total)
+        ]
 
         def span(*bounds: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-            first, end = ((bound - YEAR).clip(0, origin) for bound in bounds)
+            first, end = (bound.clip(0, origin + YEAR - MOVED) for bound in bounds)
             own, store = (running[series, end] - running[series, first] for running in sums)
             return self._log_rate(own, store), store > 0
 

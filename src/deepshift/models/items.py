@@ -15,17 +15,18 @@ import numpy as np
 from deepshift.data.days.items import owners, traffic
 from deepshift.data.days.panel import Panel
 from deepshift.errors import UserError
-from deepshift.evaluation.counts import Counts
+from deepshift.evaluation.counts import UnitCounts
 from deepshift.evaluation.forecaster import LEVELS, Forecast
 from deepshift.features.anchor import spaced
 from deepshift.features.calendar import calendar, regions
 from deepshift.features.layout import Layout
-from deepshift.features.menu import ItemEvidence, Rows, input_count
+from deepshift.features.menu import ItemEvidence, Rows, input_count, like_days
 from deepshift.models.auto import Auto
 from deepshift.training.counts import CountNetwork
 
 CASES, WEIGHTS = (0.0416, 0.5, 0.9584), np.array([1, 4, 1]) / 6  # Gauss-Hermite's three points
 MOST_SERIES, MOST_ROWS = 2000, 200_000  # learned from, times the effort
+FEW_DAYS = 500  # item-days at which training is cut by half, to stay near the plain forecast
 BLOCK = 30_000  # series-days or forecasts at a time, so that they stay in the processor's cache
 
 
@@ -85,7 +86,8 @@ class Shares:
             ahead = totals[owner[series], day][None]
             parts = shares._inputs(panel, totals, owner, rows, ahead)
             inputs = np.concatenate([part[0] for part in parts])
-            steps = min(3 * (~np.isnan(panel.sales)).sum() ** 0.5, 1500) * effort
+            seen = (~np.isnan(panel.sales)).sum()
+            steps = min(3 * seen**0.5, 1500) * seen / (seen + FEW_DAYS) * effort
             shares.network.learn(inputs, panel.sales[series, day] / unit, math.ceil(steps))
         return shares
 
@@ -101,7 +103,7 @@ class Shares:
             ahead = stores.quantiles[owner[series], start, lead].T
             parts = self._inputs(panel, traffic(panel).sales, owner, rows, ahead)
             chance, more, shape = np.concatenate([self.network.ask(x) for x in parts], axis=2)
-            counts = Counts(chance * (ahead > 0), more, shape).mixed(WEIGHTS)
+            counts = UnitCounts(chance * (ahead > 0), more, shape).mixed(WEIGHTS)
             mean[cells], quantiles[cells] = counts.mean, counts.quantiles(levels)
         closed = None if stores.closed is None else stores.closed[owner]
         return Forecast(origins, tuple(levels), self.unit * quantiles, self.unit * mean, closed)
@@ -113,6 +115,7 @@ class Shares:
         countries, region = regions(panel.countries)
         dates = panel.dates(self.layout.horizon)
         public = np.array([calendar(dates, country)["public"] for country in countries], float)
+        like = np.array([like_days(dates, country) for country in countries])
         known = self.layout.encode(self.layout.features(panel), "known")[0]
         size = 1 + BLOCK // max(panel.days, len(rows[0]) // panel.series)
         for first in range(0, panel.series, size):
@@ -123,7 +126,9 @@ class Shares:
             units, total = panel.sales[block] / self.unit, totals[owner[block]] / self.unit
             within = rows[0][own] - first, rows[1][own], rows[2][own]
             evidence = ItemEvidence(units, total, within, ahead[:, own].clip(min=0) / self.unit)
-            yield evidence.inputs([public[region[block]], *(values[block] for values in known)])
+            yield evidence.inputs(
+                [public[region[block]], *(values[block] for values in known)], like[region[block]]
+            )
 
     def state(self) -> dict[str, Any]:
         weights = {n: w.cpu().clone() for n, w in self.network.state_dict().items()}

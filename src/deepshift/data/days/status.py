@@ -6,6 +6,7 @@ import pandas as pd
 from deepshift.data.days.closures import INACTIVE_AFTER, runs, silences, usually_closed
 from deepshift.data.days.grid import Grid, add_up, by_store, stated_status
 from deepshift.data.days.hours import cut_short
+from deepshift.data.days.items import group_numbers
 from deepshift.data.days.panel import Panel, Status
 from deepshift.data.till.ledger import Reason, set_aside
 from deepshift.data.till.lines import Lines
@@ -101,6 +102,8 @@ def _cuts(lines: Lines, grid: Grid, possible: np.ndarray) -> pd.DataFrame:
     found = []
     if lines.minute is not None:
         sales = grid.sales(lines)
+        whole = group_numbers(grid.keys.drop(columns=list(grid.items)))  # items are cut together
+        sales["series"] = whole.astype(np.int32)[sales["series"]]
         outside = lines.day[(lines.reason == Reason.OUTSIDE) & (lines.amount > 0)] - grid.first
         for edge, day, continues in (
             ("first", 0, outside < 0),
@@ -108,6 +111,7 @@ def _cuts(lines: Lines, grid: Grid, possible: np.ndarray) -> pd.DataFrame:
         ):
             if not continues.any():
                 series, minute = cut_short(sales, day, last=edge == "last")
-                found += [(s, day, edge, minute) for s in series if possible[s, day]]
+                series = np.flatnonzero(np.isin(whole, series) & possible[:, day])
+                found += [(s, day, edge, minute) for s in series]
     cuts = pd.DataFrame(found, columns=["series", "day", "edge", "minute"])
     return cuts.astype({"series": int, "day": int, "minute": int})

@@ -92,3 +92,14 @@ def test_traffic_adds_up_the_items_of_each_store_and_shift():
     stores = read(sales, {"series": "where", "value": "qty", "shifts": shifts}).panel
     assert list(items.keys) == ["where", "what", "shift"]
     assert traffic(items).digest() == stores.digest()
+
+
+def test_an_export_that_stops_early_cuts_all_items_short():
+    sales = pd.concat(
+        [
+            till(days=33).assign(time=lambda t, n=n: t["time"] + pd.Timedelta(minutes=n))
+            for n in range(5)
+        ]
+    )
+    panel = read(sales[sales["time"] < "2024-02-03 09:00"], {"item": "what"}).panel
+    assert np.isnan(panel.sales[:, -1]).all() and panel.sales[:, -2].tolist() == [30, 30, 0]
