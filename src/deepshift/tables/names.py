@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
 from typing import Any
 
 from deepshift.settings import as_list, unknown
@@ -24,6 +25,7 @@ def plain(text: str) -> str:
     return unicodedata.normalize("NFC", re.sub("[\u0300-\u036f]", "", letters))
 
 
+@lru_cache(4096)  # each name is tried against many patterns
 def words(name: str) -> str:
     """A column's name as plain words: `netSales_(EUR)` is `net sales`."""
     spaced = re.sub(r"(?<=[a-z])(?=[A-Z][a-z]|ID\b)", " ", name.replace("MwSt", "mwst"))

@@ -2,7 +2,6 @@
 
 import numpy as np
 import pandas as pd
-from scipy.special import xlogy
 
 from deepshift.data.days.panel import Panel, Status, take_days
 
@@ -21,12 +20,13 @@ def cut_short(sales: pd.DataFrame, day: int, last: bool) -> tuple[np.ndarray, in
     trades well beyond that minute, in so many sales or so steadily that chance cannot explain it.
     """
     direction = 1 if last else -1
-    away = direction * (day - sales["day"])
-    near = sales[(away >= 0) & (away <= (RECENT if last else RECENT // 2)) & (sales["amount"] > 0)]
+    near = sales[sales["day"].between(*((day - RECENT, day) if last else (day, day + RECENT // 2)))]
+    near = near[near["amount"] > 0]
+    away = direction * (day - near["day"])
     minutes = direction * near["minute"]
-    edges = (minutes // STEP).groupby(away[near.index]).max().reindex(range(RECENT, 0, -1))
+    edges = (minutes // STEP).groupby(away).max().reindex(range(RECENT, 0, -1))
     # Days that kept other hours say nothing of this one.
-    alike_hours = away[near.index] <= RECENT - _change(_moves(edges.to_numpy()[None]), 3)[0]
+    alike_hours = away <= RECENT - _change(_moves(edges.to_numpy()[None]), 3)[0]
     near, minutes = near[alike_hours], minutes[alike_hours]
     edge = minutes[near["day"] == day].max()
     others = near.assign(beyond=minutes > edge, well_beyond=minutes > edge + 45)[near["day"] != day]
@@ -150,7 +150,7 @@ def _change(moves: np.ndarray, fewest: int) -> np.ndarray:
         return marked[:, ::-1].cumsum(axis=1)[:, ::-1]
 
     def likelihood(hits: np.ndarray, count: np.ndarray) -> np.ndarray:
-        return xlogy(hits, hits) + xlogy(count - hits, count - hits) - xlogy(count, count)
+        return _xlogy(hits, hits) + _xlogy(count - hits, count - hits) - _xlogy(count, count)
 
     count, found = onward(~np.isnan(moves)), np.zeros(len(moves), int)
     for moved in (moves >= 1, moves <= -1):
@@ -177,3 +177,8 @@ def sales_by_hour(sales: pd.DataFrame, keys: pd.DataFrame) -> pd.DataFrame:
     return pd.DataFrame(
         {"hour": cells // len(shifts), "shift": shifts[cells % len(shifts)], "sales": sums[cells]}
     )
+
+
+def _xlogy(x: np.ndarray, y: np.ndarray) -> np.ndarray:
+    """0 where x is. SciPy has it too, but takes longer to import than a small export to read."""
+    return x * np.log(np.where(x > 0, y, 1))

@@ -102,7 +102,7 @@ def read_export(
     shift = (
         roles.shift[0] if roles.shift_given else find_shift(cells[roles.shift], dated, times.minute)
     )
-    described = dated & np.isin(reason, DESCRIPTIVE)
+    described = dated & np.isin(reason, DESCRIPTIVE) if roles.covariates else dated
     covariates = {
         name: input_column(
             cells[column], settings.is_coded(column), settings.decimal, table.decimal, described

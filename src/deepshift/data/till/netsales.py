@@ -148,7 +148,10 @@ def _repeating_order(sample: Sample, name: str) -> str | None:
     order, item = sample.key(vocabulary.ORDER), sample.key(vocabulary.ITEM)
     if not order or not item:
         return None
-    keys = {"order": labels(sample.rows[order]).codes, "item": labels(sample.rows[item]).codes}
+    keys = {
+        "order": pd.factorize(sample.rows[order])[0],
+        "item": pd.factorize(sample.rows[item])[0],
+    }
     lines = pd.DataFrame(keys | {"amount": sample.numbers(name)}).dropna()
     kinds = lines.groupby("order").nunique()
     mixed = kinds[kinds["item"] > 1]

@@ -39,6 +39,8 @@ def _made_long(table: Table, settings: DataSettings) -> Table:
     if settings.wide is None and _has_all(table, settings):
         return table
     table = _with_figures_as_columns(table)
+    if settings.wide is None and names.named(table.names, vocabulary.ITEM):
+        return table  # sales lines
     try:
         time = names.find_columns(settings.time, table.names) if settings.wide else []
         time = time or find_time(table.head, settings.date_format)

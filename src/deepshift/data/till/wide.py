@@ -29,7 +29,7 @@ def with_series_as_rows(table: Table, settings: DataSettings, time: list[str]) -
     sample = Sample(table, time[0], time + stores + inputs, settings.decimal)
     if settings.wide is not None:
         columns = names.find_columns(settings.wide, table.names)
-    elif sample.rows.duplicated(time + stores).mean() > 0.1 or sample.key(vocabulary.ITEM):
+    elif sample.rows.duplicated(time + stores).mean() > 0.1:
         return table
     else:
         columns = _side_by_side(sample)
