@@ -4,12 +4,12 @@
 horizon: 7
 model:
   name: gru
-  hidden: 32
+  hidden: null  # a width; null suits it to the size of the data
   layers: 2
   dropout: 0.1
   members: 4  # trained together; the forecast is their mean
-  target: actual  # or daily-diff, weekly-diff, anchor
+  target: usual  # or anchor, actual, daily-diff, weekly-diff
   loss: quantile  # or mae, mse, huber
   context: 28  # days of history in a window
-  lr: 0.005
-  epochs: 30  # at most; each member stops by itself
+  lr: 0.01
+  epochs: 20  # at most; each member stops by itself

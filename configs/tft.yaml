@@ -4,13 +4,13 @@
 horizon: 7
 model:
   name: tft
-  hidden: 32
+  hidden: null  # a width; null suits it to the size of the data
   heads: 2
   embedding: 8
   dropout: 0.1
   members: 4  # trained together; the forecast is their mean
-  target: actual  # or daily-diff, weekly-diff, anchor
+  target: usual  # or anchor, actual, daily-diff, weekly-diff
   loss: quantile  # or mae, mse, huber
-  context: 28  # days of history in a window
-  lr: 0.005
-  epochs: 30  # at most; each member stops by itself
+  context: 14  # days of history in a window
+  lr: 0.01
+  epochs: 20  # at most; each member stops by itself

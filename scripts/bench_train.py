@@ -114,7 +114,7 @@ def ours(case: Case, panel: Panel, trainer: dict) -> None:
     network = NetworkForecaster(
         case.network, hidden=case.hidden, **widths, dropout=DROPOUT, members=case.members,
         batch_size=case.batch, context=CONTEXT, quantiles=QUANTILES, features="none",
-        lr=1e-3, lr_decay=1.0, validation_days=0, epochs=ENDLESS,
+        target="actual", lr=1e-3, lr_decay=1.0, validation_days=0, epochs=ENDLESS, epoch_steps=100,
     )  # fmt: skip
     network.fit_in(Session(trainer), panel, HORIZON)
 

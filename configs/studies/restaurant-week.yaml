@@ -20,13 +20,14 @@ model:  # for every model that has these settings
   lr: 0.01
   lr_decay: 0.88
   epochs: 20
+  epoch_steps: 100
   patience: 4
   sweep_epochs: 5
 models:  # the slowest first, so that the workers finish together
   - {name: tft, hidden: 16, heads: 2, embedding: 8}
-  - {name: lstm, select: auto, loss: huber, filters: 32, dropout: 0.4}
-  - {name: gru-plus, select: auto, loss: huber, dropout: 0.4}
-  - {name: gru, select: auto, loss: huber, dropout: 0.4}
+  - {name: lstm, select: auto, loss: huber, hidden: 32, filters: 32, dropout: 0.4}
+  - {name: gru-plus, select: auto, loss: huber, hidden: 32, dropout: 0.4}
+  - {name: gru, select: auto, loss: huber, hidden: 32, dropout: 0.4}
   - {name: rnn, select: auto, loss: huber, hidden: [8, 4], dropout: 0.4}
   - {name: mlp, select: auto, loss: huber, hidden: 32}
   - {name: stacking, select: auto}

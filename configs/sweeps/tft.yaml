@@ -5,8 +5,11 @@ horizon: 7
 model:
   name: tft
   members: 1
+  target: actual
   context: 14
+  lr_decay: 0.93
   epochs: 20
+  epoch_steps: 100
   patience: 4
 sampler: tpe
 trials: 32

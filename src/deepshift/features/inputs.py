@@ -8,8 +8,10 @@ import pandas as pd
 
 from deepshift.data.days.panel import Covariate, Panel, take_days
 from deepshift.features.calendar import SEASONS, calendar, regions
+from deepshift.features.history import BLOCK
 from deepshift.features.statistics import Outlook, recent_statistics, study_statistics
 from deepshift.features.targets import TargetName
+from deepshift.features.usual import usual_sales
 
 FeatureSet = Literal["calendar", "recent", "study", "none"]
 
@@ -37,11 +39,29 @@ def make_features(
         outlooks |= study_statistics(panel.sales.astype(np.float32), target.endswith("-diff"))
     if feature_set == "recent":
         outlooks |= recent_statistics(panel.sales.astype(np.float32))
-    tables = []
+    calendars, tables = [], []
+    if feature_set != "none" or target == "usual":
+        calendars = [calendar(panel.dates(horizon + 1), country) for country in countries]
     if feature_set != "none":
         describe = _study_dates if feature_set == "study" else _dates
-        tables = [describe(calendar(panel.dates(horizon + 1), c)).iloc[:-1] for c in countries]
-    return Features(region, panel.static, panel.past, known, _stacked(tables), outlooks)
+        tables = [describe(days).iloc[:-1] for days in calendars]
+    dated = _stacked(tables)
+    if target == "usual":
+        outlooks["usual"] = Outlook(_usual(panel.sales, calendars, region, horizon), "sales")
+        # That holds the season. From a year or two, a model would learn these by heart.
+        dated = {name: column for name, column in dated.items() if not name.startswith("year_")}
+    return Features(region, panel.static, panel.past, known, dated, outlooks)
+
+
+def _usual(
+    sales: np.ndarray, calendars: list[pd.DataFrame], region: np.ndarray, horizon: int
+) -> np.ndarray:
+    usual = np.empty((len(sales), sales.shape[1] + 1, horizon), np.float32)
+    for index, days in enumerate(calendars):
+        holidays, rows = days["holiday"].to_numpy(object), np.flatnonzero(region == index)
+        for block in np.split(rows, range(BLOCK, len(rows), BLOCK)):
+            usual[block] = usual_sales(sales[block], holidays, horizon)
+    return usual
 
 
 def _dates(days: pd.DataFrame) -> pd.DataFrame:

@@ -63,12 +63,16 @@ class Layout:
     def features(self, panel: Panel) -> Features:
         return make_features(self.dated(panel), self.horizon, self.feature_set, self.target)
 
-    def aim(self, panel: Panel, level: np.ndarray) -> Target:
+    def aim(self, panel: Panel, level: np.ndarray, features: Features | None = None) -> Target:
         sales = panel.sales.astype(np.float32)
-        if self.target != "anchor":
+        if self.target not in ("usual", "anchor"):
             return make_target(self.target, sales, level)
-        logs = self.anchored(panel, self.features(panel), np.arange(panel.days + 1)).forecast
-        reference = history.first_of(np.exp(logs), level[..., None]).astype(np.float32)
+        features = features or self.features(panel)
+        if self.target == "usual":
+            expected = features.outlooks["usual"].values
+        else:
+            expected = np.exp(self.anchored(panel, features, np.arange(panel.days + 1)).forecast)
+        reference = history.first_of(expected, level[..., None]).astype(np.float32, copy=False)
         return Target(sales - reference[:, :-1, 0], reference)
 
     def anchored(self, panel: Panel, features: Features, origins: np.ndarray) -> Smoothed:

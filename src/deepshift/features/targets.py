@@ -1,4 +1,4 @@
-"""What a model learns in place of sales: the study's three datasets, or the anchor's miss.
+"""What a model learns in place of sales: the study's three datasets, or a forecast's miss.
 
 A model predicts sales minus a reference that was known at the origin, so adding the reference
 maps any quantile back. The daily difference at lead 3 is thus the sum of three days' differences.
@@ -11,7 +11,7 @@ import numpy as np
 
 from deepshift.features import history
 
-TargetName = Literal["actual", "daily-diff", "weekly-diff", "anchor"]
+TargetName = Literal["actual", "daily-diff", "weekly-diff", "usual", "anchor"]
 STEPS: dict[str, int] = {"daily-diff": 1, "weekly-diff": 7}  # days that a difference spans
 LEVEL_DAYS = 28
 SPIKE = 10  # times the usual sales: the most that one day counts for in the level

@@ -8,6 +8,8 @@ from torch import Tensor
 
 from deepshift.nn.layers import Embedding
 
+MEDIUM, LARGE = 20_000, 200_000  # days with sales, over all series, from which data counts as such
+
 
 class Variables(NamedTuple):
     real: Tensor  # [..., variable], float
@@ -45,3 +47,8 @@ class Shape:
     known: Counts
     categories: int
     outputs: int
+    sales: int = 0  # days with known sales, over all series
+
+    def by_size(self, small: int, medium: int, large: int) -> int:
+        """The default that suits this much data."""
+        return (small, medium, large)[(self.sales >= MEDIUM) + (self.sales >= LARGE)]

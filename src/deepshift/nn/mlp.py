@@ -21,7 +21,7 @@ class MLP(nn.Module):
     """Reads the whole context at once, then decodes each day ahead with what is known of it.
 
     Args:
-        hidden: units a layer.
+        hidden: units a layer. By default 64, or 128 for much data.
         layers: hidden layers over the context.
         embedding: width of each categorical input.
         dropout: after each hidden layer.
@@ -31,13 +31,13 @@ class MLP(nn.Module):
         self,
         seeds: Seeds,
         shape: Shape,
-        hidden: int = 64,
+        hidden: int | None = None,
         layers: int = 1,
         embedding: int = 4,
         dropout: Rates = 0.1,
     ) -> None:
         super().__init__()
-        self.shape = shape
+        self.shape, hidden = shape, hidden or shape.by_size(64, 128, 128)
         inputs = shape.context * shape.past.width(embedding) + shape.static.width(embedding)
         known = shape.known.width(embedding)
         self.embedding = Embedding(seeds, shape.categories, embedding)

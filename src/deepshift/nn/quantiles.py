@@ -22,15 +22,17 @@ class Quantiles(nn.Module):
     around it, so that every network gives a range.
     """
 
-    levels: Tensor
     steps: Tensor
+    over: Tensor  # each level's slope of the mean pinball loss, where the forecast is too high
+    under: Tensor
 
     def __init__(self, levels: tuple[float, ...], loss: Loss) -> None:
         super().__init__()
         self.middle, self.kind = levels.index(0.5), loss
         rank = torch.arange(len(levels)) - self.middle
         passed = (rank[:, None] * rank > 0) & (rank[:, None].abs() <= rank.abs())  # [step, level]
-        self.register_buffer("levels", torch.tensor(levels), persistent=False)
+        self.register_buffer("under", -torch.tensor(levels) / len(levels), persistent=False)
+        self.register_buffer("over", self.under + 1 / len(levels), persistent=False)
         self.register_buffer("steps", passed * rank.sign().float(), persistent=False)
 
     def _split(self, raw: Tensor) -> tuple[Tensor, Tensor]:
@@ -38,14 +40,15 @@ class Quantiles(nn.Module):
         offsets = (F.softplus(raw - 1)[..., None] * self.steps).sum(dim=-2)
         return raw[..., self.middle, None], offsets
 
-    def forward(self, raw: Tensor) -> Tensor:
+    def forward(self, raw: Tensor, stretch: Tensor | float = 1.0) -> Tensor:
+        """With each quantile `stretch` times as far from the median."""
         centre, offsets = self._split(raw)
-        return centre + offsets
+        return centre + stretch * offsets
 
     def loss(self, raw: Tensor, target: Tensor) -> Tensor:
         """raw [..., level] against target [...]: the loss of each value."""
         centre, offsets = self._split(raw)
         point = POINT_LOSSES.get(self.kind)
-        error = target[..., None] - (centre.detach() if point else centre) - offsets
-        pinball = (error * (self.levels - (error < 0).to(error.dtype))).mean(dim=-1)
+        excess = (centre.detach() if point else centre) + offsets - target[..., None]
+        pinball = (excess * torch.where(excess > 0, self.over, self.under)).sum(dim=-1)
         return pinball + point(centre[..., 0], target, reduction="none") if point else pinball

@@ -96,7 +96,7 @@ class RecurrentNetwork(nn.Module):
     """A recurrent encoder over the context, and a small decoder for each day ahead.
 
     Args:
-        hidden: units a layer, or a list with each layer's units.
+        hidden: units a layer, or a list with each layer's. By default 32, or 64 for much data.
         layers: how many layers, if `hidden` is one number.
         filters: channels of a causal convolution before the first layer; 0 for none.
         kernel: days that the convolution sees.
@@ -109,7 +109,7 @@ class RecurrentNetwork(nn.Module):
         kind: Kind,
         seeds: Seeds,
         shape: Shape,
-        hidden: int | list[int] = 32,
+        hidden: int | list[int] | None = None,
         layers: int = 2,
         filters: int = 0,
         kernel: int = 5,
@@ -117,6 +117,7 @@ class RecurrentNetwork(nn.Module):
         dropout: Rates = 0.1,
     ) -> None:
         super().__init__()
+        hidden = hidden or shape.by_size(32, 64, 64)
         sizes = [hidden] * layers if isinstance(hidden, int) else hidden
         known = shape.known.width(embedding)
         inputs = shape.past.width(embedding) + known + shape.static.width(embedding)

@@ -56,7 +56,7 @@ class TFT(nn.Module):
     """Variable selection, static contexts, an LSTM encoder and decoder, and attention.
 
     Args:
-        hidden: width of the network.
+        hidden: width of the network. By default 16, or 32 for large data.
         heads: attention heads.
         layers: LSTM layers.
         embedding: width of each input variable, real or categorical.
@@ -67,13 +67,14 @@ class TFT(nn.Module):
         self,
         seeds: Seeds,
         shape: Shape,
-        hidden: int = 32,
+        hidden: int | None = None,
         heads: int = 2,
         layers: int = 1,
         embedding: int = 8,
         dropout: Rates = 0.1,
     ) -> None:
         super().__init__()
+        hidden = hidden or shape.by_size(16, 16, 32)
         if heads > hidden:
             raise UserError(f"{heads} heads do not fit into a hidden width of {hidden}.")
         self.shape, self.layers = shape, layers

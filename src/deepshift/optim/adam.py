@@ -13,7 +13,7 @@ class MemberAdamW(torch.optim.Optimizer):
 
     A step is then a handful of kernels however many parameters there are. Gradients are read from
     `gradient`, which `collect` fills, not from the parameters. `lr` and `weight_decay` are
-    [member] tensors and may be changed in place between steps; a rate of 0 stops a member.
+    [member] tensors. `lr` may be changed in place between steps; a rate of 0 stops a member.
     Schedulers see one rate, at first `nominal`, and scale every member's as they scale that.
     """
 
@@ -32,7 +32,7 @@ class MemberAdamW(torch.optim.Optimizer):
             parameter.data = part.view(parameter.shape)
         super().__init__([self.weights], {"lr": nominal})
         self.pace, self.paced = self.weights.new_ones(()), nominal  # a tensor, for CUDA graphs
-        self.lr, self.weight_decay, self.clip = lr[:, None], weight_decay[:, None], clip
+        self.lr, self.shrinkage, self.clip = lr[:, None], -weight_decay[:, None], clip
         self.gradient, self.change = torch.zeros_like(self.weights), torch.zeros_like(self.weights)
         self.state[self.weights] = {
             "mean": torch.zeros_like(self.weights),
@@ -54,13 +54,13 @@ class MemberAdamW(torch.optim.Optimizer):
 
     def update(self) -> None:
         norm = torch.linalg.vector_norm(self.gradient, dim=1, keepdim=True)
-        self.gradient.mul_((self.clip / (norm + 1e-6)).clamp(max=1))
-        # The fused kernel takes one rate. At rate 1 from zero it yields the update itself.
+        self.gradient.div_(norm.div_(self.clip).clamp_(min=1))
+        # The fused kernel takes one rate. At rate 1 it adds the update itself to the decay.
+        torch.mul(self.weights, self.shrinkage, out=self.change)
         state = self.state[self.weights]
         adam(
-            [self.change.zero_()], [self.gradient], [state["mean"]], [state["square"]], [],
+            [self.change], [self.gradient], [state["mean"]], [state["square"]], [],
             [state["count"]], fused=True, amsgrad=False, maximize=False,
             beta1=0.9, beta2=0.999, lr=1.0, weight_decay=0.0, eps=1e-8,
         )  # fmt: skip
-        self.change.addcmul_(self.weights, self.weight_decay, value=-1)
         self.weights.addcmul_(self.change, self.lr * self.pace)

@@ -35,8 +35,8 @@ class SalesDataModule(L.LightningDataModule):
         source: A file or a DataFrame of sales. Without one, the simulated restaurant.
         horizon: Days to forecast.
         data: How to read the sales: the settings of `--data`.
-        target: The dataset: `actual` sales, `daily-diff`, `weekly-diff` or `anchor`. By default
-            the module's.
+        target: The dataset: `actual` sales, `daily-diff`, `weekly-diff`, `usual` or `anchor`.
+            By default the module's.
         validation_days: Days with sales to validate on, at most a fifth. By default the module's.
         test_days: Days with sales to test on, at most a fifth. With 0 there is more to learn from.
     """
@@ -115,12 +115,11 @@ class SalesDataModule(L.LightningDataModule):
 
     def train_dataloader(self) -> Batches:
         recipe, cells, trainer = self.module.recipe, self._training_cells(), self.trainer
-        if self.module.full_batch:
-            steps = recipe.epoch_steps
-            return Batches(steps, lambda: repeat(self.full_batch(), steps))
-        size = recipe.batch_size or int(np.clip(cells.shape[1] // 24, 8, 128))
         ranks, rank = (trainer.world_size, trainer.global_rank) if trainer else (1, 0)
-        steps = min(-(-cells.shape[1] // (size * ranks)), recipe.epoch_steps)
+        steps, size = recipe.epoch(cells.shape[1], ranks)
+        if self.module.full_batch:
+            steps = recipe.epoch_steps or steps
+            return Batches(steps, lambda: repeat(self.full_batch(), steps))
 
         def make() -> Iterator[Batch]:
             epoch, windows = trainer.current_epoch if trainer else 0, self.windows()

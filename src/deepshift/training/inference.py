@@ -15,7 +15,7 @@ from deepshift.features.closures import assumed_closed
 from deepshift.training.batches import in_order
 from deepshift.training.memory import keeping_freed_memory
 from deepshift.training.trainer import quietly
-from deepshift.training.windows import Window, Windows
+from deepshift.training.windows import Sample, Windows
 
 if TYPE_CHECKING:
     from deepshift.training.module import NetworkModule
@@ -53,7 +53,7 @@ def member_quantiles(module: "NetworkModule", panel: Panel, origins: np.ndarray)
 @contextmanager
 def inferring(
     module: "NetworkModule", panel: Panel, origins: np.ndarray
-) -> Iterator[Iterator[Window]]:
+) -> Iterator[Iterator[Sample]]:
     """Batches of the windows at these origins, with the module out of training for the time."""
     windows = Windows(panel, module.layout, module.recipe).to(module.device)
     cells = np.array(np.meshgrid(np.arange(panel.series), origins, indexing="ij")).reshape(2, -1)

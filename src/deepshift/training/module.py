@@ -27,15 +27,16 @@ from deepshift.runs.folder import FORMAT
 from deepshift.runs.migrations import migrated
 from deepshift.settings import as_list
 from deepshift.training import cuda_graph
-from deepshift.training.architectures import BUILT_IN, name_of
+from deepshift.training.architectures import BUILT_IN, NETWORKS, name_of
 from deepshift.training.batches import Batch
+from deepshift.training.calibration import RangeCheck
 from deepshift.training.inference import forecasts
 from deepshift.training.memory import keeping_freed_memory
 from deepshift.training.recipe import architecture_of, complete, recipe_of
 from deepshift.training.stopping import MemberStopping
 from deepshift.training.trainer import check_trainer
 from deepshift.training.variables import FeatureMask, shape_of
-from deepshift.training.windows import Window
+from deepshift.training.windows import Sample
 
 if TYPE_CHECKING:
     from deepshift.training.datamodule import SalesDataModule
@@ -60,6 +61,8 @@ class NetworkModule(L.LightningModule):
     best_epoch: Tensor  # [member]: epochs behind the weights kept; 0 if it only ever diverged
     network: nn.Module
     layout: Layout
+    sales_count: int  # of the data that it was first built for, which sets its default width
+    stretch: Tensor  # [member]: the factor that makes its ranges as wide as validation asks
     first_day: str  # of the sales that it was trained on
     last_day: str
     seen_until: str  # the last day that it was trained or stopped on
@@ -80,6 +83,7 @@ class NetworkModule(L.LightningModule):
             raise UserError("wcnn has an optimiser of its own, and a subclass cannot train it.")
         self.register_buffer("rate", torch.tensor(self.recipe.each("lr"), dtype=torch.float32))
         self.register_buffer("best_epoch", torch.zeros(self.recipe.members, dtype=torch.long))
+        self.register_buffer("stretch", torch.ones(self.recipe.members), persistent=False)
         self.data_settings: dict[str, Any] = {}
         self.validation_metrics: dict[str, Tensor] = {}
         self._replayed: Callable[[Tensor], Tensor] | None = None
@@ -112,11 +116,14 @@ class NetworkModule(L.LightningModule):
         for name, date, extreme in zip(DATES, dates, (min, max, max), strict=True):
             setattr(self, name, extreme(date, getattr(self, name, date)))
         self.data_settings = data.settings
+        if not self.built:
+            self.sales_count = int((~np.isnan(panel.sales[:, : data.test_start])).sum())
         self._build(layout.fit(panel.until(cut)), self.network if self.built else None)
 
     def start_from(self, other: "NetworkModule") -> None:
         """Take the layout and weights of a module of the same shape."""
-        vars(self).update({name: getattr(other, name) for name in DATES})
+        vars(self).update({name: getattr(other, name) for name in (*DATES, "sales_count")})
+        self.stretch.copy_(other.stretch)
         self._build(other.layout, other.network)
 
     def _build(self, layout: Layout, earlier: nn.Module | None = None) -> None:
@@ -126,8 +133,10 @@ class NetworkModule(L.LightningModule):
         self.quantiles = Quantiles(tuple(recipe.quantiles), loss).to(device)  # type: ignore[arg-type]
         with torch.inference_mode(False):  # as under `validate`, after which it may be trained
             self.network = architecture_of(self.settings)(
-                Seeds(recipe.seeds), shape_of(layout, recipe)
+                Seeds(recipe.seeds), shape_of(layout, recipe, self.sales_count)
             ).to(device)
+            if self.settings["name"] in NETWORKS and recipe.target == "usual":
+                self.network.get_parameter("head.weight").data.mul_(0.1)  # start close to those
             if earlier is not None:
                 self._take_weights(earlier)
 
@@ -155,7 +164,7 @@ class NetworkModule(L.LightningModule):
 
     # Losses
 
-    def forward(self, window: Window) -> Tensor:
+    def forward(self, window: Sample) -> Tensor:
         """Raw outputs [member, lead, batch, level], from which `self.quantiles` are made."""
         raw = self.network(self.mask(window.inputs))
         if self.recipe.power:
@@ -167,7 +176,7 @@ class NetworkModule(L.LightningModule):
         window, target, seen = self._aim(batch)
         return self._summed_loss(window, self(window), target, seen) / seen.sum(dim=(1, 2))
 
-    def _aim(self, batch: Batch) -> tuple[Window, Tensor, Tensor]:
+    def _aim(self, batch: Batch) -> tuple[Sample, Tensor, Tensor]:
         """The windows, their targets, and which of those are known."""
         series, origin = batch.cells
         window = batch.windows(series, origin)
@@ -176,16 +185,17 @@ class NetworkModule(L.LightningModule):
         target = torch.where(seen, (window.sales - window.reference) / window.scale, 0)
         return window, target, seen
 
-    def _summed_loss(self, window: Window, raw: Tensor, target: Tensor, seen: Tensor) -> Tensor:
+    def _summed_loss(self, window: Sample, raw: Tensor, target: Tensor, seen: Tensor) -> Tensor:
         if power := self.recipe.power:
             loss = count_loss(self.quantiles, raw, target, window.reference / window.scale, power)
         else:
             loss = self.quantiles.loss(raw, target)
         return (loss * seen).sum(dim=(1, 2))
 
-    def in_sales(self, window: Window, raw: Tensor) -> Tensor:
+    def in_sales(self, window: Sample, raw: Tensor, stretched: bool = True) -> Tensor:
         """Each member's quantiles in sales units: [member, lead, batch, level]."""
-        return window.reference[..., None] + window.scale[..., None] * self.quantiles(raw)
+        quantiles = self.quantiles(raw, self.stretch.view(-1, 1, 1, 1) if stretched else 1)
+        return window.reference[..., None] + window.scale[..., None] * quantiles
 
     # Training
 
@@ -297,6 +307,7 @@ class NetworkModule(L.LightningModule):
     def on_validation_epoch_start(self) -> None:
         self._totals = self.rate.new_zeros(2, self.recipe.members)
         self._scores = Scores(self.recipe.quantiles).to(self.device)
+        self._ranges = RangeCheck(self.recipe.quantiles)
 
     def validation_step(self, batch: Batch, batch_idx: int) -> dict[str, Tensor]:
         """For callbacks: the known `sales` [day], and `quantiles` [member, day, level]."""
@@ -305,6 +316,8 @@ class NetworkModule(L.LightningModule):
     def on_validation_epoch_end(self) -> None:
         self.validation_loss = self._totals[0] / self._totals[1]
         self.validation_metrics = self._log_scores("val")
+        if self.trainer.state.fn == "fit":
+            self.stretch.copy_(self._ranges.stretch())
 
     def on_test_epoch_start(self) -> None:
         NetworkModule.on_validation_epoch_start(self)
@@ -320,8 +333,13 @@ class NetworkModule(L.LightningModule):
         raw = self(window)
         total = self._summed_loss(window, raw, target, seen)
         self._totals += torch.stack([total, seen.sum(dim=(1, 2))])
-        sales, each = window.sales[0][seen[0]], self.in_sales(window, raw)[:, seen[0]]
-        quantiles = (each if self.trainer.state.fn == "fit" else each[self.sound]).nanmean(dim=0)
+        fitting = self.trainer.state.fn == "fit"
+        sales, each = window.sales[0][seen[0]], self.in_sales(window, raw, not fitting)[:, seen[0]]
+        # No sales on a day when none are usual say nothing of a range's width.
+        telling = (sales != 0) | (window.reference[0][seen[0]] > 0)
+        days = (batch.cells[1, 0] + batch.windows.steps[: self.layout.horizon])[seen[0]]
+        self._ranges.update(sales[telling], each[:, telling], days[telling])
+        quantiles = (each if fitting else each[self.sound]).nanmean(dim=0)
         self._scores.update(sales, quantiles.clamp_(min=0), quantiles.mean(dim=-1))
         return {"sales": sales, "quantiles": each}
 
@@ -387,10 +405,13 @@ class NetworkModule(L.LightningModule):
         self.data_settings = checkpoint.get("data", {})
 
     def _fitted(self) -> dict[str, Any]:
-        return {"layout": self.layout.state()} | {name: getattr(self, name) for name in DATES}
+        fitted = {name: getattr(self, name) for name in (*DATES, "sales_count")}
+        return fitted | {"layout": self.layout.state(), "stretch": self.stretch.tolist()}
 
     def _restore(self, fitted: dict[str, Any]) -> None:
         vars(self).update({name: fitted[name] for name in DATES})
+        self.sales_count = fitted.get("sales_count", 0)  # format 1 has neither
+        self.stretch.copy_(torch.tensor(fitted.get("stretch", 1.0)))
         layout = Layout.restore(fitted["layout"])
         if not self.built or layout != self.layout:
             self._build(layout)

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import partial
+from math import ceil
 from typing import Any, Literal
 
 from torch import nn
@@ -11,13 +12,19 @@ from deepshift.errors import UserError
 from deepshift.features.inputs import FeatureSet
 from deepshift.features.layout import Layout
 from deepshift.features.targets import TargetName
+from deepshift.nn.inputs import LARGE
 from deepshift.nn.plain import Copies
 from deepshift.nn.quantiles import Loss
 from deepshift.settings import as_list, checked, defaults, require_positive, unknown
 from deepshift.training.architectures import BUILT_IN, architecture
 from deepshift.training.parts import is_plain
 
-OWN_DEFAULTS = {"wcnn": {"epoch_steps": 10, "epochs": 15}}  # each of its steps sees every window
+STEPS_BY_ROOT = 0.4  # of the windows: 13 steps an epoch for 1,000 of them, 400 for a million
+NO_SIZE = (("filters", 0), ("bound", "auto"), ("hidden", None))
+OWN_DEFAULTS: dict[str, dict[str, Any]] = {
+    "tft": {"context": 14},  # its cost grows with each day, and `usual` sums up the earlier ones
+    "wcnn": {"target": "actual", "epoch_steps": 10, "epochs": 15, "patience": 5},
+}
 
 
 @dataclass(frozen=True)
@@ -27,7 +34,8 @@ class Recipe:
     Args:
         members: Independent copies, trained in one step. The forecast is their mean.
         seed: Sets first weights and the order of windows. One for all, or one for each member.
-        target: What to learn: actual, daily-diff, weekly-diff or anchor.
+        target: What to learn: how far sales are from the `usual` ones or from the `anchor`'s
+            forecast, the `actual` sales, or their `daily-diff` or `weekly-diff`.
         features: The inputs made from dates and sales: calendar, recent, study or none.
         select: The features to use, or `auto` to choose them. By default all.
         top: How many of the first selected features a member sees.
@@ -40,7 +48,7 @@ class Recipe:
         weight_decay: AdamW's. One for all, or one for each member.
         clip: The largest norm of a member's gradient.
         batch_size: Windows for a member in a step. By default 8 to 128, to suit the data.
-        epoch_steps: The most steps in an epoch.
+        epoch_steps: The most steps in an epoch. By default more for more data.
         epochs: The most epochs. The trainer's max_epochs overrides it.
         sweep_epochs: Epochs spent on choosing features, under `select: auto`.
         patience: Epochs without a better validation loss before a member stops.
@@ -52,7 +60,7 @@ class Recipe:
 
     members: int = 4
     seed: int | list[int] = 0
-    target: TargetName = "actual"
+    target: TargetName = "usual"
     features: FeatureSet = "calendar"
     select: list[str] | None = None
     top: int | list[int] | None = None
@@ -60,23 +68,25 @@ class Recipe:
     loss: Loss | Literal["poisson", "tweedie"] = "quantile"
     tweedie_power: float | None = None
     quantiles: tuple[float, ...] = (0.02, 0.1, 0.25, 0.5, 0.75, 0.9, 0.98)
-    lr: float | list[float] = 0.005
-    lr_decay: float = 0.93
+    lr: float | list[float] = 0.01
+    lr_decay: float = 0.88
     weight_decay: float | list[float] = 0.01
     clip: float = 1.0
     batch_size: int | None = None
-    epoch_steps: int = 100
-    epochs: int = 30
+    epoch_steps: int | None = None
+    epochs: int = 20
     sweep_epochs: int = 8
-    patience: int = 5
+    patience: int = 4
     validation_days: int = 84
     refit: bool = True
     closures: bool = True
     cuda_graphs: bool | None = None
 
     def __post_init__(self) -> None:
-        counts = ("members", "context", "clip", "epoch_steps", "epochs", "patience", "lr_decay")
+        counts = ("members", "context", "clip", "epochs", "patience", "lr_decay")
         require_positive(**{name: getattr(self, name) for name in counts})
+        if self.epoch_steps is not None:
+            require_positive(epoch_steps=self.epoch_steps)
         require_positive(lr=min(self.each("lr")), batch_size=self.batch_size or 1)
         for name in ("seed", "weight_decay"):
             if min(self.each(name)) < 0:
@@ -104,6 +114,12 @@ class Recipe:
         if len(value) != self.members:
             raise UserError(f'"{name}" lists {len(value)} values for {self.members} members.')
         return value
+
+    def epoch(self, windows: int, ranks: int = 1) -> tuple[int, int]:
+        """The steps of an epoch, which is one pass at most, and the windows in each."""
+        size = self.batch_size or min(max(windows // 24, 8), 64 if windows < LARGE else 128)
+        most = self.epoch_steps or ceil(STEPS_BY_ROOT * windows**0.5)
+        return min(ceil(windows / (size * ranks)), most), size
 
     def layout(self, horizon: int) -> Layout:
         """Not yet fitted. Selected features are taken one by one, so categories become flags."""
@@ -150,7 +166,7 @@ def _check_sizes(settings: Mapping[str, Any], members: int) -> None:
     if isinstance(dropout, list) and len(dropout) != members:
         raise UserError(f'"dropout" lists {len(dropout)} values for {members} members.')
     for key, value in settings.items():
-        if key != "dropout" and (key, value) not in (("filters", 0), ("bound", "auto")):
+        if key != "dropout" and (key, value) not in NO_SIZE:
             require_positive(**{key: min(value, default=0) if isinstance(value, list) else value})
 
 

@@ -80,6 +80,8 @@ def train(panel: Panel, horizon: int, settings: dict[str, Any], session: Session
         module = NetworkModule(**settings)
         if start:
             module.start_from(start)
+        if validated:
+            module.stretch.copy_(validated.stretch)
         data = SalesDataModule(panel, horizon, validation_days=held, test_days=0)
         name, longest = "validation" if held else "all history", int(epochs.max())
         callbacks = [MemberStopping(epochs), EpochLog(name, history, session.watch)]

@@ -16,8 +16,8 @@ NO_LIMIT = 1000  # what Lightning makes of a Trainer without `max_epochs`
 class MemberStopping(L.Callback):
     """Stops a member when its validation loss has not improved for `patience` epochs.
 
-    At the end each member has the weights of its best epoch; without validation, of its last.
-    No member trains for more than its `epochs` [member], if those are given.
+    At the end each member has the weights and ranges of its best epoch; without validation, of its
+    last. No member trains for more than its `epochs` [member], if those are given.
     """
 
     def __init__(self, epochs: Tensor | None = None) -> None:
@@ -58,6 +58,8 @@ class MemberStopping(L.Callback):
         module.rate.mul_(weights.isfinite().all(dim=1))
         kept = better & (module.rate > 0)
         self.best["weights"] = torch.where(kept[:, None], weights, self.best["weights"])
+        stretch = self.best.get("stretch", module.stretch)
+        self.best["stretch"] = torch.where(kept, module.stretch, stretch)
         module.best_epoch.masked_fill_(kept, trainer.current_epoch + 1)
         return kept
 
@@ -68,6 +70,7 @@ class MemberStopping(L.Callback):
         if not module.best_epoch.any():
             raise UserError("Training diverged in every member. Try a lower --model.lr.")
         module.load_weights(self.best["weights"])
+        module.stretch.copy_(self.best.get("stretch", module.stretch))
 
     def on_exception(self, trainer: L.Trainer, module: Any, exception: BaseException) -> None:
         module.release()  # a module has no such hook of its own

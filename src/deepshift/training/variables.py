@@ -23,10 +23,10 @@ def variables_of(layout: Layout) -> tuple[Names, Names, Names]:
     return joined(["level"], "static"), joined(["sales", "observed"], "past"), known
 
 
-def shape_of(layout: Layout, recipe: Recipe) -> Shape:
+def shape_of(layout: Layout, recipe: Recipe, sales: int = 0) -> Shape:
     static, past, known = (Counts(len(real), len(codes)) for real, codes in variables_of(layout))
     categories, outputs = layout.columns.categories, len(recipe.quantiles)
-    return Shape(recipe.context, layout.horizon, static, past, known, categories, outputs)
+    return Shape(recipe.context, layout.horizon, static, past, known, categories, outputs, sales)
 
 
 class FeatureMask(nn.Module):

@@ -1,5 +1,6 @@
 """A panel as tensors on one device, from which a batch of windows is a few indexed gathers."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -19,7 +20,7 @@ from deepshift.training.variables import variables_of
 UNIT = 0.5  # of the recent level: about the spread of a restaurant's days
 
 
-class Window(NamedTuple):
+class Sample(NamedTuple):
     """A network's inputs, and its aim: sales = reference + scale × target."""
 
     inputs: Inputs
@@ -29,81 +30,95 @@ class Window(NamedTuple):
 
 
 class Block(nn.Module):
-    """Real and categorical columns by row and day, after `before` days of padding."""
+    """Real and categorical columns by row and day."""
 
     real: Tensor
     codes: Tensor
 
-    def __init__(self, real: list[np.ndarray], codes: list[np.ndarray], before: int = 0) -> None:
+    def __init__(self, real: list[np.ndarray], codes: list[np.ndarray]) -> None:
         super().__init__()
-        self.days = 1
+        self.days = 0  # while it has no columns
         for name, columns, dtype in (("real", real, np.float32), ("codes", codes, np.int32)):
-            table = np.empty((0, 0), dtype=dtype)
+            table = np.empty((1, 0), dtype=dtype)
             if columns:
                 table = np.stack([c.reshape(len(c), -1) for c in columns], axis=-1, dtype=dtype)
-                mode = "constant" if name == "real" else "edge"
-                table = np.pad(table, ((0, 0), (before, 0), (0, 0)), mode=mode)  # type: ignore[call-overload]
                 self.days = table.shape[1]
             self.register_buffer(name, torch.from_numpy(table).flatten(0, -2))
 
-    def forward(self, row: Tensor, day: Tensor | int) -> Variables:
-        cell = row * self.days + day
+    def forward(self, row: Tensor, day: Tensor | None = None) -> Variables:
+        cell = row if day is None else torch.add(day, row, alpha=self.days) if self.days else day
         return Variables(
             *(
-                F.embedding(cell, table) if table.numel() else table.new_empty(*cell.shape, 0)
+                F.embedding(cell, table) if table.numel() else table[0].expand(*cell.shape, 0)
                 for table in (self.real, self.codes)
             )
         )
+
+
+def side_by_side(*groups: Variables) -> Variables:
+    """Without a copy where only one group has any columns."""
+
+    def joined(parts: Sequence[Tensor]) -> Tensor:
+        filled = [part for part in parts if part.shape[-1]] or [parts[0]]
+        return torch.cat(filled, dim=-1) if len(filled) > 1 else filled[0]
+
+    return Variables(*map(joined, zip(*groups, strict=True)))
 
 
 class Windows(nn.Module):
     """Each window is scaled by the level before its own origin, so no scaler sees ahead."""
 
     sales: Tensor
-    level: Tensor
+    levels: Tensor  # [series, origin, 3]: the recent level, the scale, and the size as an input
     reference: Tensor
     region: Tensor
     steps: Tensor
+    outlook_cells: Tensor
+    reference_leads: Tensor
 
     def __init__(self, panel: Panel, layout: Layout, recipe: Recipe) -> None:
         super().__init__()
-        self.context, self.typical = recipe.context, layout.typical
+        self.context, self.horizon = context, horizon = recipe.context, layout.horizon
         self.centred = recipe.target == "actual"
+        panel = panel.since(-context)  # the first windows' days have calendars, as any others do
         features, sales = layout.features(panel), panel.sales.astype(np.float32)
         level = recent_level(sales, layout.typical)
-        target = layout.aim(panel, level)
+        target = layout.aim(panel, level, features)
         real, codes = layout.encode(features, "past")
-        own = [np.nan_to_num(target.values), ~np.isnan(target.values)]
-        self.past = Block(own + real, codes, self.context)
+        self.past = Block([np.nan_to_num(target.values), ~np.isnan(target.values), *real], codes)
         self.static = Block(*layout.encode(features, "static"))
-        self.known = Block(*layout.encode(features, "known"), self.context)
-        self.dated = Block(*layout.encode(features, "dated"), self.context)
-        origins, self.horizon = np.arange(panel.days + 1), layout.horizon
+        self.known = Block(*layout.encode(features, "known"))
+        self.dated = Block(*layout.encode(features, "dated"))
         outlooks = [features.outlooks[name] for name in layout.inputs("outlooks")[0]]
+        origins = np.arange(panel.days + 1)
         expected = [
-            o.relative(history.at(o.values, origins, self.horizon), level[..., None])
-            for o in outlooks
+            o.relative(history.at(o.values, origins, horizon), level[..., None]) for o in outlooks
         ]
         expected = [(values / UNIT).clip(-LIMIT, LIMIT) for values in expected]
-        self.outlooks = Block(expected, [], self.context * self.horizon) if expected else None
+        self.outlooks = Block(expected, []) if expected else None
         self.positioned = variables_of(layout)[2][0] == ["position"]
+
+        size = np.log(level / np.float32(layout.typical)).clip(-LIMIT, LIMIT)
+        reference = level[..., None] if self.centred else target.reference
+        steps = np.arange(context + horizon)[:, None]
         arrays = {
-            "sales": np.pad(sales, ((0, 0), (0, layout.horizon)), constant_values=np.nan),
-            "level": level,
-            "reference": level[..., None] if self.centred else target.reference,
+            "sales": np.pad(sales[:, context:], ((0, 0), (0, horizon)), constant_values=np.nan),
+            "levels": np.stack([level, UNIT * level, size], axis=-1)[:, context:],
+            "reference": reference[:, context:],
             "region": features.region,
-            "steps": np.arange(self.context + layout.horizon)[:, None],
+            "steps": steps,
+            # A past day as it was seen the day before; later ones as seen from the origin.
+            "outlook_cells": steps.clip(max=context) * horizon + (steps - context).clip(min=0),
+            "reference_leads": steps[:horizon] % reference.shape[-1],
         }
         for name, array in arrays.items():
             self.register_buffer(name, torch.from_numpy(array))
 
-    def forward(self, series: Tensor, origin: Tensor) -> Window:
+    def forward(self, series: Tensor, origin: Tensor) -> Sample:
         """series, origin: [member, batch]."""
         row, start = series[:, None], origin[:, None]
-        days = start + self.steps  # [member, step, batch], counted from the padding's first day
-        leads = self.steps[: -self.context]
-        level = self.level[row, start]
-        scale = UNIT * level
+        days = start + self.steps  # [member, step, batch], counted from the first context's start
+        level, scale, size = self.levels[row, start].unbind(-1)
 
         past = self.past(row, days[:, : self.context])
         sales, observed = past.real[..., 0], past.real[..., 1]
@@ -111,18 +126,16 @@ class Windows(nn.Module):
             sales.addcmul_(observed, level, value=-1)
         sales.div_(scale).clamp_(-LIMIT, LIMIT)
 
-        size = (level / self.typical).log().clamp(-LIMIT, LIMIT).mT
-        static = self.static(series, 0)
-        static = static._replace(real=torch.cat([size, static.real], dim=-1))
-        both = zip(self.known(row, days), self.dated(self.region[row], days), strict=True)
-        known = Variables(*(torch.cat(pair, dim=-1) for pair in both))
-        if (
-            self.outlooks is not None
-        ):  # a past day as seen the day before; later ones from the origin
-            ahead = (self.steps - self.context).clamp(min=0)
-            expected = self.outlooks(row, (days - ahead) * self.horizon + ahead).real
-            known = known._replace(real=torch.cat([known.real, expected], dim=-1))
+        static = self.static(series)
+        static = side_by_side(Variables(size.mT, static.codes[..., :0]), static)
+        parts = [self.known(row, days)]
+        if self.dated.days:
+            parts.append(self.dated(self.region[row], days))
+        if self.outlooks is not None:
+            parts.append(self.outlooks(row, self.outlook_cells.add(start, alpha=self.horizon)))
+        known = side_by_side(*parts)
         if self.positioned:
             known = known._replace(real=(self.steps / self.context - 1).expand_as(days)[..., None])
-        reference = self.reference[row, start, leads % self.reference.shape[-1]]
-        return Window(Inputs(static, past, known), self.sales[row, start + leads], reference, scale)
+        reference = self.reference[row, start, self.reference_leads]
+        sales = self.sales[row, days[:, : self.horizon]]
+        return Sample(Inputs(static, past, known), sales, reference, scale)

@@ -1,0 +1,74 @@
+"""A series' usual sales on each day ahead, from running means of its own past.
+
+It is less accurate than the anchor, but needs no fit and no other series, and takes milliseconds.
+In logs it is a level, plus the weekday, plus what followed a year ago, plus the holiday.
+"""
+
+import numpy as np
+
+from deepshift.data.days.panel import take_days
+from deepshift.features import history
+from deepshift.features.last_year import WEEKS as YEAR
+
+LEVEL_SPANS = (2, 7, 21, 56, 182)  # days; the mean of these means forgets the past gradually
+WEEKDAY_SPANS = (8, 52)  # weeks
+ODD = 2.0  # times the mean recent miss: the most that one day counts for
+LAST_YEAR = {1: 0.1, 7: 0.3}  # days around the same date: the share of their rise that repeats
+LARGEST_RISE = 0.7  # in logs; more is an opening or a closure, not a season
+HOLIDAY_DOUBT = 0.75  # ordinary days that a holiday's earlier dates are averaged with
+
+
+def usual_sales(sales: np.ndarray, holidays: np.ndarray, horizon: int) -> np.ndarray:
+    """[series, origin, lead], NaN before the first sale. holidays: a name or "" for each day."""
+    days = sales.shape[1]
+    origins = np.arange(days + 1)
+    ahead = origins[:, None] + np.arange(horizon)
+    logs = np.log(sales, out=np.full(sales.shape, np.nan, np.float32), where=sales > 0)
+    ordinary = _tamed(np.where(holidays[:days] == "", logs, np.nan))
+    weekday, level = _weekday_and_level(ordinary, WEEKDAY_SPANS, LEVEL_SPANS)
+
+    usual = level[..., None] + history.at(history.outlook(weekday, 7), origins, horizon)
+    level_then = take_days(level, origins - YEAR)[..., None]
+    for span, share in LAST_YEAR.items():
+        means = history.running_mean(ordinary - weekday[:, :days], count=span)
+        ends = ahead - YEAR + span // 2 + 1
+        rise = take_days(means, np.where(ends <= origins[:, None], ends, -1)) - level_then
+        usual += share * np.nan_to_num(rise, copy=False).clip(-LARGEST_RISE, LARGEST_RISE)
+    misses = logs - weekday[:, :days] - level[:, :days]
+    usual += _holiday_effects(misses, holidays, horizon)[:, ahead]
+    return np.exp(usual, out=usual) * history.at(_trading(sales), origins, horizon)
+
+
+def _weekday_and_level(
+    logs: np.ndarray, weeks: tuple[int, ...], days: tuple[int, ...]
+) -> tuple[np.ndarray, np.ndarray]:
+    """Each averaged over several spans: [series, day + 7] and [series, day + 1]."""
+    from_week = logs - history.running_mean(logs, count=7)[:, 1:]
+    weekday = np.nan_to_num(np.mean([history.running_mean(from_week, 7, n) for n in weeks], axis=0))
+    even = logs - weekday[:, :-7]
+    return weekday, np.mean([history.running_mean(even, count=n) for n in days], axis=0)
+
+
+def _tamed(logs: np.ndarray) -> np.ndarray:
+    """With odd days pulled toward what was expected of them."""
+    weekday, level = _weekday_and_level(logs, (26,), (14,))
+    miss = logs - weekday[:, :-7] - level[:, :-1]
+    limit = ODD * history.running_mean(np.abs(miss), count=56)[:, :-1]
+    return logs - np.nan_to_num(miss - miss.clip(-limit, limit))
+
+
+def _holiday_effects(misses: np.ndarray, holidays: np.ndarray, horizon: int) -> np.ndarray:
+    """[series, day]: the mean miss on the holiday's dates that no origin of its own precedes."""
+    dates = np.flatnonzero(holidays != "")
+    same = (holidays[dates, None] == holidays[dates]) & (dates[:, None] <= dates - horizon)
+    earlier, same = take_days(misses, dates), same.astype(np.float32)
+    effects = np.zeros((len(misses), len(holidays)), np.float32)
+    effects[:, dates] = np.nan_to_num(earlier) @ same / (~np.isnan(earlier) @ same + HOLIDAY_DOUBT)
+    return effects
+
+
+def _trading(sales: np.ndarray) -> np.ndarray:
+    """An outlook: 1 for a weekday that mostly has sales, down to 0 for one that seldom has."""
+    sold = np.where(np.isnan(sales), np.float32("nan"), sales > 0)
+    share = np.nan_to_num(history.running_mean(sold, 7, 8), nan=1.0)
+    return history.outlook((2 * share - 0.5).clip(0, 1), 7)
