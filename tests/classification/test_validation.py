@@ -80,3 +80,16 @@ def test_slow_models_are_left_out_of_a_large_table_or_refused_if_asked_for():
     assert set(classifiers.USUAL) - set(names) == {"svm", "lm"} and len(notes) == 2
     with pytest.raises(UserError, match="at most 5,000 rows"):
         classifiers.choose("svm", 20_000, network)
+
+
+def test_models_side_by_side_score_as_they_do_alone(monkeypatch):
+    found = make_examples(trial(weeks=1), Question("Sales", [30, 50], ignore="StoreID"))
+    models, network = ["wcnn-0.5", "wcnn-5", "rprop", "svm"], {"iterations": 5}
+    alone = [validation.cross_validate(found, [name], network, 3, 1, 0) for name in models]
+    threads = []
+    monkeypatch.setattr("torch.get_num_threads", lambda: 2)
+    monkeypatch.setattr("torch.set_num_threads", threads.append)
+    together = validation.cross_validate(found, models, network, 3, 1, 0)
+    for name, single in zip(models, alone, strict=True):
+        np.testing.assert_array_equal(together.counts[name], single.counts[name])
+    assert threads == [1, 2]

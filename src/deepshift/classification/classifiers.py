@@ -29,8 +29,12 @@ RIVALS: dict[str, Callable[[], Any]] = {
 USUAL = ("wcnn-1", "wcnn-2", "wcnn-5", AUTO, *UNBOUNDED, *RIVALS)
 
 
-def slowest_first(names: list[str]) -> list[str]:
-    return sorted(names, key=lambda name: name not in ("lm", AUTO, "lightgbm"))
+def batched(names: list[str]) -> list[list[str]]:
+    """The slowest first, and the networks of fixed bounds together, as they train as members."""
+    fixed = [name for name in names if re.fullmatch(BOUNDED, name)]
+    slow = [name for name in ("lm", AUTO, "lightgbm") if name in names]
+    others = [name for name in names if name not in fixed + slow]
+    return [[name] for name in slow] + [fixed] * bool(fixed) + [[name] for name in others]
 
 
 def model_name(given: str) -> str:

@@ -151,7 +151,7 @@ class WCNNRegressor(RegressorMixin, WCNNEstimator):
 
 
 def fit_together(estimators: Sequence[WCNNEstimator], samples: Sequence[Sample]) -> None:
-    """Fit each estimator to its own sample, as members. They may differ only in `random_state`."""
+    """Fit each estimator to its own sample, as members. Only seeds and fixed bounds may differ."""
     alike = defaultdict(list)  # a sample may lack a category or a class, and so need fewer weights
     for estimator, sample in zip(estimators, samples, strict=True):
         job, folds = estimator._job(*sample)

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import islice
+from itertools import islice, product
 from typing import Any
 
 import numpy as np
@@ -113,10 +113,12 @@ def cross_validate(
     counts = {name: np.zeros((repeats, folds, size, size), np.int32) for name in models}
     bounds, device = {}, asked_device()
 
-    def score(name: str, lot: list[Fold]) -> None:
-        estimators = [classifiers.build(name, fold.seed, network) for fold in lot]
+    def score(names: list[str], lot: list[Fold]) -> None:
+        fits = list(product(names, lot))
+        estimators = [classifiers.build(name, fold.seed, network) for name, fold in fits]
+        fitted = _fitted(names[0], estimators, lot * len(names), examples)
         with on_device(device), config_context(assume_finite=True, skip_parameter_validation=True):
-            for fold, estimator in zip(lot, _fitted(name, estimators, lot, examples), strict=True):
+            for (name, fold), estimator in zip(fits, fitted, strict=True):
                 predicted = estimator.predict(fold.inputs[fold.held])
                 cells = (examples.classes[fold.held], predicted)
                 np.add.at(counts[name][fold.repeat, fold.number], cells, 1)
@@ -124,11 +126,11 @@ def cross_validate(
                     bounds[fold.repeat, fold.number] = estimator.bound_
                 advance()
 
-    waiting, order = _folds(examples, folds, repeats, seed), classifiers.slowest_first(models)
-    with _side_by_side(len(models)) as pool:
+    waiting, batches = _folds(examples, folds, repeats, seed), classifiers.batched(models)
+    with _side_by_side(len(batches)) as pool:
         for first in waiting:
             lot = [first, *islice(waiting, CELLS_AT_ONCE // first.inputs.size)]
-            pool(delayed(score)(name, lot) for name in order)
+            pool(delayed(score)(names, lot) for names in batches)
     return Validation(examples.names, counts, [bounds[fold] for fold in sorted(bounds)])
 
 

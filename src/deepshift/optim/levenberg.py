@@ -29,7 +29,8 @@ def levenberg_marquardt(
         trying = (gradient.norm(dim=(1, 2)) > LEAST_GRADIENT).nonzero()[:, 0]  # places in `running`
         while len(trying):
             members = running[trying]
-            step, solvable = _damped_step(curvature[trying], gradient[trying], damping[members])
+            damped = curvature.index_select(0, trying)
+            step, solvable = _damped_step(damped, gradient[trying], damping[members])
             trial = weights[members] - step
             new = residuals(trial, members)
             better = solvable & (new.square().sum(1) < before[trying])

@@ -94,7 +94,9 @@ class FullBatch:
         inputs, *units = self.network.sizes
         floats = rows * (inputs + 3 * sum(units))
         floats += weights * (rows * units[-1] + 3 * weights if self.optimiser == "lm" else 20)
-        size = max(FLOATS_AT_ONCE[self.device.type] // floats, 1)
+        # Levenberg-Marquardt's members stop one by one, so its batches soon shrink.
+        room = FLOATS_AT_ONCE[self.device.type] * (3 if self.optimiser == "lm" else 1)
+        size = max(room // floats, 1)
         size = math.ceil(len(jobs) / math.ceil(len(jobs) / size))  # a small batch costs most a job
         return (slice(first, first + size) for first in range(0, len(jobs), size))
 
