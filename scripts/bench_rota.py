@@ -133,15 +133,19 @@ def time_rota(stores: int) -> None:
     model = build({"name": "weekday-mean"}).fit(reading.panel, 7)
     rows = numbered(coming_days(model, reading.panel), reading.panel.keys)
     started = time.perf_counter()
-    staffing = Staffing.of(StaffSettings(target="cook=200,server=140"), reading)
+    staffing = Staffing.of(StaffSettings(target="cook=200,server=140", shift_hours="4-8"), reading)
     need = Need.of(reading, staffing, staffing.spells(rows))
+    needing, started = time.perf_counter() - started, time.perf_counter()
     rota = make_rota(need)
     seconds, started = time.perf_counter() - started, time.perf_counter()
     hours = [one_by_one(people) for people in need.people[:280]]
     usual = (time.perf_counter() - started) / len(hours) * len(need.people)
     ours = rota.groupby(["series", "date", "role"], sort=False)["hours"].sum()
     assert np.allclose(ours.iloc[: len(hours)], hours)
-    print(f"{stores:,} stores, {len(rota):,} turns: {seconds:.2f} s; one by one, {usual:.2f} s")
+    print(
+        f"{stores:,} stores, {len(rota):,} turns: need {needing:.2f} s, rota {seconds:.2f} s; "
+        f"one by one, {usual:.2f} s"
+    )
 
 
 if __name__ == "__main__":

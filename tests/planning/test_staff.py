@@ -128,6 +128,12 @@ def test_a_staff_column_that_is_not_understood_is_named(tmp_path, column, value,
         staffing(cafe("AB"), {"stores": str(tmp_path / "s.csv")}, target="cook=40")
 
 
+def test_a_wage_may_not_differ_between_a_stores_shifts(tmp_path):
+    (tmp_path / "s.csv").write_text("store,shift,wage\nA,lunch,10\nA,dinner,12\n")
+    with pytest.raises(UserError, match="same wage"):
+        staffing(cafe("A"), {"stores": str(tmp_path / "s.csv")}, target=40)
+
+
 def test_a_target_may_be_written_as_money_and_a_long_night_is_accepted():
     rules = staffing(target="£50", hours="07:00-03:00")
     assert list(crews(rules, fridays([0], forecast=3000.0))["staff"]) == [3]

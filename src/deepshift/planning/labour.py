@@ -72,7 +72,7 @@ def labour_costs(rota: pd.DataFrame, totals: pd.DataFrame, budget: pd.Series) ->
         hours=sums["hours"],
         cost=sums["cost"],
         percent=100 * sums["cost"] / sales,
-        budget=sums["allowed"] / sums["forecast"],
+        budget=(sums["allowed"] / sums["forecast"]).round(4),
     )
     over = (1 - table["budget"] / table["percent"]).clip(lower=0)
     return table.assign(over_hours=over * table["hours"])

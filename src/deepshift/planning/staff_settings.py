@@ -238,12 +238,16 @@ def _checked(table: pd.DataFrame, reading: Reading) -> pd.DataFrame:
     sizes = table[["minimum", "maximum"]].replace(np.inf, 0)
     costed = table[["wage", "budget"]].notna().any(axis=None)
     unpaid = costed & active & table["target"].notna() & ~(table["wage"] >= 0)
+    store = reading.series["store"].to_numpy()[table["series"]]
+    by_store = table.groupby([store, "role"])[["wage", "budget", "shortest", "longest"]]
+    varying = (by_store.transform("max") > by_store.transform("min")).any(axis=1)
     for wrong, complaint in (
         (lacking, "has no target. Add one to the stores file, or give --staff.target"),
         (table["target"] <= 0, "needs a target above 0"),
         (((sizes < 0) | (sizes % 1 > 0)).any(axis=1), "needs whole people as minimum and maximum"),
         (table["minimum"] > table["maximum"], "has a minimum crew above its maximum"),
         (unpaid, "needs a wage, or its cost is not known. Give --staff.wage"),
+        (varying, "needs the same wage, budget and shift hours all day, as turns cross shifts"),
     ):
         for series, role in table.loc[wrong, ["series", "role"]].itertuples(index=False):
             where = reading.label(series)

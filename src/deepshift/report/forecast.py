@@ -40,13 +40,13 @@ def forecast_page(plan: Plan, notes: list[str]) -> Page:
         adjusted="reason" in plan.rows,
         unit=reading.unit,
     )
-    _add_adjustments(page, plan)
     if plan.prep:
         add_prep(page, plan, plan.prep)
     if len(stores) == 1:
         add_rota(page, plan, OVERALL)
     add_costs(page, plan, OVERALL)
     _add_months(page, plan)
+    _add_adjustments(page, plan)
     page.heading(f"Recent {reading.unit} and the forecast").template(
         "forecast_chart.html",
         wide=history_and_forecast(plan, weeks=8, width=8.5),
@@ -127,7 +127,7 @@ def _add_adjustments(page: Page, plan: Plan) -> None:
         columns = {"date": "Day", "unadjusted": "Before", "forecast": "After", "reason": "Reason"}
         table = named(rows[["series", *columns]], plan.reading.panel.keys).rename(columns=columns)
         formats = {"Day": "%a %d %b", "Before": ",.0f", "After": ",.0f"}
-        page.heading("Your changes", 3).table(table, formats, LISTED)
+        page.heading("Your changes").table(table, formats, LISTED)
 
 
 def _add_store_lines(page: Page, plan: Plan) -> None:

@@ -8,7 +8,7 @@ from deepshift.planning.plan import Plan
 from deepshift.report.forecast_words import amount, day_text, money
 from deepshift.report.page import Page
 
-DAYS = 28  # that are listed
+DAYS = 35  # that are listed
 WORTH_SAYING = 0.02  # of the days' forecast
 
 

@@ -15,7 +15,7 @@ from deepshift.report.forecast_words import day_text, hours_text, money, times_t
 from deepshift.report.page import Page
 from deepshift.tables.timestamps import clock_text
 
-DAYS = 28  # that are drawn or listed
+DAYS = 35  # that are drawn or listed
 MOST_DRAWN = 2000  # turns
 MOST_TICKS = 8
 
