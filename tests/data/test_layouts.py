@@ -260,3 +260,16 @@ def test_weekly_or_monthly_totals_are_prepared_but_not_forecast(tmp_path, step):
     with pytest.raises(UserError, match="need daily sales"):
         deepshift.forecast(totals, out=tmp_path / "b")
     assert load(DataSettings(kind="daily"), totals).daily
+
+
+def test_costs_and_profit_are_not_two_stores(read):
+    books = {"Ventas": TOTAL, "Costo": WIDE["Quay"], "Ganancia": TOTAL - WIDE["Quay"]}
+    assert_total(read(text(pd.DataFrame(books))))
+
+
+def test_a_budget_is_not_a_store_and_the_suggested_flag_leaves_the_sales(read):
+    rows = pd.DataFrame({"Actual": TOTAL, "Budget": 2000.0}).rename_axis(columns="Scenario")
+    table = text(rows.stack().rename("Sales"))
+    with pytest.raises(UserError, match=r"--data\.exclude Scenario=Budget"):
+        read(table)
+    assert_total(read(table, exclude="Scenario=Budget"))

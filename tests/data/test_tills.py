@@ -349,6 +349,32 @@ TILLS = {
             ("Discount", 12.5 * TIP),
         ]
     },
+    "a total before a percentage off": (
+        {
+            "Date": ISO,
+            "Item": ITEM,
+            "Unit Price": PRICE,
+            "Qty": QTY,
+            "Total": GROSS,
+            "Discount %": 5 * TIP,
+        },
+        GROSS * (1 - TIP / 20),
+    ),
+    "a total at a price that is already reduced": (
+        {
+            "Date": ISO,
+            "Item": ITEM,
+            "Unit Price": PRICE - TIP,
+            "Qty": QTY,
+            "Total": (PRICE - TIP) * QTY,
+            "Discount": TIP * QTY,
+        },
+        (PRICE - TIP) * QTY,
+    ),
+    "sales, and what is left after costs": (
+        {"Date": ISO, "Sales": NET + 9, "Expenses": PRICE, "Net": NET + 9 - PRICE},
+        NET + 9,
+    ),
     "covers alone": ({"Date": ISO, "Table": KIND, "# of Guests": QTY}, QTY),
     "an unknown language": ({"päivä": DATE, "klo": TIME, "myynti": NET}, NET),
 }

@@ -12,7 +12,7 @@ from deepshift.data.till import vocabulary
 from deepshift.data.till.items import with_items
 from deepshift.data.till.lines import Lines, read_lines
 from deepshift.data.till.repeats import drop_reexports, settle_kind
-from deepshift.data.till.series import drop_totals, is_breakdown, telling_columns
+from deepshift.data.till.series import drop_totals, is_breakdown, refuse_plans, telling_columns
 from deepshift.data.till.strays import drop_before_opening, drop_period_totals, drop_strays
 from deepshift.settings import as_list
 from deepshift.tables import names
@@ -33,6 +33,7 @@ def counted_lines(
     """
     lines = read_lines(tables, settings, covariates, day_start, stores)
     parts = telling_columns(lines)
+    refuse_plans(parts, lines)
     if found := _roles(parts, lines, settings):
         lines = read_lines(tables, replace(settings, **found), covariates, day_start, stores)
         parts = parts.drop(columns=[name for columns in found.values() for name in columns])

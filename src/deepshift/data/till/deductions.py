@@ -4,6 +4,7 @@ import re
 import shlex
 
 import numpy as np
+import pandas as pd
 
 from deepshift.data.till import vocabulary
 from deepshift.data.till.measure import is_rate, part_of
@@ -37,6 +38,7 @@ def find_deductions(sample: Sample, factors: list[str], money: list[str]) -> lis
     listed = (
         len(factors) > 1 or is_price(name) or called(name, r".*\bgross\b.*|.*before discounts?")
     )
+    listed = listed or _is_list_price_times_quantity(sample, amount, discount > 0)
     after_discount = sums_up(amount, extras, discount > 0) or any(
         equal(other - part_of(sample.rows[d], sample.size([d]), other), amount, discount > 0)
         for other in others
@@ -48,6 +50,18 @@ def find_deductions(sample: Sample, factors: list[str], money: list[str]) -> lis
     added_later = called(name, vocabulary.NET) or sums_up(amount, extras[1:], tax > 0)
     included = [] if added_later else _included(sample, name, amount, taxes, tips)
     return discounts + included + sample.named(vocabulary.REFUND)
+
+
+def _is_list_price_times_quantity(sample: Sample, amount: np.ndarray, reduced: np.ndarray) -> bool:
+    """Whether a `reduced` line's total is its units at a price from before the discount."""
+    item = sample.key(vocabulary.ITEM)
+    units = sample.size(sample.best_named(vocabulary.QUANTITY_RANKS)[:1])
+    for price in (sample.size([name]) for name in sample.named(vocabulary.PRICE)):
+        if equal(amount, units * price, reduced) and (units[reduced] > 1).any():
+            items = sample.rows[item].to_numpy() if item else np.zeros(len(price))
+            usual = pd.Series(np.where(reduced, np.nan, price)).groupby(items).transform("median")
+            return not item or equal(price, usual.to_numpy(), reduced)
+    return False
 
 
 def _included(

@@ -24,6 +24,7 @@ def find_measure(sample: Sample, subtract: list[str] | None) -> Measure:
     quantity = next(iter(sample.best_named(vocabulary.QUANTITY_RANKS)), None)
     money = [name for name in sample.names if sample.is_money(name)]
     money = [name for name in money if sample.size([name]).any()] or money
+    money = [name for name in money if not _is_profit(sample, name, money)]
     orders = {name: _repeating_order(sample, name) for name in money}
     money = [name for name in money if not orders[name]] or money
     counts = sample.best_named(vocabulary.COUNT_RANKS)
@@ -33,7 +34,7 @@ def find_measure(sample: Sample, subtract: list[str] | None) -> Measure:
     if not money:
         unnamed = [name for name in sample.names if sample.numeric(name) and may_be_sales(name)]
         takings = [name for name in unnamed if counts and _rivals_count(sample, name, counts[0])]
-        found = takings + counts or unnamed or sample.named("target")  # as forecasters call it
+        found = takings + counts or unnamed or sample.named("income|target")
         return Measure([_only(sample, found)], subtract or [])
     first = min(names.rank(name, vocabulary.MONEY_RANKS) for name in money)
     name = _only(
@@ -63,6 +64,13 @@ def _may_be_quantity(sample: Sample, name: str, other: str) -> bool:
         return False
     size = sample.size([name])
     return bool((size % 1 > 0).sum() <= (size > 0).sum() / 2)
+
+
+def _is_profit(sample: Sample, name: str, money: list[str]) -> bool:
+    """Whether a column such as Net is another less the costs."""
+    costs = [sample.size([cost]) for cost in sample.named(vocabulary.COST)]
+    own = sample.numbers(name)
+    return any(equal(sample.numbers(m), own + cost, cost > 0) for cost in costs for m in money)
 
 
 def _rivals_count(sample: Sample, name: str, count: str) -> bool:

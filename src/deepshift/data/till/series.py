@@ -1,5 +1,6 @@
 """What the rows themselves show of series: which columns tell them apart, and which are totals."""
 
+import shlex
 from itertools import chain, combinations
 
 import numpy as np
@@ -11,6 +12,7 @@ from deepshift.data.till.ledger import Reason
 from deepshift.data.till.lines import Lines
 from deepshift.data.till.sample import called, is_price
 from deepshift.data.till.sums import are_proportional, equal, totals_among
+from deepshift.errors import UserError
 from deepshift.tables import names
 from deepshift.tables.cells import labels, matching
 from deepshift.tables.timestamps import DAY
@@ -62,6 +64,17 @@ def is_breakdown(keys: pd.Series, lines: Lines) -> bool:
         return priced or not (listed or generic)
     parts = matching(values, f"{vocabulary.TENDER}|{vocabulary.PART}").mean() >= 0.5
     return parts or called(name, vocabulary.BREAKDOWN)
+
+
+def refuse_plans(parts: pd.DataFrame, lines: Lines) -> None:
+    """Rows of a budget or of last year are neither another store nor a part of the sales."""
+    for name in parts:
+        if planned := names.named(parts[name][lines.used].unique(), vocabulary.PLANNED):
+            rows = shlex.quote(f"{name}={','.join(planned)}")
+            raise UserError(
+                f'{lines.exports[0].name}, column "{name}": rows of "{planned[0]}" seem to be no '
+                f"real sales. Leave them out with --data.exclude {rows}."
+            )
 
 
 def drop_totals(lines: Lines, parts: pd.DataFrame) -> None:

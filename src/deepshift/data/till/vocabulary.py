@@ -170,7 +170,7 @@ MONEY_RANKS = [
 ]
 TENDER = (
     r"(cash|cards?|(credit|debit)( cards?)?|eftpos|visa|amex|cheques?|especes|carte|cb|bargeld"
-    r"|karte|efectivo|tarjeta|contanti)( payments?)?"
+    r"|karte|efectivo|tarjeta|contanti|upi|pix|現金|现金|현금|카드)( payments?)?"
 )
 MEASURED = r".*\b(weight|kg|lbs?|oz|grams?|lit(re|er)s?|volume|poids|gewicht|peso)\b.*"
 COUNT_RANKS = [
@@ -179,8 +179,11 @@ COUNT_RANKS = [
     r"(.* )?(transactions|orders|checks|tickets|receipts)|(transaction|order|check|ticket) count",
     *QUANTITY_RANKS,
 ]
+_COST = r"costs?|cogs|expenses?|expenditure|purchases"
+COST = rf".*\b({_COST})\b.*"
+PLANNED = r"budget(ed)?|forecast|plan(ned)?|target|(last|prior|previous) year|ly"
 NOT_SALES = (
-    rf"\b({_TAX}|tips?|gratuity|discounts?|fees?|costs?|cogs|refund\w*|returns?|void\w*|comps?"
+    rf"\b({_TAX}|tips?|gratuity|discounts?|fees?|{_COST}|refund\w*|returns?|void\w*|comps?"
     r"|change"
     r"|shipping|freight|commission|margin|profit|income|labou?r|wages?|hours|avg|average|mean"
     r"|min|max"

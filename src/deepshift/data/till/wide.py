@@ -73,7 +73,14 @@ def _side_by_side(sample: Sample) -> list[str]:
     for total in sorted(totals, key=lambda name: (name not in money, -len(totals[name]))):
         parts = totals[total]
         lone = (sample.size([total]) > 0) & (sample.size(parts) == 0)  # sales that no part has
-        if set(money) <= {*totals, *parts} and not lone.any() and _are_series(sample, parts):
+        # Any two figures add up to a third, as costs and profit do to sales.
+        meant = (
+            len(parts) > 2
+            or names.named(names.words(total).split(), names.TOTAL)
+            or _kind_of(parts) != "store"
+        )
+        alone = set(money) <= {*totals, *parts}
+        if meant and alone and not lone.any() and _are_series(sample, parts):
             return parts
     shifts = [name for name in money or numeric if _kind_of([name]) != "store"]
     if len(shifts) > 1 and set(money) <= set(shifts):
@@ -90,6 +97,8 @@ def _are_series(sample: Sample, columns: list[str]) -> bool:
         called(name, *vocabulary.FIGURES) and not (qualifier(name) and _kind_of([name]) != "store")
         for name in columns
     ):
+        return False
+    if any("%" in name or (sample.numbers(name) < 0).mean() > 0.05 for name in columns):
         return False
     if 2 * sum(called(qualifier(name), vocabulary.PART) for name in columns) >= len(columns):
         return False
