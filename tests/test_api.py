@@ -1,7 +1,10 @@
 """The public names, and the page that documents them."""
 
+import os
 import re
+import runpy
 import shlex
+import sys
 from contextlib import suppress
 from functools import wraps
 from pathlib import Path
@@ -48,3 +51,16 @@ def test_the_examples_run(tmp_path, monkeypatch, capsys):
         exec(example, {})
     assert Path("runs/week/report.html").exists()
     assert float(capsys.readouterr().out.split()[-1]) > 0.9  # iris is easy
+
+
+@pytest.mark.parametrize(
+    ("system", "given", "threads"),
+    [("darwin", {}, "1"), ("darwin", {"DYLD_LIBRARY_PATH": "lib"}, None), ("linux", {}, None)],
+)
+def test_on_macos_openmp_keeps_to_one_thread_unless_it_has_one_runtime(
+    monkeypatch, system, given, threads
+):
+    monkeypatch.setattr(sys, "platform", system)
+    monkeypatch.setattr(os, "environ", given.copy())
+    runpy.run_path(deepshift.__file__)
+    assert os.environ.get("OMP_NUM_THREADS") == threads

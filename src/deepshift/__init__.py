@@ -1,9 +1,16 @@
 """Sales forecasts per shift, and staff numbers, from point-of-sale history."""
 
+import os
+import sys
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from deepshift.errors import UserError
+
+# On macOS, torch and LightGBM each load an OpenMP runtime, and their worker threads crash together
+# (pytorch/pytorch#191933). One thread starts no workers; DYLD_LIBRARY_PATH gives both one runtime.
+if sys.platform == "darwin" and "DYLD_LIBRARY_PATH" not in os.environ:
+    os.environ.setdefault("OMP_NUM_THREADS", "1")
 
 __version__ = "0.1.0"
 __all__ = [
