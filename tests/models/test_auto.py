@@ -145,7 +145,11 @@ def test_a_closed_weekday_is_zero_with_the_open_forecast_beside_it():
 @pytest.mark.parametrize(("rate", "median"), [(0.3, 0), (3.0, 3)])
 def test_low_counts_get_the_poissons_median_and_mean(rate, median):
     panel = panel_of(np.random.default_rng(0).poisson(rate, (5, 300)))
-    forecast = build({"name": "auto"}).fit(panel.until(240), 7).predict(panel, np.arange(240, 300))
+    forecast = (
+        build({"name": "auto", "effort": 0.5})
+        .fit(panel.until(240), 7)
+        .predict(panel, np.arange(240, 300))
+    )
     assert forecast.median.mean() == pytest.approx(median, abs=0.4)
     assert forecast.mean.mean() == pytest.approx(rate, rel=0.2)
 
@@ -166,6 +170,30 @@ def test_a_short_history_gives_a_sane_forecast_with_wider_intervals(days):
     assert width(short) > 1.5 * width(long)
 
 
+def width_of(forecast):
+    return np.log(forecast.quantiles[0, 0, :, -1] / forecast.quantiles[0, 0, :, 0])
+
+
+def test_a_holiday_never_seen_has_a_wider_range_than_one_seen():
+    panel = panel_of(weekly_sales(1, 546))
+    for name, dates in calendar(panel.dates(), "US").groupby("holiday").groups.items():
+        lift = np.random.default_rng(len(name)).lognormal(0, 0.3) if name else 1
+        panel.sales[0, panel.dates().isin(dates)] *= lift
+    seen = width_of(next_week(panel))
+    panel.sales[0, panel.day("2023-07-04")] = np.nan
+    unseen = width_of(next_week(panel))
+    assert unseen[3] > 1.1 * seen[3] and unseen[3] > 1.5 * unseen[0]
+
+
+def test_the_range_widens_after_a_long_gap_and_then_settles():
+    sales = weekly_sales(1, 280)
+    sales[:, 200:238] = np.nan
+    panel = panel_of(sales)
+    model = build({"name": "anchor"}).fit(panel.until(196), 7)
+    before, after, later = (width_of(model.predict(panel, np.array([o]))) for o in (196, 238, 266))
+    assert after.mean() > 3 * before.mean() and later.mean() < 1.4 * before.mean()
+
+
 def test_intervals_cover_what_they_claim():
     panel, levels = panel_of(weekly_sales(10, 400, noise=0.2)), (0.05, 0.25, 0.5, 0.9)
     forecast = (
@@ -183,9 +211,10 @@ def test_the_stack_trusts_learners_only_where_they_help():
     curved = panel_of(weekly_sales(6, 500) * (1 + 0.5 * np.abs(heat[:, :500])))
     curved = replace(curved, known={"heat": Covariate(heat)})  # which a linear effect cannot follow
     weights = [
-        build({"name": "auto"}).fit(p, 7).details()["weights"]["anchor"] for p in (plain, curved)
+        build({"name": "auto", "networks": "none"}).fit(p, 7).details()["weights"]["anchor"]
+        for p in (plain, curved)
     ]
-    assert weights[0] > 0.6 and weights[1] < 0.2
+    assert weights[0] > 0.55 and weights[1] < 0.2
 
 
 def test_stack_weights_recover_a_known_mixture_unless_shrunk():

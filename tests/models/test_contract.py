@@ -27,7 +27,7 @@ QUICK = {
     "xgboost": {"n_estimators": 5},
     "lightgbm": {"n_estimators": 5},
 }
-CASES = {name: {"name": name} for name in MODELS} | {
+CASES = {name: {"name": name} for name in MODELS if name != "chronos"} | {
     "by-class-path": {"name": "sklearn.linear_model.HuberRegressor"},
     "ridge-daily": {"name": "ridge", "target": "daily-diff", "strategy": "recursive"},
     "ridge-weekly": {"name": "ridge", "target": "weekly-diff", "relative": False},

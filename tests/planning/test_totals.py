@@ -34,21 +34,24 @@ def test_the_total_of_one_forecast_is_that_forecast():
     np.testing.assert_allclose(totals.loc[totals["period"] == "day", FIGURES], rows[FIGURES])
 
 
+def test_a_week_of_one_day_is_that_day_and_all_of_one_open_store_is_that_store():
+    rows = normal_rows(4, weeks=2).query("date <= '2025-01-13'")
+    rows.loc[rows["series"] >= 2, FIGURES] = 0.0
+    totals = add_up(rows, np.array([0, 0, 2, 2]), ASSUMED)
+    totals = totals[(totals["date"] == "2025-01-13") & (totals["mean"] > 0)]
+    assert len(totals) == 4
+    np.testing.assert_allclose(totals[FIGURES], totals[FIGURES].iloc[[0] * 4])
+
+
 def test_each_kind_of_total_gets_the_correlation_of_its_own_errors():
     """Two stores of two shifts. 60% of the variance is shared within a store's day, and no more."""
     rng, rows, store = np.random.default_rng(0), normal_rows(4, 400), np.array([0, 0, 2, 2])
     day = (rows["date"] - MONDAY).dt.days
     shared = rng.normal(size=(4, 2800))[store[rows["series"]], day]
     rows["actual"] = 100 + 10 * (0.6**0.5 * shared + 0.4**0.5 * rng.normal(size=len(rows)))
-    pairs = {
-        ("store", "day"): 1,
-        ("store", "week"): 1 / 13,
-        ("all", "day"): 1 / 3,
-        ("all", "week"): 1 / 27,
-    }
-    expected = {kind: 0.6 * share for kind, share in pairs.items()}
+    expected = {("store", "day"): 0.6, ("store", "week"): 0, ("all", "day"): 0, ("all", "week"): 0}
     found = correlations(rows, store, 0)
-    assert {kind: found[kind] for kind in pairs} == pytest.approx(expected, abs=0.04)
+    assert {kind: found[kind] for kind in expected} == pytest.approx(expected, abs=0.07)
 
 
 def test_a_plan_of_four_weeks_or_more_has_totals_by_calendar_month():

@@ -75,6 +75,14 @@ def among(
     return running_mean(seen, count=count)[:, before], running_count(seen)[:, before]
 
 
+def count_since_gap(values: np.ndarray, gap: int) -> np.ndarray:
+    """Observations since the latest `gap` days without one; infinite if there was no such gap."""
+    count = running_count(values)
+    earlier = np.pad(count, ((0, 0), (gap, 0)))[:, :-gap]
+    before_gap = np.maximum.accumulate(np.where(count == earlier, count, 0), axis=1)
+    return np.where(before_gap > 0, count - before_gap, np.float32("inf"))
+
+
 def outlook(statistic: np.ndarray, step: int) -> np.ndarray:
     """A result of this module as [series, origin, step], a view. Lead l reads column l % step."""
     return np.lib.stride_tricks.sliding_window_view(statistic, step, axis=1)

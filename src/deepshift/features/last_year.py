@@ -23,9 +23,10 @@ def same_day_last_year(dates: pd.DatetimeIndex, country: str | None) -> pd.Datet
     names, public = table["holiday"].to_numpy(object), table["public"].to_numpy()
 
     def same_holiday(day: int) -> int | None:
+        if not names[day]:
+            return None
         around = day - WEEKS + np.arange(-FARTHEST, FARTHEST + 1)
-        found = around[names[around] == names[day]]
-        if not names[day] or not found.size:
+        if not (found := around[names[around] == names[day]]).size:
             return None
         earlier = int((names[day - BESIDE : day] == names[day]).sum())  # of a feast of several days
         return int(found[min(earlier, len(found) - 1)])

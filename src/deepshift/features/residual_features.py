@@ -12,12 +12,14 @@ import pandas as pd
 from deepshift.data.days.panel import Panel
 from deepshift.features import history
 from deepshift.features.anchor import log_sales
-from deepshift.features.calendar import calendar
+from deepshift.features.calendar import calendar, regions
+from deepshift.features.last_year import same_day_last_year
 from deepshift.features.layout import Layout
 
 Rows = tuple[np.ndarray, ...]  # series (ascending), position among the origins, lead from 0
 Named = Iterator[tuple[str, np.ndarray]]
 RESPONSIVE = 4  # known inputs for which each series' own response is tracked
+FLAGS = ("holiday", "christmas", "bridge", "long weekend", "school")
 MARGIN = 7  # days of calendar on either side
 
 
@@ -53,8 +55,14 @@ class Clues:
         count = self.panel.days + self.layout.horizon + 2 * MARGIN
         dates = pd.date_range(self.panel.date(-MARGIN), periods=count)
         tables = [calendar(dates, country) for country in dict.fromkeys(self.panel.countries)]
-        names = ("public", "holiday", "christmas")
+        names = ("public", *FLAGS)
         return {name: np.array([table[name].astype(bool) for table in tables]) for name in names}
+
+    @cached_property
+    def last_year(self) -> np.ndarray:
+        """[region, day]: the day a year before that is most like it."""
+        dates, countries = self.panel.dates(self.layout.horizon), regions(self.panel.countries)[0]
+        return np.array([(same_day_last_year(dates, c) - self.panel.start).days for c in countries])
 
     @cached_property
     def inputs(self) -> dict[str, dict[str, np.ndarray]]:
@@ -120,6 +128,8 @@ class _Rows:
         yield "last year's day", self._on(self.logs, self.day - 364) + growth - self.expected
         yield "last year's rise", then - self._on(week, self.origin - 364)
         yield "last year's week", then + growth - week[now]
+        alike = self.clues.last_year[self.clues.features.region[self.span][self.series], self.day]
+        yield "last year's like day", self._on(self.logs, alike) + growth - self.expected
         for back in (364, 365, 28, 30):
             yield f"miss {back} before", self._on(self.miss, self.day - back)
 
@@ -130,14 +140,14 @@ class _Rows:
             yield f"weekday {weekday}", weekdays[self.day] == weekday
         yield "day of month", np.asarray(dates.day)[self.day]
         yield "days to month end", np.asarray(dates.days_in_month - dates.day).clip(max=7)[self.day]
-        regions = self.clues.features.region[self.span]
-        region, day = regions[self.series], self.day + MARGIN
+        calendars = self.clues.features.region[self.span]
+        region, day = calendars[self.series], self.day + MARGIN
         for offset in (-2, -1, 0, 1, 2):
             yield f"day off {offset:+}", flags["public"][region, day + offset]
         yield "day off before origin", flags["public"][region, day - self.lead - 1]
-        for name in ("holiday", "christmas"):
+        for name in FLAGS:
             yield name, flags[name][region, day]
-        off, earlier_off = flags["public"][region, day], flags["public"][regions, MARGIN:]
+        off, earlier_off = flags["public"][region, day], flags["public"][calendars, MARGIN:]
         on_days_off = np.where(earlier_off[:, : self.miss.shape[1]], self.tame_miss, np.nan)
         yield "miss on days off", np.where(off, self._mean(on_days_off), 0)
         sunday = self.origin + (6 - weekdays[self.origin]) % 7

@@ -1,16 +1,18 @@
-"""`auto`, the default: the anchor, a stack of learners on its misses, and calibrated intervals.
+"""`auto`, the default: the anchor, learners on its misses, direct networks, and calibrated ranges.
 
-`anchor` is the same model with no learners.
+`anchor` is the same model with neither learners nor networks.
 """
 
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
+from itertools import pairwise
 from typing import Any, Self
 
 import numpy as np
 
 from deepshift.comparator.chronos import Chronos
 from deepshift.data.days.panel import Panel, take_days
+from deepshift.evaluation.backtest import thinned
 from deepshift.evaluation.calibration import error_quantiles, with_log_intervals
 from deepshift.evaluation.forecaster import LEVELS, Configured, Forecast
 from deepshift.evaluation.stacking import stack_weights
@@ -19,17 +21,23 @@ from deepshift.features.anchor import log_sales, spaced
 from deepshift.features.covariates import telling
 from deepshift.features.layout import Layout
 from deepshift.features.residual_features import Clues
+from deepshift.features.smoother import ABSENCE
 from deepshift.features.zeros import Zeros
+from deepshift.models.direct import SIZES, Direct
 from deepshift.models.learners import LEARNERS
-from deepshift.models.stack import Misses, Stack
+from deepshift.models.stack import NETWORKS, Misses, Stack
 from deepshift.settings import as_list, require_positive, unknown
 
 MOST_SERIES = 300  # learned from, times the effort; all are forecast
+NETWORK_SERIES = 16  # times the effort; with more series, the networks add nothing to the learners
 MOST_ROWS = 120_000  # that a learner is fitted on, times the effort
+MOST_FORECASTS = 6_000_000  # of the anchor's, that those rows are drawn from
 LEARNING_DAYS = 1500
 ASSUMED_ERROR = 1.3  # in the anchor's own standard deviations, until errors have been seen
 WIDEST = 1.0  # standard deviation in logs, and that of a series that has never traded
 YOUTH, YOUTH_DAYS = 0.3, 28  # a few calm weeks prove little, so a short history widens intervals
+GAP_DOUBT, GAP_DAYS = 0.4, 7  # in logs: the level after a long gap is anyone's guess for a while
+TINY = 1e-9  # in place of 0, which has no log
 CHUNK = 200_000  # rows predicted at a time
 PRETRAINED = "chronos-2"
 PRETRAINED_FORECASTS = 300  # on which its weight is set
@@ -38,18 +46,28 @@ PRETRAINED_FORECASTS = 300  # on which its weight is set
 class Auto(Configured):
     @dataclass(frozen=True)
     class Options:
+        """
+        Args:
+            effort: Buys accuracy with time: more series, rows, members and training steps.
+            learners: What learns the anchor's misses: lightgbm and mlp. chronos-2 may be added.
+            networks: What forecasts sales directly: mlp and gru. tft may be added; none for none.
+            closures: Forecast 0 for days on which history says that the place will be shut.
+            seed: Of the learners and networks.
+        """
+
         effort: float = 1.0
         learners: list[str] | str = "lightgbm,mlp"
+        networks: list[str] | str = "mlp,gru"
         closures: bool = True
         seed: int = 0
 
     def __init__(self, name: str, **settings: Any) -> None:
-        super().__init__(name, **({"learners": []} if name == "anchor" else {}) | settings)
+        alone: dict[str, Any] = {"learners": [], "networks": []} if name == "anchor" else {}
+        super().__init__(name, **alone | settings)
         require_positive(effort=self.options.effort)
-        names = as_list(self.options.learners)
-        for learner in set(names) - {*LEARNERS, PRETRAINED}:
-            raise unknown("learner", learner, [*LEARNERS, PRETRAINED])
-        self.names = [learner for learner in LEARNERS if learner in names]
+        names = _chosen("learner", self.options.learners, [*LEARNERS, PRETRAINED])
+        self.names = [learner for learner in names if learner != PRETRAINED]
+        self.networks = _chosen("network", self.options.networks, list(SIZES))
         self.pretrained = Chronos(PRETRAINED) if PRETRAINED in names else None
 
     def fit(self, panel: Panel, horizon: int) -> Self:
@@ -57,10 +75,11 @@ class Auto(Configured):
         self.layout = Layout(horizon, "none", "anchor", flags=True).fit(panel)
         panel = panel.select(spaced(panel.series, max(round(MOST_SERIES * effort), 1)))
         origins = np.arange(panel.days)[-LEARNING_DAYS:]
-        sales = take_days(panel.sales, origins[:, None] + np.arange(horizon))
-        recent = slice(-730, None, 1 + panel.series * horizon // 400)  # enough for a few weights
-        self.zeros = Zeros.fit(panel, origins[recent], horizon)
+        recent = origins[-730 :: 1 + panel.series * horizon // 400]  # enough for a few weights
+        self.zeros = Zeros.fit(panel, recent, horizon)
 
+        origins = thinned(origins, panel.series * horizon, round(MOST_FORECASTS * effort))
+        sales = take_days(panel.sales, origins[:, None] + np.arange(horizon))
         clues = Clues(panel, self.layout, origins)
         clues.layout = self.layout = telling(panel, self.layout, clues.anchor.residual)
         miss = log_sales(sales) - clues.anchor.forecast  # [series, origin, lead]
@@ -71,18 +90,37 @@ class Auto(Configured):
         origin, expected = origins[rows[1]], np.exp(clues.anchor.forecast[rows])
         past = Misses(rows[0], origin, origin + rows[2], expected, miss[rows])
         cuts = past.cuts(panel.days)
-        self.stack, correction = Stack(), np.zeros(len(origin))
-        if self.names and len(origin):
+        self.stack, self.direct, correction = Stack(), None, np.zeros(len(origin))
+        networks = bool(self.networks) and panel.series <= NETWORK_SERIES * effort
+        if (self.names or networks) and past.can_teach(cuts):
+            direct = self._fit_direct(panel, past, cuts) if networks else None
             self.stack, correction = Stack.fit(
-                self.names, clues.named(rows), past, cuts, effort, seed
+                self.names, clues.named(rows), past, cuts, direct, effort, seed
             )
         held = origin >= cuts[0]
         self.borrowed = self._weigh_pretrained(panel, past, correction, held)
 
         errors = np.full(miss.shape, np.nan, np.float32)
         errors[rows] = np.where(held, past.miss - correction, np.nan) / clues.anchor.spread[rows]
-        self.spread = error_quantiles(errors, ASSUMED_ERROR)
+        self.spread, self.gap_doubt = error_quantiles(errors, ASSUMED_ERROR), GAP_DOUBT
         return self
+
+    def _fit_direct(self, panel: Panel, past: Misses, cuts: list[int]) -> np.ndarray:
+        """The networks' correction of each row in the folds, by that fold's member."""
+        options, names = self.options, self.layout.names
+        kept = {g: {name: getattr(panel, g)[name] for name in names[g]} for g in ("past", "known")}
+        panel = replace(panel, past=kept["past"], known=kept["known"])
+        direct = Direct.fit(
+            panel, self.layout.horizon, self.networks, cuts, options.effort, options.seed
+        )
+        correction, lead = np.zeros(len(past.day)), past.day - past.origin
+        for member, (cut, end) in enumerate(pairwise(cuts)):
+            sales = direct.members(slice(member, member + 1)).predict(panel, np.arange(cut, end))
+            fold = (past.origin >= cut) & (past.origin < end) & (lead < sales.shape[-1])
+            theirs = sales[past.series[fold], past.origin[fold] - cut, lead[fold]]
+            correction[fold] = np.log(theirs.clip(min=TINY) / past.expected[fold])
+        self.direct = direct.members(slice(len(cuts) - 2, None))  # the last fold's missed little
+        return correction
 
     def _weigh_pretrained(
         self, panel: Panel, past: Misses, correction: np.ndarray, held: np.ndarray
@@ -117,11 +155,17 @@ class Auto(Configured):
             for first in range(0, len(traded), CHUNK):
                 rows = np.unravel_index(traded[first : first + CHUNK], logs.shape)
                 logs[rows] += self.stack.correction(clues.named(rows))
+        if self.direct and self.stack.weights[NETWORKS]:
+            theirs = np.log(self.direct.predict(panel, origins).clip(min=TINY))
+            near = np.s_[..., : theirs.shape[-1]]
+            logs[near] += self.stack.share(NETWORKS, theirs - clues.anchor.forecast[near])
         if self.pretrained and self.borrowed:
             theirs = self.pretrained.predict(panel, origins).median
-            logs = np.log((1 - self.borrowed) * np.exp(logs) + self.borrowed * theirs + 1e-9)
+            logs = np.log((1 - self.borrowed) * np.exp(logs) + self.borrowed * theirs + TINY)
         seen = history.running_count(panel.sales)[:, origins, None]
         spread = clues.anchor.spread * (1 + YOUTH * np.exp(-seen / YOUTH_DAYS))
+        back = history.count_since_gap(log_sales(panel.sales), ABSENCE)[:, origins, None]
+        spread = np.hypot(spread, self.gap_doubt * np.exp(-back / GAP_DAYS))
         spread = np.where(np.isnan(logs), WIDEST, np.minimum(spread, WIDEST))
         logs = np.nan_to_num(logs, nan=np.log(self.layout.typical))
         zero, shut = self.zeros.predict(panel, origins, horizon)
@@ -141,6 +185,8 @@ class Auto(Configured):
         return {
             "layout": self.layout.state(),
             "stack": self.stack.state(),
+            "direct": self.direct and self.direct.state(),
+            "gap_doubt": self.gap_doubt,
             "zeros": asdict(self.zeros),
             "spread": self.spread,
             "borrowed": self.borrowed,
@@ -150,7 +196,16 @@ class Auto(Configured):
     def restore(self, state: dict[str, Any]) -> Self:
         self.layout, self.stack = Layout.restore(state["layout"]), Stack.restore(state["stack"])
         self.zeros, self.spread = Zeros(**state["zeros"]), state["spread"]
-        self.borrowed = state["borrowed"]
+        self.direct = state["direct"] and Direct.restore(state["direct"])
+        self.borrowed, self.gap_doubt = state["borrowed"], state["gap_doubt"]
         if self.pretrained:
             self.pretrained.restore(state["pretrained"])
         return self
+
+
+def _chosen(kind: str, given: list[str] | str, offered: list[str]) -> list[str]:
+    """In the order offered, so that the order given changes nothing."""
+    names = set(as_list(given)) - {"none"}
+    for name in names - set(offered):
+        raise unknown(kind, name, offered)
+    return [name for name in offered if name in names]

@@ -25,7 +25,7 @@ MODELS = {
     **dict.fromkeys(
         ("pf-tft", "pf-nhits", "pf-decoder-mlp"), "comparator.pytorch_forecasting:Forecasting"
     ),
-    "chronos-2": "comparator.chronos:Chronos",
+    **dict.fromkeys(("chronos", "chronos-2"), "comparator.chronos:Chronos"),
 }
 
 

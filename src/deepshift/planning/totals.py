@@ -1,30 +1,30 @@
 """Day, week and month totals, with ranges that allow for errors that move together.
 
-If errors were wholly correlated, quantiles would add up. A total's quantiles are those sums, drawn
-toward the summed mean by as much as the errors cancel. How far they cancel follows from one mean
-correlation for each kind of total, which is measured on forecasts of days the model had not seen.
+Shifts add up to a store's day, stores to the overall day, and days to weeks and months. So a total
+of one part is that part. If errors were wholly correlated, quantiles would add up. A total's
+quantiles are those sums, drawn toward the summed mean by as much as the errors cancel. That follows
+from one correlation for each kind of total, measured on forecasts of days the model had not seen.
 """
+
+from collections.abc import Callable, Iterator
 
 import numpy as np
 import pandas as pd
-from scipy.special import stdtrit
 
 from deepshift.planning.rows import FIGURES
 
 Kind = tuple[str, str]  # scope and period
-ASSUMED: dict[Kind, float] = {  # correlations, until there are errors to measure them on
+ASSUMED: dict[Kind, float] = {  # correlations of their parts, until there are errors to go by
     ("store", "day"): 0.3,
-    ("store", "week"): 0.25,
-    ("store", "month"): 0.25,
-    ("all", "day"): 0.3,
-    ("all", "week"): 0.15,
-    ("all", "month"): 0.15,
+    ("store", "week"): 0.2,
+    ("store", "month"): 0.2,
+    ("all", "day"): 0.25,
+    ("all", "week"): 0.25,
+    ("all", "month"): 0.25,
 }
 DAYS = {"day": 1, "week": 7, "month": 28}  # a plan of so many days has totals of that period
-LASTING = 0.5  # of the error that all series share on a day, the part assumed to last a week
-ASSUMED_TOTALS = 6  # observed totals that count as much as the assumption
-WIDTH = 2.563  # of a normal's 80% range, in standard deviations
-LARGEST_ERROR = 3.0  # in standard deviations, so that one freak day does not widen every range
+ASSUMED_TOTALS = 8  # observed totals that count as much as the assumption
+TRIED = np.linspace(0, 1, 41) ** 2  # finer near 0, where a total of many parts is sensitive
 
 
 def kinds_of(store: np.ndarray, days: int) -> list[Kind]:
@@ -38,59 +38,82 @@ def correlations(errors: pd.DataFrame, store: np.ndarray, skipped: int) -> dict[
     found = dict(ASSUMED)
     if errors.empty:
         return found
-    spread = _spread(errors)
-    error = (errors["actual"] - errors["mean"]).clip(
-        -LARGEST_ERROR * spread, LARGEST_ERROR * spread
-    )
-    terms = pd.DataFrame({"error": error, "spread": spread, "variance": spread**2})
-    days = errors["date"].nunique()
-    for kind in kinds_of(store, errors["lead"].max() - skipped):
-        groups = _groups(errors, errors["lead"] - skipped - 1, store, kind)
-        sums = terms.groupby([errors["origin"], *groups]).sum().query("spread > 0")
-        together = sums["spread"] ** 2
-        excess = ((sums["error"] ** 2 - sums["variance"]) / together).sum()
-        room = (1 - sums["variance"] / together).sum()
-        if room > 1e-6:
+    days, stores = errors["date"].nunique(), len(np.unique(store))
+
+    def measure(kind: Kind, sums: pd.DataFrame) -> float:
+        if kind[1] == "month":
+            found[kind] = found[kind[0], "week"]
+        sums = sums[sums["alone"] < 0.999]
+        if len(sums):
             # Stores share weather and holidays, so they count for less than their number.
-            stores = len(np.unique(store)) ** 0.5 if kind[0] == "store" else 1
-            totals = stores * days / DAYS[kind[1]]
-            assumed = LASTING * found["all", "day"] if kind == ("all", "week") else ASSUMED[kind]
-            if kind[1] == "month":
-                assumed = found[kind[0], "week"]
-            count = totals + ASSUMED_TOTALS
-            blend = (totals * np.clip(excess / room, 0, 1) + ASSUMED_TOTALS * assumed) / count
-            # A variance estimated from few totals calls for Student's range, not the normal's.
-            found[kind] = min(float(blend * (2 * stdtrit(count, 0.9) / WIDTH) ** 2), 1)
-    return found
+            totals = days / DAYS[kind[1]] * (stores**0.5 if kind[0] == "store" else 1)
+            share = totals / (totals + ASSUMED_TOTALS)
+            found[kind] = share * _best_correlation(sums) + (1 - share) * found[kind]
+        return found[kind]
+
+    rows = errors[["series", "origin", "date", "actual", *FIGURES]]
+    kinds = kinds_of(store, errors["lead"].max() - skipped)
+    list(_totals(rows.assign(day=errors["lead"] - skipped - 1), store, kinds, measure))
+    return found | {
+        (s, "month"): found[s, "week"] for s in ("store", "all") if (s, "month") not in kinds
+    }
 
 
 def add_up(rows: pd.DataFrame, store: np.ndarray, correlation: dict[Kind, float]) -> pd.DataFrame:
     """`series, scope, period, date, end` and the figures. `series` is the store's first, or -1."""
-    spread, first, last = _spread(rows), rows["date"].min(), rows["date"].max()
-    terms = rows[FIGURES].assign(spread=spread, variance=spread**2)
-    tables = []
-    for kind in kinds_of(store, (last - first).days + 1):
-        sums = terms.groupby(_groups(rows, (rows["date"] - first).dt.days, store, kind)).sum()
-        alone = (sums["variance"] / sums["spread"] ** 2).fillna(1)
-        kept = np.sqrt(alone + correlation[kind] * (1 - alone))
-        for name in ("forecast", "q10", "q90"):
-            sums[name] = sums["mean"] + kept * (sums[name] - sums["mean"])
-        sums = sums.reset_index()
+    first, last = rows["date"].min(), rows["date"].max()
+    rows = rows[["series", "date", *FIGURES]].assign(
+        origin=first, day=(rows["date"] - first).dt.days
+    )
+    kinds, tables = kinds_of(store, (last - first).days + 1), []
+    for (scope, period), sums in _totals(rows, store, kinds, lambda kind, _: correlation[kind]):
         date = first + pd.to_timedelta(sums["day"], "D")
-        rest = date.dt.days_in_month - date.dt.day if kind[1] == "month" else DAYS[kind[1]] - 1
+        rest = date.dt.days_in_month - date.dt.day if period == "month" else DAYS[period] - 1
         end = (date + pd.to_timedelta(rest, "D")).clip(upper=last)
-        tables.append(sums.assign(scope=kind[0], period=kind[1], date=date, end=end))
+        tables.append(sums.assign(scope=scope, period=period, date=date, end=end))
     table = pd.concat(tables).sort_values("series", kind="stable", ignore_index=True)
     return table[["series", "scope", "period", "date", "end", *FIGURES]]
 
 
-def _spread(rows: pd.DataFrame) -> pd.Series:
-    return (rows["q90"] - rows["q10"]) / WIDTH
+def _totals(
+    rows: pd.DataFrame,
+    store: np.ndarray,
+    kinds: list[Kind],
+    correlation: Callable[[Kind, pd.DataFrame], float],
+) -> Iterator[tuple[Kind, pd.DataFrame]]:
+    """Each kind's totals, by `origin`, `series` and the `day` of the plan on which they begin."""
+
+    def total(kind: Kind, parts: pd.DataFrame) -> pd.DataFrame:
+        keys, width = ["origin", "series", "day"], parts["q90"] - parts["q10"]
+        terms = parts.filter([*keys, "actual", *FIGURES]).assign(square=width**2)
+        grouped = terms.assign(date=parts["date"]).groupby(keys)
+        sums = grouped.sum(numeric_only=True).assign(date=grouped["date"].min()).reset_index()
+        # The share of the variance that is left if the parts' errors are independent
+        sums["alone"] = (sums["square"] / (sums["q90"] - sums["q10"]) ** 2).fillna(1)
+        value = correlation(kind, sums)
+        return sums.assign(**{n: _drawn(sums, n, value) for n in ("forecast", "q10", "q90")})
+
+    days = {"store": total(("store", "day"), rows.assign(series=store[rows["series"]]))}
+    days["all"] = total(("all", "day"), days["store"].assign(series=-1))
+    for scope, period in kinds:
+        own = days[scope]
+        if period != "day":
+            passed = own["date"].dt.day - 1 if period == "month" else own["day"] % DAYS[period]
+            own = total((scope, period), own.assign(day=(own["day"] - passed).clip(lower=0)))
+        yield (scope, period), own
 
 
-def _groups(rows: pd.DataFrame, day: pd.Series, store: np.ndarray, kind: Kind) -> list[pd.Series]:
-    """Each row's total: whose it is, and the day of the plan on which it begins."""
-    owner = store[rows["series"]] if kind[0] == "store" else -1
-    passed = rows["date"].dt.day - 1 if kind[1] == "month" else day % DAYS[kind[1]]
-    begins = (day - passed).clip(lower=0)
-    return [pd.Series(owner, rows.index, name="series"), begins.rename("day")]
+def _drawn(sums: pd.DataFrame, figure: str, correlation: float) -> np.ndarray:
+    alone, mean, summed = (sums[name].to_numpy(float) for name in ("alone", "mean", figure))
+    return mean + np.sqrt(alone + correlation * (1 - alone)) * (summed - mean)
+
+
+def _best_correlation(sums: pd.DataFrame) -> float:
+    """By pinball loss at both ends of the range, which a freak day sways little."""
+    actual, width = sums["actual"].to_numpy(float), (sums["q90"] - sums["q10"]).to_numpy(float)
+
+    def loss(correlation: float) -> float:
+        low, high = (actual - _drawn(sums, figure, correlation) for figure in ("q10", "q90"))
+        return float(((low * (0.1 - (low < 0)) + high * (0.9 - (high < 0))) / width).sum())
+
+    return float(min(TRIED, key=loss))

@@ -75,7 +75,7 @@ def _keep_the_rules(state: State) -> None:
             layout["anchor"]["belief"] = {"fall": 1.8, "rise": 2.2, "false_start": inf} | shifts
 
 
-def _name_the_clues(state: State) -> None:
+def _name_autos_inputs(state: State) -> None:
     for auto in holding(state, "layout", "stack", "zero_weights"):
         clues = list(_CLUES_1)
         for group in ("static", "past", "known"):
@@ -87,6 +87,7 @@ def _name_the_clues(state: State) -> None:
         auto["stack"]["clues"] = clues
         weights = dict(zip(_ZEROS_1, auto.pop("zero_weights")["array"].tolist(), strict=True))
         auto["zeros"] = {"weights": weights, "ordinary": False, "closing": False}
+        auto |= {"direct": None, "gap_doubt": 0.0}
 
 
 def _inputs_1(layout: State, group: str) -> Iterator[str]:
@@ -115,5 +116,5 @@ def _open_the_networks(state: State) -> None:
 
 
 STEPS: dict[int, list[Callable[[State], None]]] = {  # from each format to the next
-    1: [_name_the_anchors_parts, _keep_the_rules, _name_the_clues, _open_the_networks],
+    1: [_name_the_anchors_parts, _keep_the_rules, _name_autos_inputs, _open_the_networks],
 }
