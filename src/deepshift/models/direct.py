@@ -22,7 +22,7 @@ from deepshift.training.architectures import NETWORKS
 from deepshift.training.device import chosen_device
 from deepshift.training.recipe import Recipe
 from deepshift.training.variables import shape_of
-from deepshift.training.windows import Window, Windows
+from deepshift.training.windows import Sample, Windows
 
 SIZES: dict[str, dict[str, Any]] = {
     "mlp": {"hidden": 32, "embedding": 4, "dropout": 0.0},
@@ -118,7 +118,7 @@ def _draw(panel: Panel, cut: int, random: np.random.Generator, shape: tuple) -> 
     return np.stack([series, day + 1])[:, random.integers(len(day), size=shape)]
 
 
-def _sales(networks: nn.ModuleDict, window: Window) -> Tensor:
+def _sales(networks: nn.ModuleDict, window: Sample) -> Tensor:
     """[network, member, lead, batch]."""
     outputs = torch.stack([network(window.inputs)[..., 0] for network in networks.values()])
     return window.reference + window.scale * outputs
