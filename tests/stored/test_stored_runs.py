@@ -46,3 +46,9 @@ def test_a_stored_sweep_can_be_extended(run, tmp_path):
     old, new = (pd.read_csv(folder / "trials.csv").set_index("trial") for folder in (run, again))
     assert len(new) == 3
     pd.testing.assert_frame_equal(new.loc[old.index], old)
+
+
+@stored("last.ckpt")
+def test_a_stored_interrupted_fit_ends_as_it_would_have(run, tmp_path):
+    deepshift.fit(ckpt_path=shutil.copy(run / "last.ckpt", tmp_path))
+    assert_same("forecast.csv", run, tmp_path)
