@@ -138,6 +138,17 @@ def test_a_subclass_may_bring_arguments_a_step_and_an_optimiser():
     assert Shrunk.load_from_checkpoint("a.ckpt").hparams.penalty == 1.0
 
 
+def test_a_subclass_that_only_wraps_the_step_trains_as_the_class_does():
+    class Wrapped(NetworkModule):
+        def training_step(self, batch, index):
+            return super().training_step(batch, index)
+
+    modules = [kind("mlp", lr_decay=0.5, **SMALL) for kind in (NetworkModule, Wrapped)]
+    for module in modules:
+        trained(module, limit_val_batches=0)
+    assert torch.equal(*(module.weights for module in modules))
+
+
 @pytest.mark.parametrize(("target", "days"), [("daily-diff", 1), ("weekly-diff", 7)])
 def test_the_data_module_offers_differences(target, days):
     data, model = SalesDataModule(SALES, 3, target=target), NetworkModule("mlp", **SMALL)

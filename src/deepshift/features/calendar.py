@@ -45,7 +45,7 @@ def _whole_years(country: str | None, first: int, last: int) -> pd.DataFrame:
     for season in SEASONS:
         within = {day for year in years for day in _seasons(year)[season]}
         table[season] = [day in within for day in days]
-    return table
+    return table.copy()  # which joins the flags into one block, from which rows come faster
 
 
 def regions(countries: Sequence[str | None]) -> tuple[list[str | None], np.ndarray]:

@@ -1,6 +1,7 @@
 """The inputs of a model, by the time at which each is known."""
 
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from typing import Literal
 
 import numpy as np
@@ -39,14 +40,14 @@ def make_features(
         outlooks |= study_statistics(panel.sales.astype(np.float32), target.endswith("-diff"))
     if feature_set == "recent":
         outlooks |= recent_statistics(panel.sales.astype(np.float32))
-    calendars, tables = [], []
-    if feature_set != "none" or target == "usual":
-        calendars = [calendar(panel.dates(horizon + 1), country) for country in countries]
+    dated = {}
     if feature_set != "none":
-        describe = _study_dates if feature_set == "study" else _dates
-        tables = [describe(days).iloc[:-1] for days in calendars]
-    dated = _stacked(tables)
+        years = panel.start.year, panel.date(days[-1]).year
+        rows = days + panel.start.dayofyear - 1
+        whole = _whole_years(tuple(countries), *years, feature_set == "study")
+        dated = {name: replace(c, values=c.values[:, rows]) for name, c in whole.items()}
     if target == "usual":
+        calendars = [calendar(panel.dates(horizon + 1), country) for country in countries]
         outlooks["usual"] = Outlook(_usual(panel.sales, calendars, region, horizon), "sales")
         # That holds the season. From a year or two, a model would learn these by heart.
         dated = {name: column for name, column in dated.items() if not name.startswith("year_")}
@@ -62,6 +63,18 @@ def _usual(
         for block in np.split(rows, range(BLOCK, len(rows), BLOCK)):
             usual[block] = usual_sales(sales[block], holidays, horizon)
     return usual
+
+
+@lru_cache(16)
+def _whole_years(
+    countries: tuple[str | None, ...], first: int, last: int, study: bool
+) -> dict[str, Covariate]:
+    """Kept, as a served model asks for much the same days each time."""
+    dates, describe = (
+        pd.date_range(f"{first}-01-01", f"{last + 1}-01-01"),
+        _study_dates if study else _dates,
+    )
+    return _stacked([describe(calendar(dates, country)).iloc[:-1] for country in countries])
 
 
 def _dates(days: pd.DataFrame) -> pd.DataFrame:
@@ -85,8 +98,6 @@ def _study_dates(days: pd.DataFrame) -> pd.DataFrame:
 
 def _stacked(tables: list[pd.DataFrame]) -> dict[str, Covariate]:
     """One table a region, as covariates [region, day]."""
-    if not tables:
-        return {}
     columns = {}
     for name, column in pd.concat(tables).items():
         values, labels = column.to_numpy(), None

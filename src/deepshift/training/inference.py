@@ -1,5 +1,6 @@
 """Forecasts from a module's weights, on its own device and without a Trainer."""
 
+import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 from typing import TYPE_CHECKING
@@ -14,7 +15,6 @@ from deepshift.evaluation.levels import as_sales
 from deepshift.features.closures import assumed_closed
 from deepshift.training.batches import in_order
 from deepshift.training.memory import keeping_freed_memory
-from deepshift.training.trainer import quietly
 from deepshift.training.windows import Sample, Windows
 
 if TYPE_CHECKING:
@@ -62,7 +62,8 @@ def inferring(
     if training := module.training:
         module.eval()
     try:
-        with torch.inference_mode(), memory, quietly():
+        with torch.inference_mode(), memory, warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "RNN module weights are not part")
             yield (windows(*batch.cells) for batch in batches)
     finally:
         if training:

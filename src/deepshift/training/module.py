@@ -86,7 +86,7 @@ class NetworkModule(L.LightningModule):
         self.register_buffer("stretch", torch.ones(self.recipe.members), persistent=False)
         self.data_settings: dict[str, Any] = {}
         self.validation_metrics: dict[str, Tensor] = {}
-        self._replayed: Callable[[Tensor], Tensor] | None = None
+        self._gradients: Callable[[Tensor], Tensor] | None = None
         self._while_training = ExitStack()
 
     def _configure(self, given: dict[str, Any]) -> None:
@@ -231,7 +231,19 @@ class NetworkModule(L.LightningModule):
             self.best_epoch.zero_()
         self._while_training.enter_context(keeping_freed_memory())
         if self._adam and isinstance(self.trainer.model, DistributedDataParallel):
-            self._while_training.enter_context(self.trainer.model.no_sync())  # `backward` does it
+            self._while_training.enter_context(self.trainer.model.no_sync())  # `_share` does it
+        self._lean = self._is_ordinary()
+        if self._lean:
+            self.automatic_optimization = False
+            self._while_training.callback(setattr, self, "automatic_optimization", True)
+
+    def _is_ordinary(self) -> bool:
+        """If so we step the optimiser ourselves. On a GPU, Lightning's way would slow each step."""
+        own = type(self).training_step is NetworkModule.training_step and self._adam is not None
+        return own and all(
+            (each.interval, each.frequency, each.reduce_on_plateau) == ("epoch", 1, False)
+            for each in self.trainer.lr_scheduler_configs
+        )
 
     def on_train_epoch_start(self) -> None:
         check_trainer(self.trainer)  # a callback may have changed it
@@ -242,37 +254,18 @@ class NetworkModule(L.LightningModule):
 
     def training_step(self, batch: Batch, batch_idx: int) -> Tensor | None:
         """The sum of the members' losses."""
-        if not self._replayed and self._captures():
-            self._replayed = self._capture(batch)
-        loss = self._replayed(batch.cells) if self._replayed else self.loss(batch)
-        self.train_loss += loss.detach()
+        if not self._lean:
+            loss = self.loss(batch)
+            self.train_loss += loss.detach()
+            return loss.sum()
+        self._gradients = self._gradients or self._prepare_step(batch)
+        loss = self._gradients(batch.cells)
+        self.train_loss += loss
+        self._share()
+        self.optimizers().step()  # type: ignore[union-attr]
         return loss.sum()
 
-    def backward(self, loss: Tensor, *args: Any, **kwargs: Any) -> None:
-        if not (adam := self._adam):
-            super().backward(loss, *args, **kwargs)
-            return
-        if not self._replayed:  # a graph holds its own backward pass
-            adam.collect(loss)
-        if self.trainer.world_size > 1:
-            self.trainer.strategy.reduce(adam.gradient, reduce_op="mean")
-
-    def optimizer_zero_grad(self, epoch: int, batch_idx: int, optimizer: Any) -> None:
-        if not self._adam:
-            optimizer.zero_grad()
-
-    def _captures(self) -> bool:
-        """Code that we did not write may sync or branch, so its graphs must be asked for."""
-        if not cuda_graph.runs_on(self.device) or not self._adam:
-            return False
-        if self.trainer.world_size > cuda_graph.MOST_RANKS:
-            return False
-        if type(self).training_step is not NetworkModule.training_step:
-            return False  # it may add to the loss, after a graph's backward pass has run
-        ours = type(self) is NetworkModule and self.settings["name"] in BUILT_IN
-        return ours if self.recipe.cuda_graphs is None else self.recipe.cuda_graphs
-
-    def _capture(self, batch: Batch) -> Callable[[Tensor], Tensor]:
+    def _prepare_step(self, batch: Batch) -> Callable[[Tensor], Tensor]:
         adam = self._adam
         assert adam
 
@@ -282,9 +275,29 @@ class NetworkModule(L.LightningModule):
                 adam.collect(loss.sum())
             return loss.detach()
 
+        if not self._captures():
+            return gradients
         adam.update = cuda_graph.Replay(adam.update)  # type: ignore[method-assign]
         self._while_training.callback(delattr, adam, "update")
         return cuda_graph.Replay(gradients)
+
+    def _captures(self) -> bool:
+        """Code that we did not write may sync or branch, so its graphs must be asked for."""
+        ours = type(self) is NetworkModule and self.settings["name"] in BUILT_IN
+        asked = ours if self.recipe.cuda_graphs is None else self.recipe.cuda_graphs
+        alone = self.trainer.world_size <= cuda_graph.MOST_RANKS
+        return asked and alone and cuda_graph.runs_on(self.device)
+
+    def backward(self, loss: Tensor, *args: Any, **kwargs: Any) -> None:
+        if adam := self._adam:
+            adam.collect(loss)
+            self._share()
+        else:
+            super().backward(loss, *args, **kwargs)
+
+    def _share(self) -> None:
+        if self.trainer.world_size > 1 and (adam := self._adam):
+            self.trainer.strategy.reduce(adam.gradient, reduce_op="mean")
 
     def epoch_metrics(self) -> dict[str, Tensor]:
         """Losses are the median member's; the other metrics are those of all members together."""
@@ -293,10 +306,12 @@ class NetworkModule(L.LightningModule):
 
     def on_train_epoch_end(self) -> None:
         self.log("train_loss", self.epoch_metrics()["train_loss"])
+        for each in self.trainer.lr_scheduler_configs if self._lean else ():
+            each.scheduler.step()
 
     def release(self) -> None:
         """Free the graphs and the kept memory, however training has ended."""
-        self._replayed = None
+        self._gradients = None
         self._while_training.close()
 
     def on_train_end(self) -> None:
