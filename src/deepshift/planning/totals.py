@@ -6,7 +6,7 @@ quantiles are those sums, drawn toward the summed mean by as much as the errors 
 from one correlation for each kind of total, measured on forecasts of days the model had not seen.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 
 import numpy as np
 import pandas as pd
@@ -15,12 +15,12 @@ from deepshift.planning.rows import FIGURES
 
 Kind = tuple[str, str]  # scope and period
 ASSUMED: dict[Kind, float] = {  # correlations of their parts, until there are errors to go by
-    ("store", "day"): 0.3,
-    ("store", "week"): 0.2,
-    ("store", "month"): 0.2,
-    ("all", "day"): 0.25,
-    ("all", "week"): 0.25,
-    ("all", "month"): 0.25,
+    ("store", "day"): 0.25,
+    ("store", "week"): 0.18,
+    ("store", "month"): 0.18,
+    ("all", "day"): 0.15,
+    ("all", "week"): 0.4,  # what all stores share lasts longer than what is each one's own
+    ("all", "month"): 0.4,
 }
 DAYS = {"day": 1, "week": 7, "month": 28}  # a plan of so many days has totals of that period
 ASSUMED_TOTALS = 8  # observed totals that count as much as the assumption
@@ -35,7 +35,7 @@ def kinds_of(store: np.ndarray, days: int) -> list[Kind]:
 
 def correlations(errors: pd.DataFrame, store: np.ndarray, skipped: int) -> dict[Kind, float]:
     """errors: backtest rows of leads above `skipped`; store: for each series, its store's first."""
-    found = dict(ASSUMED)
+    found = {kind: ASSUMED[kind if store.any() else ("store", kind[1])] for kind in ASSUMED}
     if errors.empty:
         return found
     days, stores = errors["date"].nunique(), len(np.unique(store))
@@ -53,10 +53,8 @@ def correlations(errors: pd.DataFrame, store: np.ndarray, skipped: int) -> dict[
 
     rows = errors[["series", "origin", "date", "actual", *FIGURES]]
     kinds = kinds_of(store, errors["lead"].max() - skipped)
-    list(_totals(rows.assign(day=errors["lead"] - skipped - 1), store, kinds, measure))
-    return found | {
-        (s, "month"): found[s, "week"] for s in ("store", "all") if (s, "month") not in kinds
-    }
+    _totals(rows.assign(day=errors["lead"] - skipped - 1), store, kinds, measure)
+    return found
 
 
 def add_up(rows: pd.DataFrame, store: np.ndarray, correlation: dict[Kind, float]) -> pd.DataFrame:
@@ -66,7 +64,8 @@ def add_up(rows: pd.DataFrame, store: np.ndarray, correlation: dict[Kind, float]
         origin=first, day=(rows["date"] - first).dt.days
     )
     kinds, tables = kinds_of(store, (last - first).days + 1), []
-    for (scope, period), sums in _totals(rows, store, kinds, lambda kind, _: correlation[kind]):
+    totals = _totals(rows, store, kinds, lambda kind, _: correlation[kind])
+    for (scope, period), sums in totals.items():
         date = first + pd.to_timedelta(sums["day"], "D")
         rest = date.dt.days_in_month - date.dt.day if period == "month" else DAYS[period] - 1
         end = (date + pd.to_timedelta(rest, "D")).clip(upper=last)
@@ -80,13 +79,16 @@ def _totals(
     store: np.ndarray,
     kinds: list[Kind],
     correlation: Callable[[Kind, pd.DataFrame], float],
-) -> Iterator[tuple[Kind, pd.DataFrame]]:
-    """Each kind's totals, by `origin`, `series` and the `day` of the plan on which they begin."""
+) -> dict[Kind, pd.DataFrame]:
+    """Each kind's totals, by `origin`, `series` and the `day` of the plan on which they begin.
+
+    `correlation` is given a kind and its plain sums. A kind's parts come before it.
+    """
 
     def total(kind: Kind, parts: pd.DataFrame) -> pd.DataFrame:
         keys, width = ["origin", "series", "day"], parts["q90"] - parts["q10"]
-        terms = parts.filter([*keys, "actual", *FIGURES]).assign(square=width**2)
-        grouped = terms.assign(date=parts["date"]).groupby(keys)
+        terms = parts.filter([*keys, "date", "actual", *FIGURES])
+        grouped = terms.assign(square=width**2).groupby(keys)
         sums = grouped.sum(numeric_only=True).assign(date=grouped["date"].min()).reset_index()
         # The share of the variance that is left if the parts' errors are independent
         sums["alone"] = (sums["square"] / (sums["q90"] - sums["q10"]) ** 2).fillna(1)
@@ -95,12 +97,14 @@ def _totals(
 
     days = {"store": total(("store", "day"), rows.assign(series=store[rows["series"]]))}
     days["all"] = total(("all", "day"), days["store"].assign(series=-1))
+    totals = {}
     for scope, period in kinds:
         own = days[scope]
         if period != "day":
             passed = own["date"].dt.day - 1 if period == "month" else own["day"] % DAYS[period]
             own = total((scope, period), own.assign(day=(own["day"] - passed).clip(lower=0)))
-        yield (scope, period), own
+        totals[scope, period] = own
+    return totals
 
 
 def _drawn(sums: pd.DataFrame, figure: str, correlation: float) -> np.ndarray:
