@@ -38,7 +38,11 @@ def coming_days(model: Forecaster, panel: Panel, levels: Sequence[float] = LEVEL
     origin = np.array([panel.days])
     forecast = model.predict(panel, origin, levels)
     if forecast.closed is None and model.settings.get("closures", True):
-        forecast = replace(forecast, closed=assumed_closed(panel, origin, forecast.mean.shape[-1]))
+        if layout := getattr(model, "layout", None):  # it names a stored model's rules
+            closed = layout.closed(panel, origin)
+        else:
+            closed = assumed_closed(panel, origin, forecast.mean.shape[-1])
+        forecast = replace(forecast, closed=closed)
     return forecast_table(panel, forecast)
 
 
