@@ -34,7 +34,7 @@ class Predictor:
         """
         saved, kept, levels = self.run.saved, self.run.settings, as_levels(as_list(quantiles))
         framed = isinstance(source, pd.DataFrame) and not data
-        panel = tidy_panel(source, kept["data"]) if framed else None  # type: ignore[arg-type]
+        panel = tidy_panel(source, kept["data"]) if framed else None
         if not (panel and reaches_back(panel, saved)):
             panel = read_with_history(source, data, saved, kept["data"]).panel
         window = Window.of(panel, kept["start"], kept["horizon"])

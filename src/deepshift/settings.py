@@ -18,7 +18,18 @@ import yaml
 from deepshift.errors import UserError
 
 _NUMBERS = {int: Integral, float: Real}
-_PLAIN = (str, bool, NoneType, Path, list, tuple, Sequence, dict, Mapping)  # others go unchecked
+_PLAIN = (
+    str,
+    bool,
+    NoneType,
+    Path,
+    type,
+    list,
+    tuple,
+    Sequence,
+    dict,
+    Mapping,
+)  # others go unchecked
 _SCALARS = {
     "null": r"~|null|",
     "bool": r"true|True|TRUE|false|False|FALSE",

@@ -101,6 +101,7 @@ def test_a_flag_at_its_default_overrides_the_run_and_a_seed_does_no_harm(command
         ("forecast --country US", 'Did you mean "--data.country"'),
         ("compare --horizn 3", 'Did you mean "--horizon"'),
         ("fit --horizon x", 'takes a whole number, not "x"'),
+        ("fit --model", 'no model "true"'),
         ("prepare --data.valu x", 'Did you mean "--data.value"'),
         ("classify --target sales", "needs FILE"),
         ("fit --config nowhere.yaml", "gru-plus"),

@@ -79,6 +79,7 @@ def _choices(key: str, value: Any) -> Any:
 
 def _in_words(kind: Any) -> str:
     spelled = inspect.formatannotation(kind).removesuffix(" | None")
-    return {"int": "a whole number", "float": "a number", "bool": "true or false"}.get(
-        spelled, spelled
-    )
+    if spelled.startswith("dict") and "|" not in spelled:
+        return "further settings, each after a dot"
+    words = {"int": "a whole number", "float": "a number", "bool": "true or false"}
+    return words.get(spelled, spelled)

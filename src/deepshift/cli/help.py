@@ -62,7 +62,7 @@ def _model(command: str, given: dict[str, Any]) -> Any:
 
 def _docs(*owners: Any) -> dict[str, str]:
     """What their docstrings say of each of their settings."""
-    docs = {}
+    docs: dict[str, str] = {}
     for owner in owners:
         source = getattr(owner, "func", owner)  # of a partial
         described = [

@@ -71,7 +71,8 @@ class Request:
         """A section's settings join the earlier ones, unless it is another model or search."""
         head, *rest = key.split(".", 1 if key.startswith("search.") else 2)
         if head in NAMED and not rest and isinstance(value, str):
-            value = value if value in ("true", "false", "null") else {NAMED[head]: value}
+            switch = value == "null" or (head == "wandb" and value in ("true", "false"))
+            value = value if switch else {NAMED[head]: value}
         earlier = self.settings.get(head)
         if not rest and isinstance(value, dict) and isinstance(earlier, dict) and head != "search":
             name = value.get("name")

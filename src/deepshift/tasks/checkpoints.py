@@ -128,7 +128,9 @@ def assess(
         for name, table in tables.items():
             write_csv(run / f"{name}.csv", table)
     notes.append(verdict(scored.leaderboard))
-    return Assessment(run.folder, reading, span, *tables.values(), notes)
+    return Assessment(
+        run.folder, reading, span, scored.rows, scored.scores, scored.leaderboard, notes
+    )
 
 
 def _read(run: Run, saved: Saved[Any], source: Source, data: Data) -> Reading:

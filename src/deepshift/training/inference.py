@@ -12,7 +12,6 @@ from torch import Tensor
 from deepshift.data.days.panel import Panel
 from deepshift.evaluation.forecaster import Forecast
 from deepshift.evaluation.levels import as_sales
-from deepshift.features.closures import assumed_closed
 from deepshift.training.batches import in_order
 from deepshift.training.memory import keeping_freed_memory
 from deepshift.training.windows import Sample, Windows
@@ -31,7 +30,7 @@ def forecasts(
     """The mean of each of so many equal runs of members; NaN if all of one diverged."""
     recipe, horizon, sound = module.recipe, module.layout.horizon, module.sound.cpu()
     batches = member_quantiles(module, panel, origins)
-    closed = assumed_closed(panel, origins, horizon) if recipe.closures else None
+    closed = module.layout.closed(panel, origins) if recipe.closures else None
 
     def forecast(team: Tensor) -> Forecast:
         means = torch.cat([batch[team[sound[team]]].mean(dim=0) for batch in batches])

@@ -307,7 +307,7 @@ class NetworkModule(L.LightningModule):
     def on_train_epoch_end(self) -> None:
         self.log("train_loss", self.epoch_metrics()["train_loss"])
         for each in self.trainer.lr_scheduler_configs if self._lean else ():
-            each.scheduler.step()
+            self.lr_scheduler_step(each.scheduler, None)
 
     def release(self) -> None:
         """Free the graphs and the kept memory, however training has ended."""
