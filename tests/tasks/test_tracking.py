@@ -7,7 +7,7 @@ from frames import sales_frame
 
 from deepshift import compare, fit, sweep
 from deepshift.steps.tracking import forecast_plot
-from deepshift.training.records import History
+from deepshift.training.records import EpochLog
 
 wandb = pytest.importorskip("wandb")
 
@@ -50,7 +50,7 @@ def test_a_resumed_fit_goes_on_with_its_run(tmp_path, monkeypatch):
             raise KeyboardInterrupt
 
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr(History, "on_train_epoch_start", interrupt)
+        patch.setattr(EpochLog, "on_train_epoch_start", interrupt)
         fit(sales_frame(), model=MLP, out=tmp_path, wandb=OFFLINE)
     result = fit(sales_frame(), model=MLP, out=tmp_path, wandb=OFFLINE)
     assert len({log.name for log in logs(tmp_path)}) == 1

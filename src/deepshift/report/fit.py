@@ -53,8 +53,9 @@ def fit_page(
     if rows is not None:
         page.heading(f"Scores from {rows['date'].min():%d %b} to {rows['date'].max():%d %b %Y}")
         page.table(tables["leaderboard"][SHOWN]).paragraph(
-            "The model had not been trained on these days. A network chose its last epoch by "
-            "them, which flatters it a little. Bias and coverage are in percent."
+            "The model had not been trained on these days. A network chose its last epoch and "
+            "the width of its ranges by them, which flatters it a little. Bias and coverage are in "
+            "percent."
         )
     if "metrics" in tables:
         _learning_curves(page, tables["metrics"])
