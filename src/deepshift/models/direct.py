@@ -26,7 +26,7 @@ from deepshift.training.windows import Sample, Windows
 
 SIZES: dict[str, dict[str, Any]] = {
     "mlp": {"hidden": 32, "embedding": 4, "dropout": 0.0},
-    "gru": {"hidden": 24, "layers": 1, "embedding": 4, "dropout": 0.0},
+    "gru": {"hidden": 16, "layers": 1, "embedding": 4, "dropout": 0.0},
     "tft": {"hidden": 16, "heads": 2, "layers": 1, "embedding": 8, "dropout": 0.1},
 }
 RECIPE = Recipe(target="actual", features="recent", context=14)
@@ -61,8 +61,8 @@ class Direct:
         networks = model._networks(Seeds(range(1000 * seed, 1000 * seed + len(cuts)))).to(device)
 
         days = int((~np.isnan(panel.sales)).sum())
-        steps = math.ceil(np.clip(days / 3, 80, 300) * effort**0.5)
-        batch = int(np.clip(days / 25, 32, 96))
+        steps = math.ceil(np.clip(days / 3, 80, 260) * effort**0.5)
+        batch = int(np.clip(days / 100, 28, 80))
         random = np.random.default_rng(seed).spawn(len(cuts))
         drawn = [_draw(panel, c, r, (steps, batch)) for c, r in zip(cuts, random, strict=True)]
         cells = torch.from_numpy(np.stack(drawn, axis=2)).to(device)
