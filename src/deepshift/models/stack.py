@@ -12,7 +12,7 @@ from deepshift.models.learners import LEARNERS, Learner
 
 FEWEST_DAYS = 150  # series-days that a learner needs
 FOLD_DAYS = 182
-FEW_ROWS = 40_000  # with no more, a third fold is cheap
+FEW_ROWS = 10_000  # with no more, a third fold is cheap
 EVEN_DAYS = 500  # series-days at which the learners start from half their full share
 FULL_SHARE = 0.8
 NETWORKS = "networks"  # the direct networks, which share one weight
