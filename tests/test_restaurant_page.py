@@ -11,7 +11,8 @@ from deepshift.cli import main
 
 ROOT = Path(__file__).parents[1]
 PAGE = (ROOT / "docs/restaurant.md").read_text(encoding="utf-8")
-SMALL = ["--models", "ridge,last-week-enhanced", "--targets", "actual"]
+BRIEF = ["--workers", "1", "--model.epochs", "1", "--study.seeds", "1"]
+FEW = ["--models", "ridge,mlp,last-week-enhanced", "--targets", "actual"]
 
 
 def block(language):
@@ -28,7 +29,7 @@ def test_the_walk_through_puts_our_errors_beside_the_papers(tmp_path, monkeypatc
     commands = [shlex.split(line) for line in block("bash").replace("\\\n", "").splitlines()]
     assert len(commands) == 3
     for _, *words in commands:
-        assert main([*words, "--workers", "1", *([] if "--models" in words else SMALL)]) == 0
+        assert main([*words, *BRIEF, *([] if "--models" in words else FEW)]) == 0
     names = {}
     exec(block("python"), names)
 

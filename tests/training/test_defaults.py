@@ -55,6 +55,8 @@ def test_a_barely_trained_networks_range_holds_most_later_days_whatever_the_nois
     network = NetworkForecaster("mlp", members=2, hidden=8, epochs=1, epoch_steps=1, lr=1e-4)
     forecast = network.fit(panel.until(500), 1).predict(panel, origins, (0.1, 0.5, 0.9))
     low, _, high = np.moveaxis(forecast.quantiles[:, :, 0], -1, 0)
-    assert ((low <= sales[:, 500:]) & (sales[:, 500:] <= high)).mean() == pytest.approx(0.8, abs=0.08)
+    assert ((low <= sales[:, 500:]) & (sales[:, 500:] <= high)).mean() == pytest.approx(
+        0.8, abs=0.08
+    )
     again = NetworkForecaster(**network.settings).restore(network.state())
     np.testing.assert_array_equal(again.predict(panel, origins).quantiles, forecast.quantiles)

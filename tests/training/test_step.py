@@ -23,10 +23,12 @@ def module_and_batch(name, panel, device="cpu"):
 
 
 class Operations(TorchDispatchMode):
+    """Counts all but views, which launch no kernel."""
+
     count = 0
 
     def __torch_dispatch__(self, operation, types, args=(), kwargs=None):
-        self.count += 1
+        self.count += not (operation.is_view or operation is torch.ops.aten._unsafe_view.default)
         return operation(*args, **kwargs or {})
 
 
@@ -61,3 +63,19 @@ def test_more_variables_mean_no_more_operations(name):
         return counted.count
 
     assert operations(2) == operations(12)
+
+
+def test_a_lone_tfts_step_keeps_to_its_budget_of_operations():
+    """Those of `tft-small` in scripts/bench_train.py. On a GPU their number sets the speed."""
+    values = np.random.default_rng(0).random((1, 80), np.float32)
+    panel = panel_of(weekly_sales(1, 80), known={f"k{i}": Covariate(values) for i in range(18)})
+    module = NetworkModule(
+        "tft", members=1, hidden=32, embedding=32, features="none", target="actual"
+    )
+    module.adapt(SalesDataModule(panel, validation_days=0, test_days=0), "fit")
+    cells = torch.tensor([[[0] * 16], [[40] * 16]])
+    batch = Batch(Windows(panel, module.layout, module.recipe), cells, panel.days)
+    optimizer = module.configure_optimizers()["optimizer"]
+    with Operations() as counted:
+        optimizer.collect(module.loss(batch).sum())
+    assert counted.count <= 404

@@ -43,7 +43,10 @@ def _weekday_and_level(
     logs: np.ndarray, weeks: tuple[int, ...], days: tuple[int, ...]
 ) -> tuple[np.ndarray, np.ndarray]:
     """Each averaged over several spans: [series, day + 7] and [series, day + 1]."""
-    from_week = logs - history.running_mean(logs, count=7)[:, 1:]
+    # Seven days of the calendar: seven of a store that shuts on Mondays would count one twice.
+    seen = (~np.isnan(logs)).astype(np.float32)
+    total, share = (history.running_mean(x, count=7)[:, 1:] for x in (np.nan_to_num(logs), seen))
+    from_week = logs - total / np.where(seen, share, 1)
     weekday = np.nan_to_num(np.mean([history.running_mean(from_week, 7, n) for n in weeks], axis=0))
     even = logs - weekday[:, :-7]
     return weekday, np.mean([history.running_mean(even, count=n) for n in days], axis=0)

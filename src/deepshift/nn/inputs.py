@@ -6,7 +6,7 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
-from deepshift.nn.layers import Embedding
+from deepshift.nn.layers import Embedding, joined
 
 MEDIUM, LARGE = 20_000, 200_000  # days with sales, over all series, from which data counts as such
 
@@ -20,6 +20,10 @@ class Variables(NamedTuple):
         if not self.codes.shape[-1]:
             return self.real
         return torch.cat([self.real, embedding(self.codes)], dim=-1)
+
+
+def side_by_side(*groups: Variables) -> Variables:
+    return Variables(*(joined(parts, -1) for parts in zip(*groups, strict=True)))
 
 
 class Inputs(NamedTuple):

@@ -35,6 +35,12 @@ def per_group(weight: Tensor) -> Tensor:
     return weight if weight.ndim == 3 else weight.flatten(0, -3)
 
 
+def joined(parts: Sequence[Tensor], dim: int) -> Tensor:
+    """`torch.cat`, without the copy where only one part has anything in it."""
+    filled = [part for part in parts if part.shape[dim]] or [parts[0]]
+    return torch.cat(filled, dim) if len(filled) > 1 else filled[0]
+
+
 class Linear(nn.Module):
     def __init__(
         self, seeds: Seeds, inputs: int, outputs: int, *groups: int, bias: bool = True
@@ -91,7 +97,9 @@ class Dropout(nn.Module):
         super().__init__()
         self.rate = rate
         rates = torch.tensor(rate, dtype=torch.float64).view(-1, 1)
-        self.register_buffer("threshold", ((rates - 0.5) * 2**16).round().float(), persistent=False)
+        threshold = ((rates - 0.5) * 2**16).round().clamp(max=2**15 - 1).int()  # DDP has no int16
+        self.shared = None if isinstance(rate, list) else int(threshold)
+        self.register_buffer("threshold", threshold, persistent=False)
         self.register_buffer("gain", (1 / (1 - rates)).float(), persistent=False)
 
     def forward(self, x: Tensor) -> Tensor:
@@ -101,4 +109,5 @@ class Dropout(nn.Module):
             return torch.native_dropout(x, self.rate, True)[0]
         bits = torch.randint(-(2**63), 2**63 - 1, ((x.numel() + 3) // 4,), device=x.device)
         draws = bits.view(torch.int16)[: x.numel()].view(len(self.gain), -1)
-        return x * draws.float().ge_(self.threshold).mul_(self.gain).view(x.shape).to(x.dtype)
+        kept = draws.ge_(self.threshold.short()) if self.shared is None else draws.ge_(self.shared)
+        return x * (kept * self.gain).view(x.shape).to(x.dtype)

@@ -37,7 +37,7 @@ class Quantiles(nn.Module):
 
     def _split(self, raw: Tensor) -> tuple[Tensor, Tensor]:
         raw = raw.to(self.steps.dtype)
-        offsets = (F.softplus(raw - 1)[..., None] * self.steps).sum(dim=-2)
+        offsets = F.softplus(raw - 1) @ self.steps
         return raw[..., self.middle, None], offsets
 
     def forward(self, raw: Tensor, stretch: Tensor | float = 1.0) -> Tensor:

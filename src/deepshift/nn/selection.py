@@ -16,7 +16,7 @@ from torch.nn import functional as F
 
 from deepshift.nn.gating import Gate, GateAddNorm, Resample, add_context
 from deepshift.nn.inputs import Counts
-from deepshift.nn.layers import LayerNorm, Linear, Rates, Seeds, per_group
+from deepshift.nn.layers import LayerNorm, Linear, Rates, Seeds, joined, per_group
 
 EPSILON = 1e-5  # torch's, in layer norms
 
@@ -154,13 +154,13 @@ def _mix(parts: list[tuple[Tensor, LayerNorm]], shares: Tensor) -> Tensor:
     members, rows, variables = shares.shape
 
     def hidden_first(tensors: Iterable[Tensor]) -> Tensor:  # from [member, variable, hidden, row]
-        return torch.cat([tensor.permute(2, 0, 1, 3) for tensor in tensors], dim=2)
+        return joined([tensor.permute(2, 0, 1, 3) for tensor in tensors], dim=2)
 
     gain = hidden_first(norm.weight.mT for _, norm in parts)
-    each = hidden_first(x.unflatten(0, (members, -1)) for x, _ in parts).flatten(1).to(gain.dtype)
+    each = hidden_first(x.unflatten(0, (members, -1)) for x, _ in parts)
+    each = each.contiguous().flatten(1).to(gain.dtype)
     weights = shares.mT.flatten().to(gain.dtype)
     each = torch.native_batch_norm(each, weights, None, None, None, True, 0.0, EPSILON)[0]
     total = ColumnProduct.apply(each.view(-1, variables, rows), gain.flatten(0, 1), None)
-    biases = [norm.bias.squeeze(2) for _, norm in parts]
-    bias = torch.cat(biases, dim=1) if len(parts) > 1 else biases[0]
+    bias = joined([norm.bias.squeeze(2) for _, norm in parts], dim=1)
     return torch.baddbmm(total.view(-1, members, rows).permute(1, 2, 0), shares, bias)

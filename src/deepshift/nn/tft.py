@@ -8,7 +8,7 @@ from torch import Tensor, nn
 
 from deepshift.errors import UserError
 from deepshift.nn.gating import GateAddNorm, GatedResidual
-from deepshift.nn.inputs import Counts, Inputs, Shape, Variables
+from deepshift.nn.inputs import Counts, Inputs, Shape, Variables, side_by_side
 from deepshift.nn.layers import Dropout, Embedding, Linear, Rates, Seeds
 from deepshift.nn.recurrent import Recurrent
 from deepshift.nn.selection import VariableSelection
@@ -110,13 +110,9 @@ class TFT(nn.Module):
     def interpret(self, inputs: Inputs) -> tuple[Tensor, Interpretation]:
         shape, (members, batch, _) = self.shape, inputs.static.real.shape
         static_affine, seen_affine = self.affine.split(self.affine_sizes, dim=1)
-        seen = Variables(
-            *(
-                torch.cat([past, known[:, : shape.context]], dim=-1)
-                for past, known in zip(inputs.past, inputs.known, strict=True)
-            )
-        )
-        planned = Variables(*(known[:, shape.context :] for known in inputs.known))
+        known, context = inputs.known, shape.context
+        seen = side_by_side(inputs.past, Variables(*(each[:, :context] for each in known)))
+        planned = Variables(*(each[:, context:] for each in known))
 
         static, static_shares = self._select(self.select_static, inputs.static, static_affine)
         contexts = self.contexts(static[:, None].expand(-1, 4, -1, -1).flatten(0, 1))
@@ -136,10 +132,10 @@ class TFT(nn.Module):
         local = self.after_lstm(local, torch.cat([past, future], dim=1))
         enriched = self.enrich(local, self.to_enrichment(enrichment))
 
-        ahead = enriched[:, shape.context * batch :]
+        ahead = enriched[:, context * batch :]
         attended, attention = self.attention(ahead, enriched, batch)
         fused = self.feed_forward(self.after_attention(attended, ahead))
-        outputs = self.head(self.before_head(fused, local[:, shape.context * batch :]))
+        outputs = self.head(self.before_head(fused, local[:, context * batch :]))
         shares = Interpretation(static_shares, past_shares, future_shares, attention)
         return outputs.unflatten(1, (shape.horizon, batch)), shares
 

@@ -1,6 +1,5 @@
 """A panel as tensors on one device, from which a batch of windows is a few indexed gathers."""
 
-from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -13,7 +12,7 @@ from deepshift.features import history
 from deepshift.features.columns import LIMIT
 from deepshift.features.layout import Layout
 from deepshift.features.targets import recent_level
-from deepshift.nn.inputs import Inputs, Variables
+from deepshift.nn.inputs import Inputs, Variables, side_by_side
 from deepshift.training.recipe import Recipe
 from deepshift.training.variables import variables_of
 
@@ -53,16 +52,6 @@ class Block(nn.Module):
                 for table in (self.real, self.codes)
             )
         )
-
-
-def side_by_side(*groups: Variables) -> Variables:
-    """Without a copy where only one group has any columns."""
-
-    def joined(parts: Sequence[Tensor]) -> Tensor:
-        filled = [part for part in parts if part.shape[-1]] or [parts[0]]
-        return torch.cat(filled, dim=-1) if len(filled) > 1 else filled[0]
-
-    return Variables(*map(joined, zip(*groups, strict=True)))
 
 
 class Windows(nn.Module):
