@@ -18,7 +18,7 @@ def blocks(language):
 
 def test_an_export_becomes_a_rota_and_is_scored_a_week_later(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
-    lines = sales_lines().query("Opened >= '2025-12-01'")
+    lines = sales_lines().query("Opened >= '2026-01-13'")
     lines.to_csv("export.csv", index=False)
     Path("changes.csv").write_text(blocks("csv")[0])
     *first, later = (shlex.split(text.replace("\\\n", ""))[1:] for text in blocks("bash"))

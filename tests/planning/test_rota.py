@@ -51,6 +51,15 @@ def test_a_maximum_holds_even_if_a_turn_must_run_past_closing(tmp_path):
     assert any("a turn runs on" in note for note in result.notes)
 
 
+def test_a_rush_whose_turns_would_break_a_later_maximum_is_left_short_and_noted(tmp_path):
+    (tmp_path / "s.csv").write_text("store,shift,maximum\nHarbour,lunch,9\nHarbour,dinner,1\n")
+    staff = {"target": 600, "hours": "lunch=11:00-12:00,dinner=12:00-19:00", "shift_hours": "8"}
+    result = plan(tmp_path, data={"stores": str(tmp_path / "s.csv")}, staff=staff)
+    assert on(result.hours, FRIDAY, "needed")[0] == 2
+    assert turns_on(result, FRIDAY) == ["11:00-19:00"]
+    assert any("too few people for the target: Thu 3 Apr" in note for note in result.notes)
+
+
 def test_turns_last_the_day_if_it_is_shorter_than_the_shortest(tmp_path):
     staff = {"target": 100, "shift_hours": "4-8"}
     result = plan(tmp_path, cafe().query("time.dt.hour < 17"), staff=staff)
@@ -111,7 +120,7 @@ def test_costs_follow_each_stores_wages_and_name_the_days_over_budget(tmp_path):
     assert on(days, FRIDAY, "percent") == pytest.approx([20, 10, 30], rel=0.01)
     assert on(days, FRIDAY, "over_hours") == pytest.approx([0, 0, 6], abs=0.2)
     assert list(result.costs.query("period == 'week'")["hours"]) == [252, 126, 126]
-    assert any("over budget on Thu 3 Apr by 6.0 hours" in note for note in result.notes)
+    assert any("at B is over budget on Thu 3 Apr by 6.0 hours" in note for note in result.notes)
 
 
 def test_daily_totals_get_turns_without_times_from_a_number_of_hours(tmp_path):

@@ -45,7 +45,9 @@ class Labour:
         if len(over := over[over["scope"] == costs["scope"].max()]):
             hours = over.groupby("date")["over_hours"].sum()
             days = (f"{d:%a} {d.day} {d:%b} by {by:,.1f} hours" for d, by in hours.items())
-            notes.append(f"Labour is over budget on {some(days, 7)}.")
+            stores = over.loc[over["series"] >= 0, "series"].unique()
+            where = some(reading.label(series, shift=False) for series in stores)
+            notes.append(f"Labour{where and f' at {where}'} is over budget on {some(days, 7)}.")
         paid = bool(crews["wage"].notna().any())
         unknown = ["cost", "percent"] if not paid else ["percent"] if unit != "sales" else []
         return cls(staff, rota, costs.assign(**dict.fromkeys(unknown, np.nan)), paid, notes)

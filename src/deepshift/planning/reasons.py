@@ -41,12 +41,13 @@ def causes(
 
     plain = mean
     for name, without in _without_known(model, panel, days):
-        found["event", name] = grid.add(plain - without * trading)
+        found["event", name] = found.get(("event", name), 0) + grid.add(plain - without * trading)
         plain = without * trading
     # The ordinary days around a holiday show the season; its effect is what lies beyond them.
     ordinary = holidays_on(panel, days) == ""
     trend = _ratio(_nearby(plain * ordinary), _nearby(usual * ordinary))
-    found["event", "Holiday"] = grid.add(np.where(ordinary, 0, plain - trend * usual))
+    holiday = grid.add(np.where(ordinary, 0, plain - trend * usual))
+    found["event", "Holiday"] = found.get(("event", "Holiday"), 0) + holiday
     changes = grid.add((adjusted["mean"] - rows["mean"]).to_numpy().reshape(shape))
 
     rest = grid.forecast - sum(found.values()) - changes
@@ -99,13 +100,9 @@ def _without_known(
 ) -> Iterator[tuple[str, np.ndarray]]:
     """The mean forecast as one known column after another takes its usual value on coming days."""
     usual = {name: _as_usual(covariate, panel.days) for name, covariate in panel.known.items()}
-    unusual = [
-        name
-        for name in sorted(usual, key=lambda name: not name.startswith("event_"))
-        if (
-            abs(take_days(usual[name].values, days) - take_days(panel.known[name].values, days)) > 0
-        ).any()
-    ]
+    moved = {n: take_days(usual[n].values - c.values, days) for n, c in panel.known.items()}
+    unusual = [name for name in usual if (abs(moved[name]) > 0).any()]
+    unusual.sort(key=lambda name: not name.startswith("event_"))
     groups = [(column_name(name), [name]) for name in unusual]
     if len(groups) > MOST_COLUMNS:
         groups[MOST_COLUMNS - 1 :] = [("Other known columns", unusual[MOST_COLUMNS - 1 :])]

@@ -20,7 +20,7 @@ from deepshift.planning.staff import ROUNDING
 from deepshift.settings import some
 
 PER_HOUR = 60 // STEP
-# Costs, each too large for all those below it to outweigh
+# Costs. Those after `PAID` only choose among rotas of equally many hours.
 MISSING = 1e6  # a person short for half an hour, which only a maximum can force
 PAID = 1e3  # half an hour of a turn
 LATE = 8.0  # a spare person after the day's end
@@ -87,13 +87,9 @@ def _arcs(
     start, length = np.meshgrid(steps[within], np.arange(shortest, longest + 1), indexing="ij")
     fits = start + length <= steps[-1] + 1
     start, length = start[fits], length[fits]
+    paid = PAID * length + TURN + UNEVEN * length**2
     arcs = [
-        [
-            start,
-            start + length,
-            PAID * length + TURN + UNEVEN * length**2,
-            np.full(len(start), np.inf),
-        ],
+        [start, start + length, paid, np.full(len(start), np.inf)],
         [steps + 1, steps, np.where(within, -grade[during], LATE), spare.clip(max=1)],
         [steps + 1, steps, LATE * ~within, (spare - 1).clip(min=0)],
         [steps, steps + 1, MISSING * ones, needed],
@@ -129,18 +125,17 @@ def rota_notes(need: Need, rota: pd.DataFrame) -> Iterator[str]:
     turns = rota.groupby(keys).agg(turn=("hours", "min"), ends=("end", "max"))
     crews = need.crews.join(turns, keys)
     closes = need.minutes[-1] + STEP * (1 - (need.people[:, ::-1] > 0).argmax(axis=1))
-    capped = np.ceil(need.load - ROUNDING) > need.people
-    for found, words in (
-        (
-            crews["turn"] < crews["shortest"],
-            "is shorter than the shortest turn, so turns last the day",
-        ),
-        (
-            crews["ends"] > closes,
-            "cannot be filled exactly within the maximum crew, so a turn runs on",
-        ),
-        (capped.any(axis=1), "has half hours in which the maximum crew is below the target's"),
-    ):
+    timed = rota.dropna(subset="start").merge(crews[keys].reset_index(names="crew"))
+    changes = np.zeros((len(crews), len(need.minutes) + 1), np.int32)
+    for edge, change in (("start", 1), ("end", -1)):
+        np.add.at(changes, (timed["crew"], need.minutes.searchsorted(timed[edge])), change)
+    working = np.where(crews[["timed"]], changes.cumsum(axis=1)[:, :-1], need.people)
+    short = (np.maximum(np.ceil(need.load - ROUNDING), need.people) > working).any(axis=1)
+    for words, found in {
+        "is shorter than the shortest turn, so turns last it": crews["turn"] < crews["shortest"],
+        "cannot be filled within the maximum crew, so a turn runs on": crews["ends"] > closes,
+        "has half hours in which the maximum crew leaves too few people for the target": short,
+    }.items():
         if len(dates := crews.loc[found, "date"].drop_duplicates().sort_values()):
             yield f"The working day {words}: {some(f'{d:%a} {d.day} {d:%b}' for d in dates)}."
     if not need.days["timed"].all():

@@ -28,6 +28,7 @@ def write_workbook(path: Path, plan: Plan, tables: Mapping[str, pd.DataFrame]) -
     small = int(plan.rows["forecast"].max() < 100)
     kinds: dict[str, tuple[str, int, float]] = {  # number format, decimals kept, width
         "text": ("@", 0, 0),
+        "name": ("@", 0, 30),  # to be filled in by hand
         "date": ("ddd d mmm yyyy", 0, 17),
         "time": ("hh:mm", 10, 8),
         "sales": (money + "#,##0" + ".0" * small, small, 12),
@@ -49,11 +50,8 @@ def _sheets(
     keys, stores = plan.reading.panel.keys, plan.reading.panel.store_keys
 
     def whose(table: pd.DataFrame) -> list[Column]:
-        own = stores.reindex(
-            table["series"].clip(lower=0)
-            if plan.reading.series["store"].max() == 0
-            else table["series"]
-        )
+        one = not plan.reading.series["store"].any()  # then the overall totals are its own
+        own = stores.reindex(table["series"] * (not one))
         return [(key, own[key].fillna("All stores").set_axis(table.index), "text") for key in own]
 
     totals = day_by_day(plan).sort_values(["series", "end", "date"], ascending=[True, True, False])
@@ -72,46 +70,20 @@ def _sheets(
     yield "Week", "totals", week + [(head, totals[name], "sales") for name, head in figures.items()]
     if plan.labour:
         rota = plan.labour.rota
-        yield (
-            "Rota",
-            "rota",
-            [
-                *whose(rota),
-                ("Date", rota["date"], "date"),
-                ("Role", rota["role"], "text"),
-                ("Start", rota["start"] % DAY / DAY, "time"),
-                ("End", rota["end"] % DAY / DAY, "time"),
-                ("Hours", rota["hours"], "hours"),
-                ("Cost", rota["cost"], "cost"),
-                ("Name" + " " * 24, pd.Series("", rota.index), "text"),  # to be filled in by hand
-            ],
-        )
+        turns = [*whose(rota), ("Date", rota["date"], "date"), ("Role", rota["role"], "text")]
+        turns += [(name.title(), rota[name] % DAY / DAY, "time") for name in ("start", "end")]
+        turns += [(name.title(), rota[name], name) for name in ("hours", "cost")]
+        yield "Rota", "rota", [*turns, ("Name", pd.Series("", rota.index), "name")]
     if plan.labour and plan.labour.paid:
-        yield (
-            "Costs",
-            "costs",
-            [
-                *days,
-                ("Forecast", totals["forecast"], "sales"),
-                ("Hours", totals["hours"], "hours"),
-                ("Cost", totals["cost"], "cost"),
-                ("Of sales", totals["percent"] / 100, "share"),
-                ("Budget", totals["budget"] / 100, "share"),
-                ("Hours over", totals["over_hours"], "hours"),
-            ],
-        )
+        costs = [*days, ("Forecast", totals["forecast"], "sales")]
+        costs += [(name.title(), totals[name], name) for name in ("hours", "cost")]
+        shares = {"percent": "Of sales", "budget": "Budget"}
+        costs += [(head, totals[name] / 100, "share") for name, head in shares.items()]
+        yield "Costs", "costs", [*costs, ("Hours over", totals["over_hours"], "hours")]
     if (prep := tables.get("prep")) is not None:
-        yield (
-            "Prep",
-            "prep",
-            [
-                *((key, prep[key], "text") for key in keys),
-                ("Date", prep["date"], "date"),
-                ("Make", prep["make"], "count"),
-                ("Expected", prep["mean"], "hours"),
-                ("May sell out", prep["sell_out"], "share"),
-            ],
-        )
+        items = [*((key, prep[key], "text") for key in keys), ("Date", prep["date"], "date")]
+        items += [("Make", prep["make"], "count"), ("Expected", prep["mean"], "hours")]
+        yield "Prep", "prep", [*items, ("May sell out", prep["sell_out"], "share")]
 
 
 def _add_sheet(
@@ -132,16 +104,19 @@ def _add_sheet(
     columns = [column for column in columns if dates.empty or column[1].notna().any()]
     for at, (head, values, kind) in enumerate(columns):
         pattern, decimals, width = kinds[kind]
-        style = {"num_format": pattern, "align": "left" if kind in ("text", "date") else "right"}
+        style = {
+            "num_format": pattern,
+            "align": "left" if kind in ("text", "name", "date") else "right",
+        }
         styles = [book.add_format(style | {"bottom": 7, "bold": bool(total)}) for total in (0, 1)]
         heading = book.add_format(
             {"align": style["align"], "bold": True, "bottom": 1, "bg_color": "#E6EEF1"}
         )
-        sheet.write_string(0, at, head.rstrip(), heading)
+        sheet.write_string(0, at, head, heading)
         values = values.iloc[shown]
-        if kind == "text":
+        if pattern == "@":
             cells, write = values.fillna("").tolist(), sheet.write_string
-            width = min(max(map(len, cells), default=0), 40) + 2
+            width = width or min(max(map(len, cells), default=0), 40) + 2
         else:
             values = (values - EPOCH).dt.days if kind == "date" else values.round(decimals)
             cells, write = values.astype(object).fillna("").tolist(), sheet.write_number
