@@ -124,7 +124,8 @@ def accuracy(args: argparse.Namespace) -> list[dict]:
         results.append({"model": name, **scores_of(rows, panel), "CPU s": seconds})
     args.cache.mkdir(parents=True, exist_ok=True)
     for peer in args.peers:
-        table = of_peer(PEERS[peer], panel, origins, args.cache / f"{args.set}-{peer}.parquet")
+        file = args.cache / f"{args.set}-{peer}-{panel.digest()[:12]}.parquet"
+        table = of_peer(PEERS[peer], panel, origins, file)
         for (name, seconds), rows in table.groupby(["model", "seconds"]):
             results.append({"model": name, **scores_of(rows, panel), "CPU s": seconds})
     return sorted(results, key=lambda result: result["100 × scaled_pinball"])

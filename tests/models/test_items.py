@@ -8,6 +8,7 @@ from menus import RATES, menu_panel, menu_units
 from panels import WEEK, corrupted, panel_of
 from scipy.stats import nbinom
 
+from deepshift.data.days.items import traffic
 from deepshift.data.days.panel import Covariate
 from deepshift.errors import UserError
 from deepshift.evaluation.backtest import backtest
@@ -80,10 +81,12 @@ def test_a_promotion_lifts_its_item_alone():
 
 
 @pytest.mark.parametrize(("days", "unit"), [(1, 1), (3, 1), (60, 0.01), (60, 500)])
-def test_short_histories_weights_and_money_are_forecast_at_their_size(days, unit):
+def test_short_histories_weights_and_money_add_up_to_the_stores_forecast(days, unit):
     panel = menu_panel(unit * menu_units(days=days))
-    mean = build({"name": "anchor"}).fit(panel, 7).predict(panel, np.array([days])).mean
-    assert mean[:4].mean() == pytest.approx(unit * np.mean(RATES[:4]), rel=0.5)
+    model = build({"name": "anchor"}).fit(panel, 7)
+    items, store = (model.predict(p, np.array([days])).mean for p in (panel, traffic(panel)))
+    assert items.sum() == pytest.approx(store.sum(), rel=0.1)
+    assert items[0].sum() / items.sum() == pytest.approx(RATES[0] / sum(RATES), abs=0.15)
 
 
 def test_a_model_of_stores_refuses_items():

@@ -22,6 +22,11 @@ class UnitCounts:
     def mean(self) -> np.ndarray:
         return self.chance * (1 + self.more)
 
+    def scaled(self, factor: np.ndarray) -> Self:
+        """With the odds of a sale and the further units both multiplied."""
+        chance = self.chance * factor / (1 + self.chance * (factor - 1))
+        return type(self)(chance, self.more * factor, self.shape)
+
     def mixed(self, weights: np.ndarray) -> Self:
         """Arrays [case, row] as one distribution a row, with the mixture's mean and variance."""
         each = weights[:, None] * self.chance

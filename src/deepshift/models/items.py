@@ -103,7 +103,11 @@ class Shares:
             ahead = stores.quantiles[owner[series], start, lead].T
             parts = self._inputs(panel, traffic(panel).sales, owner, rows, ahead)
             chance, more, shape = np.concatenate([self.network.ask(x) for x in parts], axis=2)
-            counts = UnitCounts(chance * (ahead > 0), more, shape).mixed(WEIGHTS)
+            counts = UnitCounts(chance * (ahead > 0), more, shape)
+            # In each case, draw the items toward adding up to their store's total of that day.
+            day = np.ravel_multi_index((owner[series], start, lead), stores.mean.shape)
+            sums = np.array([np.bincount(day, case)[day] for case in counts.mean])
+            counts = counts.scaled((ahead / self.unit + 1) / (sums + 1)).mixed(WEIGHTS)
             mean[cells], quantiles[cells] = counts.mean, counts.quantiles(levels)
         closed = None if stores.closed is None else stores.closed[owner]
         return Forecast(origins, tuple(levels), self.unit * quantiles, self.unit * mean, closed)
