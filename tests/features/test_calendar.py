@@ -60,7 +60,7 @@ def test_days_have_their_flags(country, flag, span, expected):
 def test_a_country_keeps_the_holidays_of_most_of_its_regions(country, date):
     day = pd.date_range(date, periods=1)
     assert calendar(day, country)["public"].item()
-    assert not calendar(day, national_only(country))["public"].item()
+    assert not calendar(day, check_country(national_only(country)))["public"].item()
 
 
 def test_a_region_keeps_its_own_holidays_alone_and_may_be_named_in_any_case():

@@ -21,7 +21,7 @@ INACTIVE_AFTER = 28  # days without a sale
 @cache
 def check_country(country: str) -> str:
     """The calendar's name as the `holidays` package spells it, such as US-LA."""
-    code, _, region = country.strip().upper().replace("_", "-").partition("-")
+    code, dash, region = country.strip().upper().replace("_", "-").partition("-")
     try:
         calendar = holidays.country_holidays(code) if code.isalpha() and len(code) <= 3 else None
     except NotImplementedError:
@@ -31,7 +31,7 @@ def check_country(country: str) -> str:
             f'There is no country "{country}". Give its ISO code, such as US, US-LA or FR.'
         )
     if not region:
-        return calendar.country
+        return calendar.country + dash  # see `national_only`
     codes = {code: code for code in calendar.subdivisions} | calendar.subdivisions_aliases
     found = {name.upper(): code for name, code in codes.items()}
     if region not in found:
