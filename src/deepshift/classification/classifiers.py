@@ -30,11 +30,15 @@ USUAL = ("wcnn-1", "wcnn-2", "wcnn-5", AUTO, *UNBOUNDED, *RIVALS)
 
 
 def batched(names: list[str]) -> list[list[str]]:
-    """The slowest first, and the networks of fixed bounds together, as they train as members."""
+    """In the order in which threads should take them. Networks of fixed bounds train together.
+
+    The rivals but LightGBM spend their time in Python, so two at once gain nothing. They run
+    beside Levenberg-Marquardt, the slowest, whose long operations leave Python free.
+    """
     fixed = [name for name in names if re.fullmatch(BOUNDED, name)]
-    slow = [name for name in ("lm", AUTO, "lightgbm") if name in names]
-    others = [name for name in names if name not in fixed + slow]
-    return [[name] for name in slow] + [fixed] * bool(fixed) + [[name] for name in others]
+    order = ["lm", *RIVALS, AUTO, "rprop"]
+    batches = [[name] for name in order if name in names]
+    return batches[:-1] + [fixed] * bool(fixed) + batches[-1:]
 
 
 def model_name(given: str) -> str:

@@ -21,7 +21,7 @@ from deepshift.nn.wcnn import Perceptron
 from deepshift.training.device import chosen_device
 from deepshift.training.fullbatch import CANDIDATES, FullBatch, Job, Optimiser
 
-INNER_SHARE = 0.15  # of the iterations, for each candidate bound in an inner fold
+INNER_SHARE = 0.12  # of the iterations, for each candidate bound in an inner fold
 Sample = tuple[Any, Any, Any]  # X, y, and each row's group or None
 
 

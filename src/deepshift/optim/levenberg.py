@@ -7,7 +7,7 @@ from torch import Tensor
 
 # The defaults of MATLAB's trainlm.
 FIRST_DAMPING, FACTOR, MOST_DAMPING, LEAST_GRADIENT = 1e-3, 10.0, 1e10, 1e-7
-STALLED = 1e-5  # a fit ends when a step takes less than this share off its sum of squares
+STALLED = 1e-4  # a fit ends when a step takes less than this share off its sum of squares
 
 OfMembers = Callable[[Tensor, Tensor], Tensor]  # takes some members' weights, and their numbers
 
