@@ -58,6 +58,9 @@ def advise(examples: Examples, vary: str) -> Advice | None:
         cells = numbers.groupby([examples.groups, parts, options], observed=True).mean()
         return _compared(cells, split)  # a unit's rows under one option are one observation
 
+    if not (whole := by(None)):
+        return None
+
     def chance(split: Advice) -> float:
         """Of a fit this much better, by the F-test."""
         spent = whole.freedom - split.freedom
@@ -66,8 +69,6 @@ def advise(examples: Examples, vary: str) -> Advice | None:
         ratio = (whole.misfit - split.misfit) / spent / (split.misfit / split.freedom)
         return stats.f.sf(ratio, spent, split.freedom)
 
-    if not (whole := by(None)):
-        return None
     steady = [n for n in others if table[n].groupby(examples.groups).nunique().max() == 1]
     best = min(filter(None, map(by, steady)), key=chance, default=None)
     return best if best and chance(best) < CHANCE / len(steady) else whole
@@ -117,4 +118,5 @@ def _compared(cells: pd.DataFrame, split: str | None) -> Advice | None:
         rows.append((part, size, had.index[best], gain[best], low, high, ", ".join(close)))
         total += switches[best] * had.sum() / len(cells)
     table = pd.DataFrame(rows, columns=["part", "count", "choose", "gain", "low", "high", "close"])
-    return Advice(split, table, *map(float, ranged(total)), outcome.mean(), misfit, freedom)
+    gain, margin = ranged(total)
+    return Advice(split, table, float(gain), float(margin), outcome.mean(), misfit, freedom)

@@ -114,5 +114,5 @@ class BoostedTrees(_Likeliest):
         return self._classes  # the names of both attributes are those in stored runs
 
     def predict_proba(self, X: Any) -> np.ndarray:
-        chances = self._Booster.predict(X, num_threads=1)
+        chances = np.asarray(self._Booster.predict(X, num_threads=1))
         return chances if chances.ndim == 2 else np.column_stack([1 - chances, chances])

@@ -79,7 +79,7 @@ def _evident(units: Units, table: pd.DataFrame, codes: dict[str, np.ndarray]) ->
 
 def _is_measured(column: pd.Series) -> bool:
     """Whether its numbers are so fine that two rows would hardly agree by chance."""
-    values = np.unique(column.dropna()) if columns.is_number(column) else []
+    values = np.unique(column.dropna()) if columns.is_number(column) else np.empty(0)
     return len(values) > 1 and np.ptp(values) > 2 * len(values) * np.diff(values).min()
 
 

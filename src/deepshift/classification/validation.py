@@ -117,7 +117,11 @@ def cross_validate(
         fits = list(product(names, lot))
         estimators = [classifiers.build(name, fold.seed, network) for name, fold in fits]
         fitted = _fitted(names[0], estimators, lot * len(names), examples)
-        with on_device(device), config_context(assume_finite=True, skip_parameter_validation=True):
+        with (
+            on_device(device),
+            threadpool_limits(torch.get_num_threads(), "openmp"),  # each thread has its own limit
+            config_context(assume_finite=True, skip_parameter_validation=True),
+        ):
             for (name, fold), estimator in zip(fits, fitted, strict=True):
                 predicted = estimator.predict(fold.inputs[fold.held])
                 cells = (examples.classes[fold.held], predicted)
@@ -141,7 +145,7 @@ def _side_by_side(models: int) -> Iterator[Parallel]:
     workers = min(threads, models, MOST_WORKERS)
     torch.set_num_threads(threads // workers)
     try:
-        with threadpool_limits(threads // workers):
+        with threadpool_limits(threads // workers, "blas"):
             yield Parallel(workers, "threading", batch_size=1)
     finally:
         torch.set_num_threads(threads)

@@ -108,7 +108,7 @@ def predict_member(name: str, learner: Any, design: FeatureMatrix) -> np.ndarray
     X = _view(name, design)
     if name == "mlp":
         network = MemberMLP()
-        vars(network).update(learner["network"])
+        network.__dict__.update(learner["network"])
         return learner["gain"] * _from_logarithms(network.predict(X), design.level)
     if name == "lightgbm":
         start = _log_lift(learner["line"], design)

@@ -27,8 +27,8 @@ FORMAT_1_NETWORK = "deepshift.training.regressor.MemberMLP"  # later formats hol
 
 
 def save_stack(run: Run, stack: DemandStack, sales: Sales) -> None:
-    parts = vars(stack) | {"inputs": asdict(stack.members.inputs)}
-    parts["learners"] = parts.pop("members").learners
+    parts = {name: part for name, part in vars(stack).items() if name != "members"}
+    parts |= {"inputs": asdict(stack.members.inputs), "learners": stack.members.learners}
     (run / MODEL).write_bytes(dump_estimator(parts))
     sales.weekly.to_parquet(run / HISTORY)
     if sales.views is not None:

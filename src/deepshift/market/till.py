@@ -1,6 +1,6 @@
 """A till's files as the rows that count: no voids, no overlap twice, no mistyped date."""
 
-from dataclasses import fields
+from dataclasses import fields, replace
 
 import numpy as np
 import pandas as pd
@@ -45,8 +45,8 @@ def _as_till(settings: MarketSettings, table: Table) -> DataSettings:
     column = table.head.get(settings.time)
     offset = None if column is None else in_any_order(column, settings.date_format).offset
     zone = "UTC" if offset is not None and not np.nansum(offset) else None  # near enough for weeks
-    own = {"subtract": "none", "shifts": "none", "kind": "lines", "timezone": zone}
-    return DataSettings(**shared | own)
+    own = DataSettings(**shared)
+    return replace(own, subtract="none", shifts="none", kind="lines", timezone=zone)
 
 
 def _places(lines: Lines) -> pd.Index:

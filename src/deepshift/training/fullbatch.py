@@ -108,7 +108,8 @@ class FullBatch:
         self, jobs: Sequence[Job], held_out: Sequence[Job], bounds: list[float]
     ) -> Tensor:
         """[job, bound], on the held-out rows."""
-        (weights, rows), held, losses = self._start(jobs), self.rows(held_out), []
+        (weights, rows), held = self._start(jobs), self.rows(held_out)
+        losses: list[Tensor] = []
         for bound in reversed(bounds):
             iterations = self.iterations * (1 if losses else 2)  # the first starts from nothing
             optimiser = LBFGSB([weights], -bound, bound, iterations, SHORT_HISTORY)
