@@ -6,8 +6,10 @@ a call's does not.
 
 import argparse
 import json
+import os
 import tempfile
 import time
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -41,6 +43,19 @@ def lines(stores: int, random: np.random.Generator) -> pd.DataFrame:
     )
 
 
+def wide(stores: int, random: np.random.Generator) -> pd.DataFrame:
+    """A column for each store, and their total."""
+    table = daily(stores, random).pivot(index="date", columns="store", values="sales")
+    return table.add_prefix("Site ").assign(Total=table.sum(axis="columns").round(2)).reset_index()
+
+
+def items(stores: int, random: np.random.Generator) -> pd.DataFrame:
+    """Those orders as lines of a menu of 100 items, most of them slow."""
+    table = lines(stores, random).drop(columns="net sales")
+    item = np.minimum(random.geometric(0.05, len(table)), 100)
+    return table.assign(item=np.char.add("Dish ", item.astype(str)), quantity=1, price=item / 10)
+
+
 def trial(stores: int, random: np.random.Generator) -> pd.DataFrame:
     size, promotion = random.choice(3, (2, stores))
     sales = 150 + 25 * size + 15 * promotion + random.normal(0, 15, stores)
@@ -59,10 +74,30 @@ def offers(stores: int, random: np.random.Generator) -> pd.DataFrame:
     )
 
 
-INPUTS = {daily: (1, 1000, 10_000), lines: (1, 5, 50), trial: (30, 150, 1500), offers: (2, 20, 200)}
+INPUTS = {
+    daily: (1, 1000, 10_000),
+    wide: (3, 100, 1000),
+    lines: (1, 5, 50),
+    items: (1, 5, 50),
+    trial: (30, 150, 1500),
+    offers: (2, 20, 200),
+}
+OWN = """
+import torch
+
+class Linear(torch.nn.Module):
+    def __init__(self, shape):
+        super().__init__()
+        self.layer = torch.nn.Linear(shape.context * shape.past, shape.horizon * shape.outputs)
+
+    def forward(self, past, future, static):
+        return self.layer(past.flatten(1)).unflatten(1, (future.shape[1], -1))
+"""
+CREW = {"target": "cook=200,server=140", "wage": 15, "budget": 30, "shift_hours": "4-8"}
 US = {"country": "US"}
 CASES = {  # name: command, input, settings. "FIT" stands for the folder of the fit case.
     "prepare": ("prepare", daily, {}),
+    "prepare-wide": ("prepare", wide, {}),
     "forecast": ("forecast", daily, {"data": US}),
     "forecast-28-days": ("forecast", daily, {"data": US, "horizon": 28}),
     "forecast-hourly": (
@@ -70,8 +105,13 @@ CASES = {  # name: command, input, settings. "FIT" stands for the folder of the 
         lines,
         {"data": US | {"shifts": "hourly"}, "staff": {"target": 120}},
     ),
+    "rota": ("forecast", lines, {"data": US, "staff": CREW}),
+    "workbook": ("workbook", lines, {"data": US, "staff": CREW, "model": "weekday-mean"}),
+    "items": ("forecast", items, {"data": US | {"item": "item"}}),
     "compare": ("compare", daily, {"data": US, "models": "weekday-mean,ridge,anchor"}),
     "fit": ("fit", daily, {"data": US, "model": NETWORK}),
+    "own-network": ("fit", daily, {"data": US, "model": NETWORK | {"name": "own"}}),
+    "load": ("load", daily, {"run": "FIT"}),
     "predict": ("predict", daily, {"ckpt_path": "FIT"}),
     "test": ("test", daily, {"ckpt_path": "FIT"}),
     "sweep": (
@@ -98,10 +138,31 @@ def make(name: str, size: str, file: str) -> None:
 def call(command: str, config: str, out: str) -> None:
     import deepshift
 
-    task = getattr(deepshift, {"test": "assess"}.get(command, command))
-    settings, started = json.loads(Path(config).read_text()), time.perf_counter()
-    task(**settings, out=out)
+    settings = json.loads(Path(config).read_text())
+    if command == "load":
+        sales, served = pd.read_csv(settings["data"]["path"]), deepshift.load(settings["run"])
+        task = partial(served.predict, sales)
+    elif command == "workbook":
+        from deepshift.report.forecast_workbook import write_workbook
+
+        result = deepshift.forecast(**settings, out=out)
+        task = partial(write_workbook, result.folder / "again.xlsx", result.plan)
+    else:
+        task = partial(
+            getattr(deepshift, {"test": "assess"}.get(command, command)), **settings, out=out
+        )
+    started = time.perf_counter()
+    task()
     print(time.perf_counter() - started)
+
+
+def offer_network(folder: Path) -> None:
+    """Make `OWN` an installed package's network, for the processes that this one starts."""
+    (folder / "own.py").write_text(OWN)
+    (about := folder / "own-1.dist-info").mkdir()
+    (about / "METADATA").write_text("Name: own\nVersion: 1\n")
+    (about / "entry_points.txt").write_text("[deepshift.networks]\nown = own:Linear\n")
+    os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, [str(folder), os.getenv("PYTHONPATH")]))
 
 
 def run_case(name: str, size: str, folder: Path, interfaces: list[str]) -> dict:
@@ -117,7 +178,7 @@ def run_case(name: str, size: str, folder: Path, interfaces: list[str]) -> dict:
         own = measure(__file__, "--call", command, config, out)
         row |= {"python_seconds": float(own.output.split()[-1]), "python_gb": own.gigabytes}
         out = out.with_suffix(".again")
-    if "cli" in interfaces:
+    if "cli" in interfaces and command not in ("load", "workbook"):  # these have no command
         own = measure("-m", "deepshift", command, "--config", config, "--out", out)
         row |= {"cli_seconds": own.seconds, "cli_gb": own.gigabytes}
     print(
@@ -129,7 +190,7 @@ def run_case(name: str, size: str, folder: Path, interfaces: list[str]) -> dict:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--cases", default=",".join(CASES), help="predict and test need fit first")
+    parser.add_argument("--cases", default=",".join(CASES), help="load, predict and test need fit")
     parser.add_argument("--sizes", default=",".join(SIZES))
     parser.add_argument("--interfaces", default="python,cli")
     parser.add_argument("--out", type=Path, help="a CSV file for the results")
@@ -143,6 +204,7 @@ def main() -> None:
     else:
         pairs = [(name, size) for name in args.cases.split(",") for size in args.sizes.split(",")]
         with tempfile.TemporaryDirectory() as folder:
+            offer_network(Path(folder))
             rows = [run_case(*pair, Path(folder), args.interfaces.split(",")) for pair in pairs]
         report(rows, args.out)
 

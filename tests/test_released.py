@@ -65,7 +65,7 @@ PAGES = {
     """,
     "promotion and demand": """
         classify trial.csv --target Sales --group StoreID --edges 90,150 --out runs/trial \
-            --repeats 1 --folds 2
+            --repeats 1 --folds 2 --iterations 5 --candidates 2
         classify new-stores.csv --run runs/trial --out runs/new
         demand offers.csv --data.series store,brand --data.market store --data.known deal \
             --data.cost cost --out runs/juice --members tree,log-log
@@ -128,7 +128,9 @@ def test_the_forecasting_functions_give_what_they_gave():
     read = deepshift.prepare(frame, data={"shifts": "lunch=11:00,dinner=17:00"})
     assert read.reading.panel.series == 2
     assert "Reconciliation" in read.reading.summary()
-    week = deepshift.forecast(read.sales, data={"value": "sales"}, staff={"target": 120, "hours": 4})
+    week = deepshift.forecast(
+        read.sales, data={"value": "sales"}, staff={"target": 120, "hours": 4}
+    )
     for name in ("forecast", "totals", "staff", "reasons", "backtest", "leaderboard", "verdicts"):
         assert len(getattr(week, name)), name
     assert (week.folder / "report.html").exists()
@@ -147,7 +149,7 @@ def test_the_forecasting_functions_give_what_they_gave():
 def test_the_functions_of_the_other_studies_give_what_they_gave():
     table = trial()
     result = deepshift.classify(
-        table, target="Sales", group="StoreID", edges=[90, 150], repeats=1, folds=2
+        table, target="Sales", group="StoreID", edges=[90, 150], repeats=1, folds=2, models="wcnn-2"
     )
     assert len(result.leaderboard)
     assert len(result.model.options(pd.read_csv("new-stores.csv"), vary="Promotion"))
