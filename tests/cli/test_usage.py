@@ -57,6 +57,8 @@ def test_fit_shows_the_chosen_networks_settings_with_their_docs(capsys):
     shown = capsys.readouterr().out
     assert re.search(r"--model.hidden +Units a layer", shown) and "--model.heads" not in shown
     assert re.search(r"--model.patience +Epochs without", shown)
+    assert main(["forecast", "--help"]) == 0
+    assert "--model.effort" in capsys.readouterr().out
     with pytest.raises(SystemExit):
         main(["fit", "--config", "tft", "--model.lr", "1e-5", "--print_config"])
     Path("c.yaml").write_text(text := capsys.readouterr().out)
@@ -101,7 +103,7 @@ def test_a_flag_at_its_default_overrides_the_run_and_a_seed_does_no_harm(command
         ("forecast --country US", 'Did you mean "--data.country"'),
         ("compare --horizn 3", 'Did you mean "--horizon"'),
         ("fit --horizon x", 'takes a whole number, not "x"'),
-        ("fit --model", 'no model "true"'),
+        ("fit --model", "There is no model"),
         ("prepare --data.valu x", 'Did you mean "--data.value"'),
         ("classify --target sales", "needs FILE"),
         ("fit --config nowhere.yaml", "gru-plus"),

@@ -6,7 +6,7 @@ import textwrap
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from docstring_parser.google import parse
+from docstring_parser import parse
 
 from deepshift.cli.arguments import data_section, parameters_of
 from deepshift.cli.commands import COMMANDS, usage
@@ -66,7 +66,7 @@ def _docs(*owners: Any) -> dict[str, str]:
     for owner in owners:
         source = getattr(owner, "func", owner)  # of a partial
         described = [
-            inspect.getdoc(each)
+            each.__doc__ or ""
             for each in (source.__init__, *getattr(source, "__mro__", [source])[::-1])
         ]
         texts = {p.arg_name: p.description or "" for d in described for p in parse(d).params}
