@@ -132,6 +132,7 @@ def _plausible(lines: Lines) -> list[list[str]]:
         name
         for name in export.unused
         if all(names.match_column(name, other.table.names) for other in lines.exports)
+        and not (head[name].is_unique and head[export.roles.time[0]].nunique() > 2)  # a row's id
         and not (called(name, *_FIGURE) or is_price(name))
         and not matching(head[name], r"[^\pL]*\d[.,]\d*[1-9]\d*[^\pL]*").mean() > 0.3
     ]
