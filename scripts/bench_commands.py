@@ -146,7 +146,9 @@ def call(command: str, config: str, out: str) -> None:
         from deepshift.report.forecast_workbook import write_workbook
 
         result = deepshift.forecast(**settings, out=out)
-        task = partial(write_workbook, result.folder / "again.xlsx", result.plan)
+        task = partial(
+            write_workbook, result.folder / "again.xlsx", result.plan, result.plan.tables()
+        )
     else:
         task = partial(
             getattr(deepshift, {"test": "assess"}.get(command, command)), **settings, out=out

@@ -26,16 +26,15 @@ def export(tmp_path, monkeypatch):
     lines[lines["Opened"] >= "2025-11-01"].to_csv("export.csv", index=False)
 
 
-def test_the_commands_run(export):
+@pytest.mark.filterwarnings("ignore")
+def test_the_commands_and_the_python_run(export):
     commands = re.findall(r"^(?:\.venv/bin/)?deepshift (.*)", "".join(blocks("bash")), re.MULTILINE)
     assert len(commands) >= 7
     for command in commands:
-        assert main(shlex.split(command)) == 0, command
+        assert main(shlex.split(command, comments=True)) == 0, command
     first, again = (pd.read_csv(f"runs/{name}/forecast.csv") for name in ("week", "again"))
     pd.testing.assert_frame_equal(first, again)
 
-
-def test_the_python_runs(export):
     names = {}
     exec("".join(blocks("python")), names)
     assert len(names["week"].forecast) == 3 * 7
