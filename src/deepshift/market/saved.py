@@ -6,6 +6,7 @@ from zipfile import BadZipFile
 
 import pandas as pd
 
+from deepshift.data.days.countries import national_only
 from deepshift.errors import UserError
 from deepshift.market.inputs import Preparation
 from deepshift.market.sales import Sales
@@ -43,8 +44,11 @@ def load_stack(folder: Path) -> tuple[DemandStack, Sales]:
         raise UserError(f"{folder} holds no demand model. Name a run of `deepshift demand`.")
     try:
         stack = _read_stack((folder / MODEL).read_bytes(), manifest["format"])
+        settings = MarketSettings(**manifest["data"])
+        if manifest["format"] == 1:  # which knew only the holidays of the whole country
+            settings = replace(settings, country=national_only(settings.country))
         sales = Sales(
-            MarketSettings(**manifest["data"]),
+            settings,
             pd.read_parquet(folder / HISTORY),
             pd.Timestamp(manifest["last_week"]),
             views=pd.read_parquet(folder / VIEWS) if VIEWS in manifest["files"] else None,
