@@ -209,6 +209,11 @@ def test_partitioned_parquet_is_one_table_and_its_folders_are_a_column(tmp_path)
     assert_stores(load(DataSettings(path=str(tmp_path / "sales"))), ["007", "008", "010"])
 
 
+def test_parquet_may_be_partitioned_by_its_dates(tmp_path):
+    LONG.assign(Date=LONG["Date"].astype(str)).to_parquet(tmp_path / "a", partition_cols=["Date"])
+    assert_stores(load(DataSettings(path=str(tmp_path / "a"))))
+
+
 def test_the_parts_of_a_dataset_are_not_overlapping_exports(tmp_path):
     lines = pd.DataFrame({"time": DAYS + pd.Timedelta(hours=12), "sales": TOTAL.to_numpy() / 2})
     for name in ("part-0.parquet", "part-1.parquet"):

@@ -8,13 +8,13 @@ import pandas as pd
 
 from deepshift.data.till import vocabulary
 from deepshift.data.till.measure import is_rate, part_of
-from deepshift.data.till.sample import Sample, called, is_price
+from deepshift.data.till.sample import FirstRows, called, is_price
 from deepshift.data.till.sums import CENT, equal
 from deepshift.errors import UserError
 from deepshift.tables import names
 
 
-def find_deductions(sample: Sample, factors: list[str], money: list[str]) -> list[str]:
+def find_deductions(sample: FirstRows, factors: list[str], money: list[str]) -> list[str]:
     """The columns that hold what is not net sales in the chosen amount."""
     name = factors[-1]
     if called(name, vocabulary.NET) and len(factors) == 1:
@@ -52,7 +52,9 @@ def find_deductions(sample: Sample, factors: list[str], money: list[str]) -> lis
     return discounts + included + sample.named(vocabulary.REFUND)
 
 
-def _is_list_price_times_quantity(sample: Sample, amount: np.ndarray, reduced: np.ndarray) -> bool:
+def _is_list_price_times_quantity(
+    sample: FirstRows, amount: np.ndarray, reduced: np.ndarray
+) -> bool:
     """Whether a `reduced` line's total is its units at a price from before the discount."""
     item = sample.key(vocabulary.ITEM)
     units = sample.size(sample.best_named(vocabulary.QUANTITY_RANKS)[:1])
@@ -65,7 +67,7 @@ def _is_list_price_times_quantity(sample: Sample, amount: np.ndarray, reduced: n
 
 
 def _included(
-    sample: Sample, name: str, amount: np.ndarray, taxes: list[str], tips: list[str]
+    sample: FirstRows, name: str, amount: np.ndarray, taxes: list[str], tips: list[str]
 ) -> list[str]:
     """The taxes and tips that are part of `amount`. The tax's rate tells what it was levied on."""
     totalled = called(name, vocabulary.TOTALLED)

@@ -9,7 +9,7 @@ import pandas as pd
 from deepshift.data.till import vocabulary
 from deepshift.data.till.deductions import find_deductions
 from deepshift.data.till.measure import Measure
-from deepshift.data.till.sample import Sample, called, is_price, may_be_sales, qualifier
+from deepshift.data.till.sample import FirstRows, called, is_price, may_be_sales, qualifier
 from deepshift.data.till.sums import equal, is_tax_like, rounding
 from deepshift.errors import UserError
 from deepshift.tables import names
@@ -19,7 +19,7 @@ _RELATED = 16  # columns among which sums and products are looked for
 _ADJUSTMENTS = (vocabulary.TAX, vocabulary.DISCOUNT, vocabulary.TIP, vocabulary.REFUND)
 
 
-def find_measure(sample: Sample, subtract: list[str] | None) -> Measure:
+def find_measure(sample: FirstRows, subtract: list[str] | None) -> Measure:
     """`subtract` is the user's list of deductions, if they gave one."""
     quantity = next(iter(sample.best_named(vocabulary.QUANTITY_RANKS)), None)
     money = [name for name in sample.names if sample.is_money(name)]
@@ -46,7 +46,7 @@ def find_measure(sample: Sample, subtract: list[str] | None) -> Measure:
     return Measure(factors, subtract, orders[name])
 
 
-def require_quantity(sample: Sample, pair: list[str]) -> None:
+def require_quantity(sample: FirstRows, pair: list[str]) -> None:
     """Refuse to multiply two columns of which neither can be a quantity."""
     if not (_may_be_quantity(sample, *pair) or _may_be_quantity(sample, *pair[::-1])):
         raise UserError(
@@ -56,7 +56,7 @@ def require_quantity(sample: Sample, pair: list[str]) -> None:
         )
 
 
-def _may_be_quantity(sample: Sample, name: str, other: str) -> bool:
+def _may_be_quantity(sample: FirstRows, name: str, other: str) -> bool:
     counted = "|".join([*vocabulary.COUNT_RANKS, vocabulary.MEASURED, f".*{vocabulary.COUNTED}.*"])
     if called(name, counted) or (is_price(other) and not is_price(name)):
         return True
@@ -66,14 +66,14 @@ def _may_be_quantity(sample: Sample, name: str, other: str) -> bool:
     return bool((size % 1 > 0).sum() <= (size > 0).sum() / 2)
 
 
-def _is_profit(sample: Sample, name: str, money: list[str]) -> bool:
+def _is_profit(sample: FirstRows, name: str, money: list[str]) -> bool:
     """Whether a column such as Net is another less the costs."""
     costs = [sample.size([cost]) for cost in sample.named(vocabulary.COST)]
     own = sample.numbers(name)
     return any(equal(sample.numbers(m), own + cost, cost > 0) for cost in costs for m in money)
 
 
-def _rivals_count(sample: Sample, name: str, count: str) -> bool:
+def _rivals_count(sample: FirstRows, name: str, count: str) -> bool:
     """Whether a column without a name for sales may still be what the `count` of guests spent."""
     if is_price(name) or called(name, "|".join(vocabulary.COUNT_RANKS)):
         return False
@@ -85,7 +85,7 @@ def _rivals_count(sample: Sample, name: str, count: str) -> bool:
     return bool(spent or (called(name, vocabulary.TENDER) and size.max() > 1))
 
 
-def _only(sample: Sample, candidates: list[str]) -> str:
+def _only(sample: FirstRows, candidates: list[str]) -> str:
     """The one candidate that the others' sums leave, or the first of several that are alike."""
     if len(candidates) > 1:
         explained = _explained(sample)
@@ -111,7 +111,7 @@ def _only(sample: Sample, candidates: list[str]) -> str:
     raise UserError(f"the sales could be in any of: {', '.join(candidates)}. {remedy}")
 
 
-def _explained(sample: Sample) -> set[str]:
+def _explained(sample: FirstRows) -> set[str]:
     """The columns that another shows to be no net sales: its factors, its gross, its tenders."""
     columns = [name for name in sample.names if sample.numeric(name)][:_RELATED]
     size = {name: sample.size([name]) for name in columns if sample.size([name]).any()}
@@ -130,7 +130,7 @@ def _explained(sample: Sample) -> set[str]:
 
 
 def _gross_and_net(
-    sample: Sample, columns: list[str], rows: np.ndarray | bool = True
+    sample: FirstRows, columns: list[str], rows: np.ndarray | bool = True
 ) -> list[tuple[str, ...]]:
     """`(gross, net, adjustment, …)` wherever one column is another plus tax, tips or discounts."""
     size = {name: sample.size([name]) for name in columns}
@@ -151,7 +151,7 @@ def _gross_and_net(
     return found
 
 
-def _repeating_order(sample: Sample, name: str) -> str | None:
+def _repeating_order(sample: FirstRows, name: str) -> str | None:
     """The order column, if `name` is the whole order's total, written on each of its lines."""
     order, item = sample.key(vocabulary.ORDER), sample.key(vocabulary.ITEM)
     if not order or not item:
@@ -168,7 +168,7 @@ def _repeating_order(sample: Sample, name: str) -> str | None:
     return order if repeats else None
 
 
-def _factors(sample: Sample, name: str, quantity: str | None, money: list[str]) -> list[str]:
+def _factors(sample: FirstRows, name: str, quantity: str | None, money: list[str]) -> list[str]:
     """`[name]` if it is a line's total, or what to multiply to get one."""
     values = sample.numbers(name)
     if quantity is None:
@@ -189,7 +189,7 @@ def _factors(sample: Sample, name: str, quantity: str | None, money: list[str]) 
     return [name]
 
 
-def _is_unit_price(sample: Sample, price: str, quantity: str, several: np.ndarray) -> bool:
+def _is_unit_price(sample: FirstRows, price: str, quantity: str, several: np.ndarray) -> bool:
     """Whether a column called just "price" is that of one unit."""
     item = sample.key(vocabulary.ITEM)
     if item and (steady := _ignores_quantity(sample, price, quantity, item)) is not None:
@@ -209,7 +209,9 @@ def _is_unit_price(sample: Sample, price: str, quantity: str, several: np.ndarra
     )
 
 
-def _ignores_quantity(sample: Sample, price: str, quantity: str, item: str | None) -> bool | None:
+def _ignores_quantity(
+    sample: FirstRows, price: str, quantity: str, item: str | None
+) -> bool | None:
     """Whether an item's price stays the same when more is bought; None if that is unclear."""
     lines = pd.DataFrame({"price": sample.size([price]), "units": sample.size([quantity])})
     lines["item"] = labels(sample.rows[item]).codes if item else 0

@@ -12,7 +12,7 @@ from deepshift.data.till import vocabulary
 from deepshift.data.till.columns import find_time, store_candidates
 from deepshift.data.till.measure import Measure
 from deepshift.data.till.netsales import find_measure, require_quantity
-from deepshift.data.till.sample import Sample, is_mangled, is_price, may_be_sales
+from deepshift.data.till.sample import FirstRows, is_mangled, is_price, may_be_sales
 from deepshift.data.till.voids import mark_columns
 from deepshift.errors import UserError
 from deepshift.settings import as_list
@@ -139,7 +139,7 @@ def _measure(
             f'a spreadsheet has rounded the ids in "{once_per}", so they no longer tell orders '
             "apart. Give --data.once_per another column, or the file as the till wrote it."
         )
-    sample = Sample(table, time[0], besides, settings.decimal)
+    sample = FirstRows(table, time[0], besides, settings.decimal)
     if settings.value is None and items:
         if quantity := sample.best_named(vocabulary.QUANTITY_RANKS)[:1]:
             return Measure(quantity, subtract or [])

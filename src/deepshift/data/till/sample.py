@@ -15,7 +15,7 @@ from deepshift.tables.table import HEAD_ROWS, Table
 from deepshift.tables.typed import MANGLED, is_numeric
 
 
-class Sample:
+class FirstRows:
     """The first dated rows of a table, without the columns that already have a part."""
 
     def __init__(

@@ -9,7 +9,7 @@ import pandas as pd
 from deepshift.data.settings import DataSettings
 from deepshift.data.till import vocabulary
 from deepshift.data.till.columns import store_candidates
-from deepshift.data.till.sample import Sample, called, is_price, may_be_sales, qualifier
+from deepshift.data.till.sample import FirstRows, called, is_price, may_be_sales, qualifier
 from deepshift.data.till.sums import is_tax_like, totals_among
 from deepshift.settings import as_list, some
 from deepshift.tables import names
@@ -26,7 +26,7 @@ def with_series_as_rows(table: Table, settings: DataSettings, time: list[str]) -
     stores = store_candidates(table.names)
     roles = [*as_list(settings.known), *as_list(settings.past), *as_list(settings.static)]
     inputs = [name for name in table.names if names.match_column(name, list(map(str, roles)))]
-    sample = Sample(table, time[0], time + stores + inputs, settings.decimal)
+    sample = FirstRows(table, time[0], time + stores + inputs, settings.decimal)
     if settings.wide is not None:
         columns = names.find_columns(settings.wide, table.names)
     elif sample.rows.duplicated(time + stores).mean() > 0.1:
@@ -62,7 +62,7 @@ def with_series_as_rows(table: Table, settings: DataSettings, time: list[str]) -
     return long.without(*(f'the column "{name}"' for name in others))
 
 
-def _side_by_side(sample: Sample) -> list[str]:
+def _side_by_side(sample: FirstRows) -> list[str]:
     """The columns that hold the same figure for different stores or shifts, if some do."""
     numeric = [name for name in sample.names if sample.numeric(name)]
     money = [name for name in numeric if sample.is_money(name)]
@@ -91,7 +91,7 @@ def _side_by_side(sample: Sample) -> list[str]:
     return unnamed if _are_alike(sample, unnamed) else []
 
 
-def _are_series(sample: Sample, columns: list[str]) -> bool:
+def _are_series(sample: FirstRows, columns: list[str]) -> bool:
     """Whether parts of a total are stores or shifts, and not its tax, tenders or departments."""
     if any(
         called(name, *vocabulary.FIGURES) and not (qualifier(name) and _kind_of([name]) != "store")
@@ -107,7 +107,7 @@ def _are_series(sample: Sample, columns: list[str]) -> bool:
     return not slight and not any(is_tax_like(other, largest) for other in others)
 
 
-def _are_alike(sample: Sample, columns: list[str]) -> bool:
+def _are_alike(sample: FirstRows, columns: list[str]) -> bool:
     """With no total to go by: whether the columns look like one figure, and not like several."""
     if all(re.match(f"{vocabulary.STORE_RANKS[1]} ", names.words(name)) for name in columns):
         return True
