@@ -53,7 +53,8 @@ class RecurrentLayer(nn.Module):
         It runs in the weights' precision. Autocast would give cuDNN float16 whatever was asked for,
         and oneDNN has no bfloat16 LSTM for a CPU with AVX2 alone.
         """
-        weights = [weight.squeeze(0) for weight in self.parameters()]
+        own = (self.weight_ih, self.weight_hh, self.bias_ih, self.bias_hh)
+        weights = [weight.squeeze(0) for weight in own]
         x, hidden, cell = (each.to(weights[0].dtype) for each in (x.squeeze(0), hidden, cell))
         with torch.autocast(x.device.type, enabled=False):
             outputs, hidden, cell = torch.lstm(
