@@ -12,4 +12,4 @@ model:
   loss: quantile  # or mae, mse, huber
   context: 28  # days of history in a window
   lr: 0.01
-  epochs: 20  # at most; each member stops by itself
+  epochs: 15  # at most; each member stops by itself

@@ -36,10 +36,16 @@ def test_a_holiday_repeats_most_of_its_earlier_rises_and_moves_no_other_day():
 
 
 def test_part_of_last_years_rise_is_expected_again():
-    sales = np.full(464, 100.0)
-    sales[100:160] = 130
-    sales *= np.random.default_rng(0).normal(1, 0.05, 464)
+    sales = np.full(371, 100.0)
+    sales[7:] = np.linspace(130, 100, 364)
+    sales *= np.random.default_rng(0).normal(1, 0.05, 371)
     assert 105 < usual(sales)[-1, 6] < 115
+
+
+def test_rises_that_have_kept_repeating_are_expected_almost_in_full():
+    terms = np.where(np.arange(364) % 91 < 60, 150.0, 100.0)
+    sales = np.tile(terms, 3)[: 2 * 364 + 91] * np.random.default_rng(0).normal(1, 0.05, 819)
+    assert usual(sales)[-1, 6] == pytest.approx(150, rel=0.08)  # after a month at 100
 
 
 @pytest.mark.parametrize("horizon", [7, 366])

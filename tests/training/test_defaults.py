@@ -35,7 +35,7 @@ def test_a_network_keeps_its_width_when_restored_or_trained_on_with_more_data():
 
 
 def test_more_data_gets_longer_epochs_up_to_one_pass():
-    assert [Recipe().epoch(n) for n in (20, 900, 10**6)] == [(2, 8), (12, 37), (400, 128)]
+    assert [Recipe().epoch(n) for n in (20, 900, 10**6)] == [(1, 8), (9, 37), (598, 128)]
     assert Recipe(epoch_steps=100, batch_size=32).epoch(900) == (29, 32)
 
 

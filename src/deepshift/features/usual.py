@@ -13,7 +13,8 @@ from deepshift.features.last_year import WEEKS as YEAR
 LEVEL_SPANS = (2, 7, 21, 56, 182)  # days; the mean of these means forgets the past gradually
 WEEKDAY_SPANS = (8, 52)  # weeks
 ODD = 2.0  # times the mean recent miss: the most that one day counts for
-LAST_YEAR = {1: 0.1, 7: 0.3}  # days around the same date: the share of their rise that repeats
+LAST_YEAR = {1: 0.25, 7: 0.75}  # days around the same date a year ago, and their weights
+REPEATS, REPEAT_DOUBT = 0.35, 10  # the share of a rise that repeats, until days show otherwise
 LARGEST_RISE = 0.7  # in logs; more is an opening or a closure, not a season
 HOLIDAY_DOUBT = 0.75  # ordinary days that a holiday's earlier dates are averaged with
 
@@ -28,12 +29,7 @@ def usual_sales(sales: np.ndarray, holidays: np.ndarray, horizon: int) -> np.nda
     weekday, level = _weekday_and_level(ordinary, WEEKDAY_SPANS, LEVEL_SPANS)
 
     usual = level[..., None] + history.at(history.outlook(weekday, 7), origins, horizon)
-    level_then = take_days(level, origins - YEAR)[..., None]
-    for span, share in LAST_YEAR.items():
-        means = history.running_mean(ordinary - weekday[:, :days], count=span)
-        ends = ahead - YEAR + span // 2 + 1
-        rise = take_days(means, np.where(ends <= origins[:, None], ends, -1)) - level_then
-        usual += share * np.nan_to_num(rise, copy=False).clip(-LARGEST_RISE, LARGEST_RISE)
+    usual += _as_last_year(ordinary - weekday[:, :days], level, ahead)
     misses = logs - weekday[:, :days] - level[:, :days]
     usual += _holiday_effects(misses, holidays, horizon)[:, ahead]
     return np.exp(usual, out=usual) * history.at(_trading(sales), origins, horizon)
@@ -58,6 +54,22 @@ def _tamed(logs: np.ndarray) -> np.ndarray:
     miss = logs - weekday[:, :-7] - level[:, :-1]
     limit = ODD * history.running_mean(np.abs(miss), count=56)[:, :-1]
     return logs - np.nan_to_num(miss - miss.clip(-limit, limit))
+
+
+def _as_last_year(even: np.ndarray, level: np.ndarray, ahead: np.ndarray) -> np.ndarray:
+    """Last year's rise from each origin to the days `ahead`, as far as such rises have repeated."""
+    origins, rise = ahead[:, :1], np.float32(0)
+    for span, weight in LAST_YEAR.items():
+        ends = ahead - YEAR + span // 2 + 1
+        means = history.running_mean(even, count=span)
+        rise = rise + weight * take_days(means, np.where(ends <= origins, ends, -1))
+    rise = np.nan_to_num(rise - take_days(level, origins - YEAR)).clip(-LARGEST_RISE, LARGEST_RISE)
+    miss = even - level[:, :-1]
+    told = np.where(np.isnan(miss), np.nan, rise[:, :-1, 0])
+    products, squares, noise = (history.running_mean(x) for x in (told * miss, told**2, miss**2))
+    doubt = REPEAT_DOUBT * (noise + 1e-6) / history.running_count(miss).clip(min=1)
+    share = history.first_of((products + doubt * REPEATS) / (squares + doubt), REPEATS)
+    return share.clip(0, 1)[..., None] * rise
 
 
 def _holiday_effects(misses: np.ndarray, holidays: np.ndarray, horizon: int) -> np.ndarray:

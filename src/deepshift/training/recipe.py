@@ -19,7 +19,6 @@ from deepshift.settings import as_list, checked, defaults, require_positive, unk
 from deepshift.training.architectures import BUILT_IN, architecture
 from deepshift.training.parts import is_plain
 
-STEPS_BY_ROOT = 0.4  # of the windows: 13 steps an epoch for 1,000 of them, 400 for a million
 NO_SIZE = (("filters", 0), ("bound", "auto"), ("hidden", None))
 OWN_DEFAULTS: dict[str, dict[str, Any]] = {
     "tft": {"context": 14},  # its cost grows with each day, and `usual` sums up the earlier ones
@@ -74,7 +73,7 @@ class Recipe:
     clip: float = 1.0
     batch_size: int | None = None
     epoch_steps: int | None = None
-    epochs: int = 20
+    epochs: int = 15
     sweep_epochs: int = 8
     patience: int = 4
     validation_days: int = 84
@@ -118,7 +117,7 @@ class Recipe:
     def epoch(self, windows: int, ranks: int = 1) -> tuple[int, int]:
         """The steps of an epoch, which is one pass at most, and the windows in each."""
         size = self.batch_size or min(max(windows // 24, 8), 64 if windows < LARGE else 128)
-        most = self.epoch_steps or ceil(STEPS_BY_ROOT * windows**0.5)
+        most = self.epoch_steps or ceil(0.15 * windows**0.6)  # 10 for a thousand, 598 for a million
         return min(ceil(windows / (size * ranks)), most), size
 
     def layout(self, horizon: int) -> Layout:
