@@ -9,7 +9,7 @@ model:
   embedding: 8
   dropout: 0.1
   members: 4  # trained together; the forecast is their mean
-  target: usual  # or anchor, actual, daily-diff, weekly-diff
+  target: anchor  # or usual, which serves faster; actual, daily-diff, weekly-diff
   loss: quantile  # or mae, mse, huber
   context: 14  # days of history in a window
   lr: 0.01

@@ -35,7 +35,8 @@ CASES = {name: {"name": name} for name in MODELS if name != "chronos"} | {
     "mlp-weekly": {"name": "mlp", "target": "weekly-diff", "strategy": "recursive"},
     "pf-daily": {"name": "pf-decoder-mlp", "target": "daily-diff"},
     "ridge-anchor": {"name": "ridge", "target": "anchor"},
-    "tft-anchor": {"name": "tft", "target": "anchor"},
+    "ridge-usual": {"name": "ridge", "target": "usual"},
+    "tft-actual": {"name": "tft", "target": "actual"},
     "auto-pretrained": {"name": "auto", "learners": "mlp,chronos-2"},
     "ridge-selected": {"name": "ridge", "select": "auto"},
     "mlp-selected": {"name": "mlp", "select": "auto", "sweep_epochs": 1},
@@ -94,7 +95,7 @@ class TestEveryModel:
 
     def test_a_new_stores_forecast_is_its_own_whoever_else_is_in_the_request(self, case):
         model, sales = fitted(case), rich_panel()
-        if isinstance(model, Auto) or model.settings.get("target") == "anchor":
+        if isinstance(model, Auto) or case == "ridge-anchor":
             pytest.skip("the anchor learns from what all the stores have just sold")
         sales.status[0, : ORIGIN - 4] = Status.MISSING
         for values in (sales.sales, *(c.values for c in (sales.known | sales.past).values())):

@@ -78,4 +78,4 @@ def test_a_lone_tfts_step_keeps_to_its_budget_of_operations():
     optimizer = module.configure_optimizers()["optimizer"]
     with Operations() as counted:
         optimizer.collect(module.loss(batch).sum())
-    assert counted.count <= 404
+    assert counted.count <= 403

@@ -50,6 +50,7 @@ class Anchor:
     since: str  # earlier days are left out
     lean: float = 0.0  # from the typical log to the median, as errors are skewed
     belief: Belief = field(default_factory=Belief)
+    alone: list[int] | None = None  # if each series is forecast alone: the weekdays of trading
 
     @classmethod
     def fit(cls, panel: Panel, known: list[np.ndarray]) -> Self:
@@ -73,6 +74,14 @@ class Anchor:
         for _ in range(ROUNDS):
             anchor = anchor._refined(covariance, logs, inputs)
         return anchor
+
+    def for_each_alone(self, panel: Panel) -> Self:
+        """Such that a series' forecast is the same whichever others come with it."""
+        since = max(self.since, f"{panel.start:%F}")
+        traded = (panel.sales > 0).any(axis=0)
+        by_weekday = pd.Series(traded).groupby(panel.dates().weekday).mean()
+        usual = by_weekday.index[by_weekday >= by_weekday.max() / 2]
+        return replace(self, since=since, alone=usual.tolist())
 
     @classmethod
     def restore(cls, state: dict[str, Any]) -> Self:
@@ -102,7 +111,13 @@ class Anchor:
         self, panel: Panel, known: list[np.ndarray], origins: np.ndarray, horizon: int
     ) -> Smoothed:
         """Forecasts from `origins`, which ascend. known: each [series, day + horizon]."""
-        first = int(np.clip(panel.day(pd.Timestamp(self.since)), 0, panel.days))
+        first = panel.day(pd.Timestamp(self.since))
+        if self.alone is not None and first < 0:  # the gains count days from there
+            longer = [np.pad(values, ((0, 0), (-first, 0))) for values in known]
+            whole = self.run(panel.since(first), longer, origins - first, horizon)
+            cut = {name: getattr(whole, name)[:, -first:] for name in ("residual", "believed")}
+            return replace(whole, **cut)
+        first = int(np.clip(first, 0, panel.days))
         explained = np.zeros((panel.series, panel.days + horizon), np.float32)
         for effect, values in zip(self.effects, known, strict=True):
             explained += effect * values
@@ -126,11 +141,13 @@ class Anchor:
     ) -> Smoothed:
         series, size = len(logs), logs.shape[1] + horizon
         seen = ~np.isnan(logs).all(axis=0)
+        if alone := self.alone is not None:
+            seen = np.isin(pd.date_range(self.since, periods=len(seen)).weekday, self.alone)
 
         def gains(weights: np.ndarray) -> Gains:
             return Gains.of(covariance.matrix(weights)[:size, :size], seen, horizon)
 
         common, apart = self._variances()
-        shared = gains(common + apart / series)
-        own = gains(apart) if series > 1 else shared
-        return smooth(logs, shared, own, covariance.codes["holiday"], origins, self.belief)
+        shared = gains(common + apart / (1 if alone else series))
+        own = gains(apart) if series > 1 and not alone else shared
+        return smooth(logs, shared, own, covariance.codes["holiday"], origins, self.belief, alone)

@@ -49,8 +49,6 @@ def make_features(
     if target == "usual":
         calendars = [calendar(panel.dates(horizon + 1), country) for country in countries]
         outlooks["usual"] = Outlook(_usual(panel.sales, calendars, region, horizon), "sales")
-        # That holds the season. From a year or two, a model would learn these by heart.
-        dated = {name: column for name, column in dated.items() if not name.startswith("year_")}
     return Features(region, panel.static, panel.past, known, dated, outlooks)
 
 

@@ -16,9 +16,11 @@ from deepshift.features.columns import Columns
 from deepshift.features.inputs import Features, FeatureSet, make_features
 from deepshift.features.smoother import Smoothed
 from deepshift.features.targets import Target, TargetName, make_target, typical_level
+from deepshift.features.usual import trading
 from deepshift.settings import unknown
 
 GROUPS = ("static", "past", "known", "dated")
+FORECASTS = ("usual", "anchor")  # the targets that are another forecast's miss
 MOST_LABELS = 48  # of one column, when each becomes a flag
 
 
@@ -37,6 +39,7 @@ class Layout:
     anchor: Anchor | None = None  # if that is the target
     national: bool = False  # a country without a region has its nationwide holidays alone
     closures: list[str] = field(default_factory=lambda: list(RULES))  # the rules that it follows
+    pooled: bool = True  # whether its anchor learns from what other series have just sold
 
     def fit(self, panel: Panel, features: Features | None = None) -> Self:
         """Learn from the days of `panel` alone. A fitted layout only gains new categories."""
@@ -46,13 +49,16 @@ class Layout:
         layout = replace(self, columns=deepcopy(self.columns))
         if not self.names:
             names = {group: list(getattr(features, group)) for group in (*GROUPS, "outlooks")}
+            if self.target in FORECASTS and self.select is None:  # they hold the season already
+                names["dated"] = [name for name in names["dated"] if not name.startswith("year_")]
             layout = replace(layout, typical=typical_level(panel.sales), names=names)
         for group in GROUPS:
             for key, column in layout._covariates(features, group).items():
                 days = column.values if group == "static" else column.values[:, : panel.days]
                 layout.columns.learn(key, replace(column, values=days))
         if self.target == "anchor" and not self.anchor:
-            layout = replace(layout, anchor=Anchor.fit(panel, layout.encode(features, "known")[0]))
+            anchor = Anchor.fit(panel, layout.encode(features, "known")[0])
+            layout = replace(layout, anchor=anchor if self.pooled else anchor.for_each_alone(panel))
         return layout
 
     def dated(self, panel: Panel) -> Panel:
@@ -65,13 +71,16 @@ class Layout:
 
     def aim(self, panel: Panel, level: np.ndarray, features: Features | None = None) -> Target:
         sales = panel.sales.astype(np.float32)
-        if self.target not in ("usual", "anchor"):
+        if self.target not in FORECASTS:
             return make_target(self.target, sales, level)
         features = features or self.features(panel)
         if self.target == "usual":
             expected = features.outlooks["usual"].values
         else:
-            expected = np.exp(self.anchored(panel, features, np.arange(panel.days + 1)).forecast)
+            origins = np.arange(panel.days + 1)
+            expected = np.exp(self.anchored(panel, features, origins).forecast)
+            if not self.pooled:  # the anchor itself is for days with sales
+                expected *= history.at(trading(sales), origins, self.horizon)
         reference = history.first_of(expected, level[..., None]).astype(np.float32, copy=False)
         return Target(sales - reference[:, :-1, 0], reference)
 

@@ -134,10 +134,14 @@ def smooth(
     holidays: np.ndarray,
     origins: np.ndarray,
     belief: Belief,
+    alone: bool = False,
 ) -> Smoothed:
-    """logs: [series, day], NaN where it did not trade; holidays: a code a day, or -1."""
+    """logs: [series, day], NaN where it did not trade; holidays: a code a day, or -1.
+
+    With `alone`, the series share nothing.
+    """
     (series, days), horizon = logs.shape, shared.variance.shape[1]
-    variance = shared.variance + own.variance * (1 - 1 / series)
+    variance = shared.variance + own.variance * (0 if alone else 1 - 1 / series)
     logs, leads = np.ascontiguousarray(logs.T, np.float32), np.arange(horizon)
     forecast, spread = np.empty((2, len(origins), horizon, series), np.float32)
     residual, believed = np.empty((2, days, series), np.float32)
@@ -176,11 +180,12 @@ def smooth(
         believed[day] = np.where(started | seen, expected[0] + surprise, np.nan)
         if holidays[day] >= 0:  # what was too large for the level is the holiday's own doing
             excess = error - surprise
-            outsized[holidays[day]] += (excess / 2 + excess.sum()) / (seen.sum() + 4)
+            total, count = (excess, seen) if alone else (excess.sum(), seen.sum())
+            outsized[holidays[day]] += (excess / 2 + total) / (count + 4)
         calm = usual[0] * size.by_weekday[day % 7]  # which a run of large errors has not yet raised
         size.update(day % 7, seen & started, error.clip(-3 * deviation, 3 * deviation) / usual[0])
         left = young.absorb(day, seen, surprise)
         young.follow_shifts(seen, error, np.minimum(deviation, calm))
-        together[day] = left.sum() / max((day - young.last_seen < 7).sum(), 1)
+        together[day] = 0 if alone else left.sum() / max((day - young.last_seen < 7).sum(), 1)
         apart[day] = left - together[day]
     return Smoothed(forecast.transpose(2, 0, 1), spread.transpose(2, 0, 1), residual.T, believed.T)

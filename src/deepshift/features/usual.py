@@ -32,7 +32,7 @@ def usual_sales(sales: np.ndarray, holidays: np.ndarray, horizon: int) -> np.nda
     usual += _as_last_year(ordinary - weekday[:, :days], level, ahead)
     misses = logs - weekday[:, :days] - level[:, :days]
     usual += _holiday_effects(misses, holidays, horizon)[:, ahead]
-    return np.exp(usual, out=usual) * history.at(_trading(sales), origins, horizon)
+    return np.exp(usual, out=usual) * history.at(trading(sales), origins, horizon)
 
 
 def _weekday_and_level(
@@ -82,7 +82,7 @@ def _holiday_effects(misses: np.ndarray, holidays: np.ndarray, horizon: int) -> 
     return effects
 
 
-def _trading(sales: np.ndarray) -> np.ndarray:
+def trading(sales: np.ndarray) -> np.ndarray:
     """An outlook: 1 for a weekday that mostly has sales, down to 0 for one that seldom has."""
     sold = np.where(np.isnan(sales), np.float32("nan"), sales > 0)
     share = np.nan_to_num(history.running_mean(sold, 7, 8), nan=1.0)

@@ -17,7 +17,7 @@ from deepshift.errors import UserError
 from deepshift.evaluation.forecaster import LEVELS, as_levels
 from deepshift.evaluation.metrics import Scores
 from deepshift.evaluation.tables import forecast_table
-from deepshift.features.layout import Layout
+from deepshift.features.layout import FORECASTS, Layout
 from deepshift.features.targets import LEVEL_DAYS
 from deepshift.nn.counts import count_loss, with_positive_centre
 from deepshift.nn.layers import Seeds
@@ -135,8 +135,8 @@ class NetworkModule(L.LightningModule):
             self.network = architecture_of(self.settings)(
                 Seeds(recipe.seeds), shape_of(layout, recipe, self.sales_count)
             ).to(device)
-            if self.settings["name"] in NETWORKS and recipe.target == "usual":
-                self.network.get_parameter("head.weight").data.mul_(0.1)  # start close to those
+            if self.settings["name"] in NETWORKS and recipe.target in FORECASTS:
+                self.network.get_parameter("head.weight").data.mul_(0.1)  # start close to that
             if earlier is not None:
                 self._take_weights(earlier)
 
@@ -177,12 +177,12 @@ class NetworkModule(L.LightningModule):
         return self._summed_loss(window, self(window), target, seen) / seen.sum(dim=(1, 2))
 
     def _aim(self, batch: Batch) -> tuple[Sample, Tensor, Tensor]:
-        """The windows, their targets, and which of those are known."""
+        """The windows, their targets, and which of those are known and may count."""
         series, origin = batch.cells
         window = batch.windows(series, origin)
         leads = batch.windows.steps[: self.layout.horizon]
         seen = (window.sales == window.sales) & (origin[:, None] + leads < batch.end)
-        target = torch.where(seen, (window.sales - window.reference) / window.scale, 0)
+        target = ((window.sales - window.reference) / window.scale).nan_to_num_()
         return window, target, seen
 
     def _summed_loss(self, window: Sample, raw: Tensor, target: Tensor, seen: Tensor) -> Tensor:

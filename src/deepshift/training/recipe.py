@@ -21,7 +21,7 @@ from deepshift.training.parts import is_plain
 
 NO_SIZE = (("filters", 0), ("bound", "auto"), ("hidden", None))
 OWN_DEFAULTS: dict[str, dict[str, Any]] = {
-    "tft": {"context": 14},  # its cost grows with each day, and `usual` sums up the earlier ones
+    "tft": {"target": "anchor", "context": 14},  # each day costs, and the anchor sums up the rest
     "wcnn": {"target": "actual", "epoch_steps": 10, "epochs": 15, "patience": 5},
 }
 
@@ -122,7 +122,8 @@ class Recipe:
 
     def layout(self, horizon: int) -> Layout:
         """Not yet fitted. Selected features are taken one by one, so categories become flags."""
-        return Layout(horizon, self.features, self.target, self.select is not None, self.select)
+        flags = self.select is not None
+        return Layout(horizon, self.features, self.target, flags, self.select, pooled=False)
 
     @property
     def power(self) -> float | None:
