@@ -40,6 +40,14 @@ def _by_part(variances: np.ndarray) -> dict[str, float]:
     return dict(zip(PARTS, variances.tolist(), strict=True))
 
 
+def _continued(traded: list[bool], days: int) -> np.ndarray:
+    """Cut to so many days, or followed by the weekdays that mostly had sales."""
+    share = np.array([np.mean(traded[weekday::7] or 1) for weekday in range(7)])
+    seen = np.resize(share >= share.max() / 2, days)
+    seen[: len(traded)] = traded[:days]
+    return seen
+
+
 @dataclass(frozen=True)
 class Anchor:
     """Plain values only, so that it can be stored in a checkpoint."""
@@ -50,7 +58,7 @@ class Anchor:
     since: str  # earlier days are left out
     lean: float = 0.0  # from the typical log to the median, as errors are skewed
     belief: Belief = field(default_factory=Belief)
-    alone: list[int] | None = None  # if each series is forecast alone: the weekdays of trading
+    alone: list[bool] | None = None  # to forecast each series alone: the days on which any traded
 
     @classmethod
     def fit(cls, panel: Panel, known: list[np.ndarray]) -> Self:
@@ -78,10 +86,8 @@ class Anchor:
     def for_each_alone(self, panel: Panel) -> Self:
         """Such that a series' forecast is the same whichever others come with it."""
         since = max(self.since, f"{panel.start:%F}")
-        traded = (panel.sales > 0).any(axis=0)
-        by_weekday = pd.Series(traded).groupby(panel.dates().weekday).mean()
-        usual = by_weekday.index[by_weekday >= by_weekday.max() / 2]
-        return replace(self, since=since, alone=usual.tolist())
+        traded = (panel.sales > 0).any(axis=0)[panel.day(pd.Timestamp(since)) :]
+        return replace(self, since=since, alone=traded.tolist())
 
     @classmethod
     def restore(cls, state: dict[str, Any]) -> Self:
@@ -142,7 +148,7 @@ class Anchor:
         series, size = len(logs), logs.shape[1] + horizon
         seen = ~np.isnan(logs).all(axis=0)
         if alone := self.alone is not None:
-            seen = np.isin(pd.date_range(self.since, periods=len(seen)).weekday, self.alone)
+            seen = _continued(self.alone, len(seen))
 
         def gains(weights: np.ndarray) -> Gains:
             return Gains.of(covariance.matrix(weights)[:size, :size], seen, horizon)
