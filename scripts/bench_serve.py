@@ -1,6 +1,6 @@
 """Time `deepshift.load(RUN).predict(frame)` for one store, beside `deepshift.predict`.
 
-    python scripts/bench_serve.py [--models gru tft] [--out FILE.csv]
+    python scripts/bench_serve.py [--models gru tft/usual] [--out FILE.csv]
 
 The store has three years of made-up daily sales. Each call has a day more than the last, as in use.
 """
@@ -31,7 +31,7 @@ def milliseconds(predict, frame: pd.DataFrame, calls: int) -> float:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--models", nargs="+", default=["gru", "tft"])
+    parser.add_argument("--models", nargs="+", default=["gru", "tft/usual", "tft"])
     parser.add_argument("--out", type=Path)
     args = parser.parse_args()
     noise = np.random.default_rng(0).normal(0, 50, DAYS)
@@ -40,7 +40,8 @@ def main() -> None:
     frame["sales"], rows = sales, []
     with tempfile.TemporaryDirectory() as folder:
         for name in args.models:
-            model, run = {"name": name, "epochs": 1, "epoch_steps": 1}, Path(folder, name)
+            model = dict(zip(("name", "target"), name.split("/"), strict=False))
+            model, run = model | {"epochs": 1, "epoch_steps": 1}, Path(folder, str(len(rows)))
             deepshift.fit(frame.head(DAYS - CALLS), data={"country": "US"}, model=model, out=run)
             served = deepshift.load(run).predict
             task = partial(deepshift.predict, ckpt_path=run, out=f"{folder}/out", overwrite=True)

@@ -94,7 +94,7 @@ class TestEveryCommand:
         assert contents(earlier) == before
 
     def test_a_newer_versions_folder(self, commands, command, earlier, capsys):
-        (earlier / "run.json").write_text('{"format": 2}')
+        (earlier / "run.json").write_text('{"format": 99}')
         before = contents(earlier)
         assert main([*commands.line(command, earlier), "--overwrite"]) == 2
         assert "Upgrade" in capsys.readouterr().err and contents(earlier) == before

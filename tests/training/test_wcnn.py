@@ -71,7 +71,7 @@ def test_starts_from_earlier_weights_when_a_new_category_appears():
     )
     assert later.trained.final.weights.shape[1] == earlier.trained.final.weights.shape[1] + 10
     np.testing.assert_allclose(
-        *(m.predict(panel, np.array([140])).mean for m in (earlier, later)), rtol=1e-5
+        *(m.predict(panel, np.array([140])).median for m in (earlier, later)), rtol=1e-5
     )
 
 
