@@ -74,7 +74,8 @@ def choice(model: Classifier, options: pd.DataFrame | None) -> list[str]:
     )
     rows = len(options) // options[model.vary].nunique()
     counts = [f"{model.vary} {value} for {count:,}" for value, count in best.items()]
-    return [f"Of the {rows:,} rows, choose {', '.join(counts)}. options.csv marks each row's best."]
+    ties = " (a tie counts for each)" if best.sum() > rows else ""
+    return [f"Of the {rows:,} rows, choose {', '.join(counts)}{ties}. See options.csv."]
 
 
 def fit_page(
