@@ -37,8 +37,8 @@ _API = {  # imported on first use, as most of them load torch
     "prepare": "tasks.prepare",
     "compare": "tasks.compare",
     "fit": "tasks.fit",
-    "assess": "tasks.checkpoints",
-    "predict": "tasks.checkpoints",
+    "assess": "tasks.assess",
+    "predict": "tasks.predict",
     "load": "serving",
     "sweep": "tasks.sweep",
     "classify": "tasks.classify",
@@ -54,12 +54,13 @@ if TYPE_CHECKING:
     from deepshift.classification.estimators import WCNNClassifier, WCNNRegressor
     from deepshift.nn.plain import NetworkShape
     from deepshift.serving import load
-    from deepshift.tasks.checkpoints import assess, predict
+    from deepshift.tasks.assess import assess
     from deepshift.tasks.classify import classify
     from deepshift.tasks.compare import compare
     from deepshift.tasks.demand import demand
     from deepshift.tasks.fit import fit
     from deepshift.tasks.forecast import forecast
+    from deepshift.tasks.predict import predict
     from deepshift.tasks.prepare import prepare
     from deepshift.tasks.sweep import sweep
     from deepshift.training.datamodule import SalesDataModule

@@ -36,20 +36,20 @@ COMMANDS = {
     ),
     "validate": Command(
         "networks",
-        "checkpoints:assess",
+        "assess:assess",
         "score a checkpoint on its validation days",
         needs=("ckpt_path",),
         fixed={"span": "validation"},
     ),
     "test": Command(
         "networks",
-        "checkpoints:assess",
+        "assess:assess",
         "score a checkpoint on the days after its training",
         needs=("ckpt_path",),
     ),
     "predict": Command(
         "networks",
-        "checkpoints:predict",
+        "predict:predict",
         "forecast the coming days from a checkpoint",
         needs=("ckpt_path",),
     ),

@@ -2,8 +2,9 @@
 
 from deepshift.cli import terminal
 from deepshift.report.fit import SHOWN
-from deepshift.tasks.checkpoints import Assessment, Prediction
+from deepshift.tasks.assess import Assessment
 from deepshift.tasks.fit import Fit
+from deepshift.tasks.predict import Prediction
 
 
 def show(result: Fit | Prediction | Assessment) -> None:

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +18,7 @@ from deepshift.features.targets import LEVEL_DAYS
 from deepshift.models.saved import Saved
 from deepshift.planning.plan import SHORT_HISTORY
 from deepshift.planning.rows import first_of_store
+from deepshift.runs.folder import Run
 from deepshift.settings import paths_of, some
 
 RECENT_FILE = "recent.parquet"
@@ -38,6 +39,13 @@ def reaches_back(panel: Panel, saved: Saved[Any]) -> bool:
     """Whether every series began well before the run's last day. It is the usual case."""
     early = max(panel.day(saved.last_day) - SHORT_HISTORY + 1, 0)
     return bool((panel.sales[:, :early] > 0).any(axis=1).all())
+
+
+def read_for_model(run: Run, saved: Saved[Any], source: Source, data: Data) -> Reading:
+    """The sales for a saved model, with both recorded in the run's config."""
+    reading = read_with_history(source, data, saved, saved.data)
+    run.write_config({"ckpt_path": saved.path.resolve(), "data": asdict(reading.settings)})
+    return reading
 
 
 def read_with_history(

@@ -11,7 +11,7 @@ import pandas as pd
 import pyarrow as pa
 
 from deepshift.tables.header import unique_names
-from deepshift.tables.sources import Source, readable
+from deepshift.tables.sources import Opener, Source, readable
 from deepshift.tables.table import HEAD_ROWS, Table, check_length, column_of_lists
 
 _NO_VALUE = "__HIVE_DEFAULT_PARTITION__"
@@ -54,6 +54,7 @@ def _parts(source: Source, coded: list[str]) -> Iterator[tuple[Any, dict[str, st
     """Each open file, and the values that its folders give. `coded` text takes less room."""
     from pyarrow.parquet import ParquetFile
 
+    parts: list[tuple[Opener, dict[str, str]]]
     parts = [(partial(path.open, "rb"), _keys(path)) for path in source.parts]
     for opener, keys in parts or [(source.open, {})]:
         with readable(source.name, OSError), opener() as stream:

@@ -1,7 +1,7 @@
-"""`deepshift validate`, `test` and `predict`: what a saved model says of some sales."""
+"""`deepshift validate` and `test`: a saved model's scores on days that it has not seen."""
 
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -10,24 +10,16 @@ import pandas as pd
 from deepshift.data.given import Data, Source
 from deepshift.data.reading import Reading
 from deepshift.errors import UserError
-from deepshift.evaluation.tables import coming_days
-from deepshift.models.saved import Saved, load_model
+from deepshift.models.saved import load_model
 from deepshift.report.fit import verdict
 from deepshift.runs.files import write_csv
-from deepshift.runs.folder import Run, new_run
+from deepshift.runs.folder import new_run
 from deepshift.settings import unknown
-from deepshift.steps.history import read_with_history
+from deepshift.steps.history import read_for_model
 from deepshift.steps.scoring import Scored
 from deepshift.training.device import on_device
 
 SPANS = {"validation": "validate", "test": "test"}  # and their commands
-
-
-@dataclass(frozen=True)
-class Prediction:
-    folder: Path
-    reading: Reading
-    forecast: pd.DataFrame
 
 
 @dataclass(frozen=True)
@@ -39,40 +31,6 @@ class Assessment:
     scores: pd.DataFrame
     leaderboard: pd.DataFrame  # those scores, and `weekday-mean`'s on the same rows
     notes: list[str]
-
-
-def predict(
-    source: Source = None,
-    *,
-    ckpt_path: str | Path,
-    data: Data = None,
-    trainer: Mapping[str, Any] | None = None,
-    device: str = "auto",
-    out: str | Path | None = None,
-    overwrite: bool = False,
-) -> Prediction:
-    """Forecast the days after the last sale, without training.
-
-    Args:
-        source: A file or a DataFrame of sales. By default those that the model was trained on.
-        ckpt_path: A run's folder, or its model.ckpt.
-        data: How to read the sales, where that differs from the run.
-        trainer: Settings for lightning.Trainer, of which accelerator and devices count here.
-        device: Where torch computes: auto (a GPU if there is one), cpu, cuda or cuda:N.
-        out: The folder for the results. By default a new one under runs/.
-        overwrite: Replace a finished run in that folder.
-    """
-    saved = load_model(ckpt_path)
-    with (
-        on_device(device, trainer),
-        new_run("predict", out, overwrite, reads=(source, data, saved.path)) as run,
-    ):
-        reading = _read(run, saved, source, data)
-        panel = reading.panel
-        panel.require_plan(saved.horizon)
-        forecast = coming_days(saved.forecaster, panel)
-        write_csv(run / "forecast.csv", forecast)
-    return Prediction(run.folder, reading, forecast)
 
 
 def assess(
@@ -107,7 +65,7 @@ def assess(
     ):
         if span == "test":
             saved = replace(saved, data=saved.data | {"end": None})
-        reading, notes = _read(run, saved, source, data), []
+        reading, notes = read_for_model(run, saved, source, data), []
         panel, model = reading.panel, saved.forecaster
         scored = Scored.after(model, panel, saved.last_day) if span == "test" else None
         if not scored:
@@ -131,9 +89,3 @@ def assess(
     return Assessment(
         run.folder, reading, span, scored.rows, scored.scores, scored.leaderboard, notes
     )
-
-
-def _read(run: Run, saved: Saved[Any], source: Source, data: Data) -> Reading:
-    reading = read_with_history(source, data, saved, saved.data)
-    run.write_config({"ckpt_path": saved.path.resolve(), "data": asdict(reading.settings)})
-    return reading
