@@ -60,3 +60,7 @@ def test_a_column_that_matters_and_may_be_known_only_afterwards_is_asked_about(n
         rows_of(table)
     answers = [known(table, **{role: name}) for role in ("known", "past", "ignore")]
     assert answers == [[name], [], []]
+
+
+def test_a_margin_is_no_cause_of_sales_and_is_not_asked_about():
+    assert known(TABLE.drop(columns="promo").assign(margin=30 - 20 * TABLE["promo"] + NOISE)) == []

@@ -16,6 +16,7 @@ PROMOTION = (
     r"( .*)?"
 )
 OUTCOME = r".*(stock|sold|oos|return|refund|redeem|rank|best ?sell).*"
+OF_THE_PRICE = r"(.* )?(margin|markup|profit)( .*)?"  # worked out from it, and so no cause of sales
 EVIDENT = 3.0  # standard errors
 MATERIAL = 0.1  # a change of the elasticity
 DERIVED = 0.98  # the share of a column's variance that units and revenue explain
@@ -31,7 +32,7 @@ def find_promotions(records: pd.DataFrame, settings: MarketSettings) -> dict[str
     if not spare:
         return {}
     varying = records.groupby(offers)[spare].nunique().max() > 1
-    spare = [name for name in spare if varying[name]]
+    spare = [name for name in spare if varying[name] and not named([user_name(name)], OF_THE_PRICE)]
     decided = [name for name in spare if _is_decision(records, name)]
     found = {n: "is named like a promotion" for n in decided if named([user_name(n)], PROMOTION)}
     measured = [name for name in spare if name not in decided and _is_measure(records, name)]
