@@ -109,3 +109,10 @@ def test_a_slip_in_one_stores_rows_is_named_rather_than_costing_the_column():
     table.loc[4, "Size"] = "Lrage"
     with pytest.raises(UserError, match=r'"Size", row 3 and 2 more'):
         examples(table, **SUMMED)
+
+
+def test_a_store_with_fewer_weeks_is_scaled_to_the_others():
+    table = trial().assign(Sales=lambda rows: 20.0 * rows["Promotion"])
+    short = table[(table["Promotion"] != 3) | (table["Week"] < 3)]
+    sums = examples(short, **SUMMED).table.groupby("Promotion")["Sales"].mean()
+    assert sums.tolist() == [60, 120, 180]

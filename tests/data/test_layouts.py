@@ -155,6 +155,7 @@ def test_sums_and_products_show_net_sales_in_any_language(read, columns):
     [
         (["Food Sales", "Bar Sales", "Retail Sales"], True),
         (["Cash", "Card", "Delivery"], True),
+        (["Umsatz 0%", "Umsatz 7%", "Umsatz 19%"], True),
         (["Sales A", "Sales B", "Sales C"], False),
         (["List price", "Member price", "Staff price"], False),
     ],
@@ -278,3 +279,51 @@ def test_a_budget_is_not_a_store_and_the_suggested_flag_leaves_the_sales(read):
     with pytest.raises(UserError, match=r"--data\.exclude Scenario=Budget"):
         read(table)
     assert_total(read(table, exclude="Scenario=Budget"))
+
+
+def test_tips_among_stores_under_days_are_no_store(read):
+    assert_stores(read(text(WIDE.assign(Tips=TOTAL / 9).round(2).T)))
+
+
+def test_covers_beside_the_shifts_takings_are_no_shifts(read):
+    meals = ["Breakfast", "Lunch", "Dinner"]
+    table = WIDE.set_axis([f"{meal} £" for meal in meals], axis="columns")
+    reading = read(text(table.assign(**{"Lunch covers": range(28), "Dinner covers": 40})))
+    np.testing.assert_allclose(reading.panel.sales, WIDE.T)
+
+
+@pytest.mark.parametrize(("header", "dates"), [("Week", DAYS[::7]), ("Week ending", DAYS[6::7])])
+def test_a_row_may_be_a_week_with_a_column_for_each_weekday(read, header, dates):
+    weeks = pd.DataFrame(TOTAL.to_numpy().reshape(4, 7), dates.rename(header), DAYS[:7].day_name())
+    assert_total(read(text(weeks.assign(Total=weeks.sum(axis="columns")))))
+
+
+def test_months_side_by_side_are_read_one_below_the_other(read):
+    daily = TOTAL.rename("Sales").reset_index()
+    months = pd.concat([daily[:14], daily[14:].reset_index(drop=True)], axis="columns")
+    assert_total(read(text(months, index=False)))
+
+
+def test_a_header_of_two_rows_gives_stores_and_their_shifts(read):
+    meals = pd.concat([WIDE[name] * n for name in STORES for n in (1, 2)], axis=1, sort=False)
+    table = text(meals.set_axis(["Lunch", "Dinner"] * 3, axis="columns"))
+    panel = read(f",{',,'.join(STORES)},\n{table}").panel
+    assert panel.keys.iloc[:2].to_numpy().tolist() == [["Market", "Lunch"], ["Market", "Dinner"]]
+    np.testing.assert_allclose(panel.sales, meals.T)
+
+
+def test_gift_cards_sold_come_off_a_total_but_those_spent_do_not(read):
+    for headers, net in (
+        (["Food", "Bar", "Gift cards sold"], TOTAL - WIDE["Sandy Point"]),
+        (["Cash", "Card", "Gift cards"], TOTAL),
+    ):
+        assert_total(read(text(WIDE.set_axis(headers, axis="columns").assign(Total=TOTAL))), net)
+
+
+def test_the_suggested_sum_takes_in_a_column_that_only_a_later_file_has(read):
+    tenders = WIDE.set_axis(["Cash", "Card", "Deliveroo"], axis="columns").reset_index()
+    files = [tenders[:20].drop(columns="Deliveroo"), tenders[20:]]
+    with pytest.raises(UserError, match=r"Cash\+Card\+Deliveroo"):
+        read(files)
+    expected = TOTAL - WIDE["Sandy Point"] * (np.arange(28) < 20)
+    assert_total(read(files, value="Cash+Card+Deliveroo"), expected)

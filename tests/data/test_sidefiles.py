@@ -109,7 +109,15 @@ def with_event(read, write, kind):
 
 
 @pytest.mark.parametrize(
-    "kind", ["Closed for repairs", "Shop shut", "Refit (closed)", "Closed due to road closure"]
+    "kind",
+    [
+        "Closed for repairs",
+        "Not open today",
+        "Shop not trading",
+        "Shop shut",
+        "Refit (closed)",
+        "Closed due to road closure",
+    ],
 )
 def test_an_event_that_says_closed_closes_the_day(read, write, kind):
     reading = with_event(read, write, kind)

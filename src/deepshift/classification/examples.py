@@ -192,9 +192,13 @@ def _summed(
     sizes = groups.size()
     span = f"{sizes.min():,}" + (f" to {sizes.max():,}" if sizes.nunique() > 1 else "")
     notes.append(f'Summed "{target}" over {span} rows for each of {len(sizes):,} "{group}".')
-    if sizes.nunique() > 1:
+    totals, usual = groups[target].sum(), sizes.mode().max()
+    if sizes.nunique() > 1 and (sizes == usual).mean() >= 0.5:  # the rows are weeks or the like
+        totals *= usual / sizes
+        notes.append(f"The sum of a group with more or fewer rows is scaled to {usual:,} rows.")
+    elif sizes.nunique() > 1:
         notes.append("A group with fewer rows has a lower sum, and may fall in a lower class.")
-    totals = groups[target].sum().round(9)  # so that rounding moves no total across an edge
+    totals = totals.round(9)  # so that rounding moves no total across an edge
     return groups[[group, *steady]].first().assign(**{target: totals})
 
 

@@ -35,7 +35,14 @@ _ORDERS = ("dmy", "mdy", "ymd")
 DATE_LIKE = r".*\d(?:[-/.]\d{1,2}|[- ][a-z]{3,9},?)[-/. ]\d.*|.*[a-z]{3} \d\d?, \d{4}.*"
 _TWO_NUMBERS = re.compile(r"\d\D+\d.*\d|^(19|20)\d{6}$")
 _YEAR = re.compile(r"(?<!\d)20\d\d(?!\d)")
-_WEEKDAYS = ("mon", "tue", "wed", "thu", "fri", "sat", "sun")
+_DAYS = (
+    "monday tuesday wednesday thursday friday saturday sunday",
+    "lundi mardi mercredi jeudi vendredi samedi dimanche",
+    "montag dienstag mittwoch donnerstag freitag samstag sonntag",
+    "lunes martes miercoles jueves viernes sabado domingo",
+    "lunedi martedi mercoledi giovedi venerdi sabato domenica",
+)
+_WEEKDAYS = [day[:3] for day in _DAYS[0].split()]
 _TIME = re.compile(r"[ T,]*\d\d?:\d\d.*")
 _FIGURE = re.compile(r"\W*(?!(19|20)\d{6}$)\d[\d,]*(\.\d+)?[^\w.]*|")
 
@@ -110,6 +117,13 @@ def completed(texts: Sequence[str], context: Sequence[str]) -> list[str] | None:
         if not weekday or (first and _WEEKDAYS[first.weekday()] == weekday[0]):
             return found
     return None
+
+
+def weekday_named(name: str) -> int | None:
+    """Monday is 0. Any start of the word will do, from three letters on."""
+    text = plain(name).rstrip(".")
+    found = {n for days in _DAYS for n, day in enumerate(days.split()) if day.startswith(text)}
+    return found.pop() if len(text) > 2 and len(found) == 1 else None
 
 
 def _lacks_year(text: str) -> bool:

@@ -117,7 +117,7 @@ def _tables_in(source: Source, settings: FileSettings) -> list[Table]:
 
 
 def _table_of(name: str, rows: Rows, section: Section) -> Table:
-    return replace(in_memory(name, section.cells(rows)), title=section.title)
+    return replace(in_memory(name, section.cells(rows)), title=section.title, groups=section.groups)
 
 
 def _worksheets(source: Source, wanted: str | None) -> dict[str, Rows]:

@@ -1,6 +1,7 @@
 """Wide tables made long, and dates completed from the title."""
 
 import re
+from collections import Counter
 from dataclasses import replace
 
 import numpy as np
@@ -8,11 +9,12 @@ import pandas as pd
 
 from deepshift.errors import UserError
 from deepshift.tables.cells import distinct, is_blank, matching
-from deepshift.tables.dates import completed, could_be_date, day_columns
-from deepshift.tables.header import is_word
+from deepshift.tables.dates import completed, could_be_date, day_columns, weekday_named
+from deepshift.tables.header import headed, is_word
 from deepshift.tables.names import DATE_WORD, TOTAL, named
+from deepshift.tables.sections import TITLE
 from deepshift.tables.table import Table, check_length
-from deepshift.tables.timestamps import probe_dates
+from deepshift.tables.timestamps import probe_dates, read_stamps
 from deepshift.tables.typed import is_numeric
 
 DATE, VALUE, SERIES = "date", "amount", "series"  # columns that a long table gains
@@ -31,11 +33,32 @@ def melted(table: Table, kept: list[str], labels: dict[str, str], key: str, valu
     return table.holding(long)
 
 
+def with_blocks_stacked(table: Table) -> Table:
+    """Columns that repeat side by side, as for each month or store, put one below the other."""
+    own = {n: re.sub(r" \(\d+\)$", "", n) for n in headed(table.names)}  # as the header has them
+    counts = Counter(own.values())
+    block, times = [name for name in counts if counts[name] > 1], max(counts.values(), default=0)
+    repeated = [name for name in own if own[name] in block]
+    if not block or [own[name] for name in repeated] != block * times:
+        return table
+    parts = [repeated[n : n + len(block)] for n in range(0, len(repeated), len(block))]
+    above = dict(zip(table.names, table.groups, strict=False))
+    titles = [next(filter(None, map(above.get, part)), "") for part in parts]
+    titled, dated = all(titles) and len(set(titles)) == times, date_column(table) in repeated
+    if not (titled or (dated and len(block) > 1)):
+        return table
+    cells, shared = table.read(list(own)), [name for name in own if name not in repeated]
+    blocks = [cells[shared + part].set_axis(shared + block, axis="columns") for part in parts]
+    if titled:
+        blocks = [part.assign(**{TITLE: title}) for part, title in zip(blocks, titles, strict=True)]
+    return table.holding(pd.concat([part.astype(object) for part in blocks]))
+
+
 def with_days_as_rows(table: Table) -> Table:
     """A table that has a column for each day, with a row for each of those cells instead."""
     positions = day_columns(table.names)
     if not positions:
-        return _with_whole_dates(table)
+        return _with_weekdays_as_rows(_with_whole_dates(table))
     headers = [table.names[n] for n in positions]
     days = headers if all(map(could_be_date, headers)) else completed(headers, _context(table))
     if days is None:
@@ -61,6 +84,30 @@ def with_days_as_rows(table: Table) -> Table:
 def date_column(table: Table) -> str | None:
     """The first column that holds dates."""
     return next((n for n in table.names if probe_dates(table.head[n], None) is not None), None)
+
+
+def _with_weekdays_as_rows(table: Table) -> Table:
+    """A row for each week, dated by its first or last day, with a column for each weekday."""
+    weekdays = {name: day for name in table.names if (day := weekday_named(name)) is not None}
+    if len(weekdays) < 4 or len(set(weekdays.values())) < len(weekdays):
+        return table
+    if (week := date_column(table)) is None:
+        return table
+    dates = pd.DatetimeIndex(read_stamps(table.read([week])[week]).written)
+    if len(set(dates.dropna().weekday)) != 1:  # the rows are days, and these columns mark them
+        return table
+    dated, order = dates.dropna()[0].weekday(), list(weekdays.values())
+    ending = named([week], r".*\b(end\w*|w e|to)\b.*") or dated == order[-1]
+    steps = [-((dated - day) % 7) if ending else (day - dated) % 7 for day in order]
+    others = [name for name in table.names if name not in {week, *weekdays}]
+    figures = [name for name in others if is_numeric(table.head[name])]
+    cells = table.read([n for n in table.names if n not in figures]).assign(**{week: dates})
+    kept = [name for name in cells if name not in weekdays]
+    long = melted(table.holding(cells), kept, {n: n for n in weekdays}, "weekday", VALUE)
+    cells = long.read(long.names)
+    days = cells[week].to_numpy() + np.resize(steps, len(cells)).astype("timedelta64[D]")
+    long = long.holding(cells.drop(columns=[week, "weekday"]).assign(**{DATE: days}))
+    return long.without(*(f'the column "{name}"' for name in figures))
 
 
 def _with_whole_dates(table: Table) -> Table:

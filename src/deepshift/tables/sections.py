@@ -23,6 +23,7 @@ class Section:
     names: list[str]
     first: int  # the position of its first row of data
     end: int
+    groups: tuple[str, ...] = ()  # the cells above the header, which may name groups of columns
     titles: tuple[tuple[int, str], ...] = ()  # where each part starts, if it has titled parts
 
     def cells(self, rows: Rows) -> pd.DataFrame:
@@ -58,7 +59,10 @@ def find_sections(rows: Rows) -> list[Section]:
         sections.append(
             Section(_lines(rows[top:header]), unique_names(rows[header]), header + 1, end)
         )
-    return _joined(sections, rows)
+    above = [tuple(_texts(rows[s.first - 2])) if s.first > 1 else () for s in sections]
+    return _joined(
+        [replace(s, groups=cells) for s, cells in zip(sections, above, strict=True)], rows
+    )
 
 
 def _starts_table(rows: Rows, start: int, index: int) -> bool:

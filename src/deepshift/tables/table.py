@@ -23,6 +23,7 @@ class Table:
     length: int  # as far as is known, to tell the main table of a file from the others
     separator: str | None = None
     title: tuple[str, ...] = ()  # the lines above the header
+    groups: tuple[str, ...] = ()  # the cells of the last of them
     unused: tuple[str, ...] = ()  # in words, what else its file or folder holds
     notes: tuple[str, ...] = ()  # on how its cells were laid out anew
 

@@ -34,9 +34,12 @@ _KIND = [
 ]
 _DECLARED = {
     Status.OPEN: "open|opened|opening|ouvert|geoffnet|abierto",
-    Status.CLOSED: "closed?|closure|closing|shut|ferme|fermeture|geschlossen|cerrado",
+    Status.CLOSED: "closed?|closure|closing|shut|ferme|fermeture|geschlossen|cerrado"
+    "|not (open|opening|trading)|no (trading|service)",
 }
-_SHUT = "(closed|closures?|shut|shutdown|fermee?|fermeture|geschlossen|cerrad[oa])"
+_SHUT = (
+    "(not (open|trading)|closed|closures?|shut|shutdown|fermee?|fermeture|geschlossen|cerrad[oa])"
+)
 _OURS = (
     "(the )?(we|we re|store|shop|restaurant|cafe|bakery|pub|site|venue|business|all|temporar(il)?y"
     "|annual|planned|emergency|(bank |public )?holidays?|christmas|easter|summer|winter)( is| are)?"
@@ -46,7 +49,8 @@ _NOT_OURS = (
     "|schools?|offices?|competitor|rival|patio|terrace|garden|route|rue|strasse|calle)"
 )
 _PARTLY = (
-    r"early|earlier|late|half|part|partly|partial(ly)?|until|till|after|before|from|not|\d+ ?[ap]m"
+    r"early|earlier|late|half|part|partly|partial(ly)?|until|till|after|before|from"
+    r"|not(?! open| trading)|\d+ ?[ap]m"
     r"|at \d+|morning|afternoon|evening|am|pm|(for|at) (breakfast|lunch|dinner)"
 )
 

@@ -9,7 +9,7 @@ import pandas as pd
 from deepshift.data.till import vocabulary
 from deepshift.data.till.measure import is_rate, part_of
 from deepshift.data.till.sample import FirstRows, called, is_price
-from deepshift.data.till.sums import CENT, equal
+from deepshift.data.till.sums import CENT, equal, totals_among
 from deepshift.errors import UserError
 from deepshift.tables import names
 
@@ -49,7 +49,18 @@ def find_deductions(sample: FirstRows, factors: list[str], money: list[str]) -> 
     amount = amount - discount * len(discounts)
     added_later = called(name, vocabulary.NET) or sums_up(amount, extras[1:], tax > 0)
     included = [] if added_later else _included(sample, name, amount, taxes, tips)
-    return discounts + included + sample.named(vocabulary.REFUND)
+    return discounts + included + _gifts_within(sample, name) + sample.named(vocabulary.REFUND)
+
+
+def _gifts_within(sample: FirstRows, name: str) -> list[str]:
+    """A column of gift cards that is a part of the total, unless the other parts are tenders."""
+    gifts = sample.named(vocabulary.GIFTS_SOLD)
+    if not gifts:
+        return []
+    columns = [other for other in sample.names if sample.numeric(other)]
+    totals = totals_among(np.column_stack([sample.numbers(other) for other in columns]))
+    parts = [columns[n] for n in totals.get(columns.index(name), [])] if name in columns else []
+    return [] if names.named(parts, vocabulary.TENDER) else [g for g in gifts if g in parts]
 
 
 def _is_list_price_times_quantity(

@@ -1,6 +1,7 @@
 """The rows of all the files together."""
 
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -12,6 +13,7 @@ from deepshift.data.till.export import Export, read_export
 from deepshift.data.till.ledger import Reason
 from deepshift.data.till.roles import PREPARED, Roles, find_roles
 from deepshift.errors import UserError
+from deepshift.tables import names
 from deepshift.tables.cells import labels, within
 from deepshift.tables.dates import AmbiguousDates
 from deepshift.tables.reader import unused_notes
@@ -62,9 +64,10 @@ def read_lines(
     day_start: int,
     stores: StoresFile | None,
 ) -> Lines:
+    tables = _with_every_term(tables, settings.value)
     # Files with the same columns are read the same way, which the longest of them shows best.
     found: dict[tuple[str, ...], Roles] = {}
-    for table in sorted(tables, key=lambda table: -len(table.head)):
+    for table in sorted(tables, key=lambda table: (-len(table.names), -len(table.head))):
         if tuple(table.names) not in found:
             with within(table.name):
                 found[tuple(table.names)] = find_roles(table, settings, covariates)
@@ -90,6 +93,19 @@ def read_lines(
             raise doubt
         exports[position] = read(tables[position], replace(settings, date_format=min(formats)))
     return _join([exports[position] for position in sorted(exports)])
+
+
+def _with_every_term(tables: list[Table], value: Any) -> list[Table]:
+    """A term of a sum that only some tables have, such as a new tender, is empty in the others."""
+    every = [name for table in tables for name in table.names]
+    terms = [names.match_column(term, every) for term in str(value).split("+")]
+    widened = []
+    for table in tables:
+        lacking = [term for term in terms if term and not names.match_column(term, table.names)]
+        if 0 < len(lacking) < len(terms):
+            table = table.holding(table.read(table.names).assign(**dict.fromkeys(lacking, np.nan)))
+        widened.append(table)
+    return widened
 
 
 def _join(exports: list[Export]) -> Lines:

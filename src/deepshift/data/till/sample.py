@@ -90,6 +90,7 @@ def is_price(name: str) -> bool:
 
 def may_be_sales(name: str) -> bool:
     text = re.sub(vocabulary.QUALIFIER, "", names.words(name))
+    text = re.sub(vocabulary.AT_A_RATE, r"\1", text)
     counters = [vocabulary.ORDER, "index|column 1|week|weekday|hour", *vocabulary.DATE_PARTS]
     return not re.search(vocabulary.NOT_SALES, text) and not re.fullmatch("|".join(counters), text)
 

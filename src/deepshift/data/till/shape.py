@@ -8,7 +8,7 @@ import pandas as pd
 
 from deepshift.data.settings import DataSettings
 from deepshift.data.till import vocabulary
-from deepshift.data.till.columns import find_time
+from deepshift.data.till.columns import find_time, store_candidates
 from deepshift.data.till.sample import called, may_be_sales
 from deepshift.data.till.wide import with_series_as_rows
 from deepshift.errors import UserError
@@ -16,10 +16,8 @@ from deepshift.settings import as_list
 from deepshift.tables import names
 from deepshift.tables.cells import labels
 from deepshift.tables.reader import Sought
-from deepshift.tables.reshape import date_column, with_days_as_rows
+from deepshift.tables.reshape import SERIES, date_column, with_blocks_stacked, with_days_as_rows
 from deepshift.tables.table import Table
-
-_TAKINGS = [*vocabulary.MONEY_RANKS[:5], vocabulary.GROSS, "actuals?"]
 
 
 def sales_table(settings: DataSettings) -> Sought:
@@ -35,7 +33,7 @@ def _merit(table: Table) -> int:
 
 
 def _made_long(table: Table, settings: DataSettings) -> Table:
-    table = with_days_as_rows(table)
+    table = with_days_as_rows(with_blocks_stacked(table))
     if settings.wide is None and _has_all(table, settings):
         return table
     table = _with_figures_as_columns(table)
@@ -64,11 +62,11 @@ def _with_figures_as_columns(table: Table) -> Table:
     *keys, value = table.names
     if not 1 < len(keys) <= 4 or not called(value, "amount|value|total|figure"):
         return table
-    for key in keys:
+    for key in [key for key in keys if key == SERIES or not store_candidates([key])]:
         found = [] if table.head[key].nunique() > 100 else list(labels(table.head[key]).categories)
-        figures = [label for label in found if called(label, *vocabulary.FIGURES, *_TAKINGS)]
-        figures = [label for label in figures if not called(label, names.TOTAL)]
-        if len(figures) < 2 or not any(called(label, *_TAKINGS) for label in figures):
+        figures = names.named(found, "|".join(vocabulary.FIGURES))
+        figures = [label for label in figures if not called(label, names.TOTAL, vocabulary.TENDER)]
+        if not figures or len(found) < 2:
             continue
         cells = table.read(table.names)
         others = [name for name in keys if name != key]

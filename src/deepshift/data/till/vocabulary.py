@@ -59,6 +59,7 @@ PART = (
     rf"{NOT_A_STORE}|food|bar|drinks?|beverages?|wet|dry|alcohol|liquor|beer|wine|spirits|coffee"
     r"|desserts?|snacks|kitchen|retail|wholesale|catering|events|online|web|app|merchandise|other"
     r"|misc|uber ?eats|door ?dash|deliveroo|grubhub|just ?eat|(non )?taxable|exempt"
+    r"|\d+ percent"
 )
 SHIFT = (
     r"(shift|service|meal|day ?part|schicht|turno)( (name|period|time))?|(time|part) of day"
@@ -85,14 +86,17 @@ CATEGORY = (
     r"|bezeichnung|designation|libelle"
 )
 TIP_LINE = (
-    r"tips?|(auto(matic)?[ -]?)?gratuity|propinas?|pourboires?|trinkgeld|mancia|gorjeta|fooi"
+    r"((staff|server|card|cash) )?tips?|(auto(matic)?[ -]?)?gratuity|propinas?|pourboires?"
+    r"|trinkgeld|mancia|gorjeta|fooi"
     r"|drikkepenge|dricks|napiwek"
 )
 GIFT_CARD = (
-    r"(\W*\d+\W*)?(e-? ?)?(gift ?(cards?|certificates?|vouchers?)|geschenk(gutschein|karte)"
+    r"(\W*\d+\W*)?(e-? ?)?(gift ?(cards?|certificates?|vouchers?)|(geschenk|wert)?gutschein"
+    r"|geschenkkarte"
     r"|carte cadeau|tarjeta (de )?regalo|cadeaubon|gavekort|presentkort)"
     r"( (sales?|sold|reload|activation))?[^a-z]*"
 )
+GIFTS_SOLD = r"gift (cards?|certificates?|vouchers?)( (sales|sold|issued|activations))?"
 DEFERRED = r"(is )?deferred"
 VOID_FLAG = r"(is |was )?(void|voided|cancel+ed|deleted|storno|storniert|annulee?|anulado)"
 VOID_DETAIL = r"(void|voided|cancel+ed|cancel+ation|deleted) (at|on|date|time|reason)"
@@ -210,6 +214,7 @@ DISCOUNT = (
 )
 REFUND = rf"{_SUMMED}(manual )?(refunds?|refunded|returns)( ({_AMOUNT}|{_TOTAL}))?"
 # Words that qualify an amount without changing what it is
+AT_A_RATE = rf"\b({_MONEY}) \d+ percent\b"  # sales at one rate of VAT
 QUALIFIER = (
     r"\b((ex|excl|excluding|before|pre|without|ohne|sin|hors|inc|incl|including|inkl"
     rf"|with) {_TAX}( fee)?|(after|before|less) discounts?)\b"

@@ -16,6 +16,7 @@ from deepshift.tables import names
 from deepshift.tables.cells import is_blank, matching
 from deepshift.tables.numbers import currency_of
 from deepshift.tables.reshape import melted
+from deepshift.tables.sections import TITLE
 from deepshift.tables.table import Table
 
 _HOUR = r"\d\d?([:h]\d\d(:00)?|h| ?[ap]m)( ?[ap]m)?( ?[-–].*)?|\d\d? ?[-–] ?\d\d?"
@@ -29,7 +30,7 @@ def with_series_as_rows(table: Table, settings: DataSettings, time: list[str]) -
     sample = FirstRows(table, time[0], time + stores + inputs, settings.decimal)
     if settings.wide is not None:
         columns = names.find_columns(settings.wide, table.names)
-    elif sample.rows.duplicated(time + stores).mean() > 0.1:
+    elif sample.rows.duplicated(time + stores + [TITLE] * (TITLE in table.names)).mean() > 0.1:
         return table
     else:
         columns = _side_by_side(sample)
@@ -83,6 +84,8 @@ def _side_by_side(sample: FirstRows) -> list[str]:
         if meant and alone and not lone.any() and _are_series(sample, parts):
             return parts
     shifts = [name for name in money or numeric if _kind_of([name]) != "store"]
+    takings = [name for name in shifts if not called(name, *vocabulary.COUNT_RANKS)]
+    shifts = takings if len(takings) > 1 else [name for name in shifts if name not in takings]
     if len(shifts) > 1 and set(money) <= set(shifts):
         return shifts
     unnamed = [name for name in numeric if may_be_sales(name) and not is_price(name)]
