@@ -64,6 +64,15 @@ def test_it_follows_a_rise_in_prices_within_two_weeks():
     assert min(shares) > 0.92 and np.mean(shares) == pytest.approx(1, abs=0.04)
 
 
+def test_learners_and_networks_do_not_undo_a_new_level():
+    sales = weekly_sales(1, 364)
+    sales[:, -14:] *= 1.3
+    model = build({"name": "auto"}).fit(panel_of(sales), 7)
+    assert model.details()["weights"]["networks"] > 0.1
+    week = model.predict(panel_of(sales), np.array([364])).median.sum()
+    assert week > 0.99 * next_week(panel_of(sales)).median.sum()
+
+
 def test_a_trial_of_the_till_before_the_opening_is_forgotten():
     sales = weekly_sales(1, 364)
     usual = next_week(panel_of(sales)).median

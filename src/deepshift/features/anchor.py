@@ -86,12 +86,12 @@ class Anchor:
     def for_each_alone(self, panel: Panel) -> Self:
         """Such that a series' forecast is the same whichever others come with it."""
         since = max(self.since, f"{panel.start:%F}")
-        traded = (panel.sales > 0).any(axis=0)[panel.day(pd.Timestamp(since)) :]
+        traded = np.asarray((panel.sales > 0).any(axis=0))[panel.day(pd.Timestamp(since)) :]
         return replace(self, since=since, alone=traded.tolist())
 
     @classmethod
     def restore(cls, state: dict[str, Any]) -> Self:
-        return cls(**state | {"belief": Belief(**state["belief"])})
+        return replace(cls(**state), belief=Belief(**state["belief"]))
 
     def _refined(self, covariance: Covariance, logs: np.ndarray, inputs: np.ndarray) -> Self:
         """Clean the sales with the present variances, then make those likelier for them."""
@@ -100,9 +100,8 @@ class Anchor:
         centred = inputs - inputs.mean(axis=2, keepdims=True)
         values = np.concatenate([[cleaned(logs, smoothed)], centred])
         seen = ~np.isnan(logs).all(axis=0)
-        shared, own, effects = likelier(
-            covariance, values, seen, *self._variances(), np.array(self.effects)
-        )
+        (shared, own), effects = self._variances(), np.array(self.effects)
+        shared, own, effects = likelier(covariance, values, seen, shared, own, effects)
         errors = smoothed.residual[~np.isnan(smoothed.residual)]
         lean = LEAN * float(np.median(errors)) * errors.size / (errors.size + 100)
         return replace(
@@ -129,6 +128,7 @@ class Anchor:
             explained += effect * values
         logs = (log_sales(panel.sales) - explained[:, : panel.days])[:, first:]
         forecast, spread = np.full((2, panel.series, len(origins), horizon), np.nan, np.float32)
+        shift = np.zeros((panel.series, len(origins)), np.float32)
         residual, believed = np.full((2, *panel.sales.shape), np.nan, np.float32)
         (countries, region), skipped = regions(panel.countries), np.searchsorted(origins, first)
         for index, country in enumerate(countries):
@@ -139,8 +139,9 @@ class Anchor:
             part = self._smooth(covariance, logs[rows], horizon, origins[skipped:] - first)
             forecast[rows, skipped:], spread[rows, skipped:] = part.forecast, part.spread
             residual[rows, first:], believed[rows, first:] = part.residual, part.believed
+            shift[rows, skipped:] = part.shift
         forecast += self.lean + take_days(explained, origins[:, None] + np.arange(horizon))
-        return Smoothed(forecast, spread, residual, believed + explained[:, : panel.days])
+        return Smoothed(forecast, spread, residual, believed + explained[:, : panel.days], shift)
 
     def _smooth(
         self, covariance: Covariance, logs: np.ndarray, horizon: int, origins: np.ndarray

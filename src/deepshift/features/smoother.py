@@ -13,6 +13,7 @@ from scipy.linalg import cholesky
 
 ABSENCE = 21  # days without sales, after which the level is learned afresh
 ADAPTATION, WEEKLY_ADAPTATION = 0.06, 0.05  # how fast the expected size of errors follows them
+SHIFT_MEMORY = 28  # days for which a new level stays news
 BLOCK = 32
 UNSEEN = 1e4  # the noise of a day on which no series traded
 
@@ -56,6 +57,7 @@ class Smoothed:
     spread: np.ndarray  # [series, origin, lead]: the standard deviation expected of its error
     residual: np.ndarray  # [series, day]: log sales less the forecast a day ahead
     believed: np.ndarray  # [series, day]: log sales with surprises clipped, and gaps filled
+    shift: np.ndarray  # [series, origin]: 1 for a while after a new level above, -1 below, else 0
 
 
 class _Newcomers:
@@ -72,6 +74,7 @@ class _Newcomers:
         self.latest = np.zeros(
             (belief.shift_days, series), np.float32
         )  # errors that were not small
+        self.shift = np.zeros(series)  # days for which it is still news; negative for a fall
 
     def doubt(self, weekday: np.ndarray) -> np.ndarray:
         """How many times the usual variance its forecasts have."""
@@ -100,7 +103,9 @@ class _Newcomers:
         large = error * (np.abs(error) > self.belief.shift_size * deviation)
         self.latest[:, seen] = np.vstack([self.latest[1:, seen], large[seen]])
         shifted = np.abs(np.sign(self.latest).sum(axis=0)) >= self.belief.shift_count
+        self.shift -= np.sign(self.shift)
         if shifted.any():
+            self.shift[shifted] = SHIFT_MEMORY * np.sign(np.median(self.latest[:, shifted], axis=0))
             self.offset += shifted * np.median(self.latest, axis=0)
             self.latest[:, shifted] = 0
             self.days[shifted] = np.minimum(self.days[shifted], 3)
@@ -144,6 +149,7 @@ def smooth(
     variance = shared.variance + own.variance * (0 if alone else 1 - 1 / series)
     logs, leads = np.ascontiguousarray(logs.T, np.float32), np.arange(horizon)
     forecast, spread = np.empty((2, len(origins), horizon, series), np.float32)
+    shift = np.zeros((series, len(origins)), np.float32)
     residual, believed = np.empty((2, days, series), np.float32)
     apart, together = np.zeros((days, series), np.float32), np.zeros(days, np.float32)  # surprises
     carried = np.zeros((days + horizon, series), np.float32)  # of those in finished blocks
@@ -164,7 +170,7 @@ def smooth(
         deviations = usual * size.on(weekdays)
         if day in slots:
             forecast[slots[day]] = np.where(young.days > 0, expected, np.nan)
-            spread[slots[day]] = deviations
+            spread[slots[day]], shift[:, slots[day]] = deviations, np.sign(young.shift)
         if day == days:
             break
 
@@ -188,4 +194,6 @@ def smooth(
         young.follow_shifts(seen, error, np.minimum(deviation, calm))
         together[day] = 0 if alone else left.sum() / max((day - young.last_seen < 7).sum(), 1)
         apart[day] = left - together[day]
-    return Smoothed(forecast.transpose(2, 0, 1), spread.transpose(2, 0, 1), residual.T, believed.T)
+    return Smoothed(
+        forecast.transpose(2, 0, 1), spread.transpose(2, 0, 1), residual.T, believed.T, shift
+    )

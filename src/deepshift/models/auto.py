@@ -44,6 +44,8 @@ PRETRAINED_FORECASTS = 300  # on which its weight is set
 
 
 class Auto(Configured):
+    direct: Direct | None
+
     @dataclass(frozen=True)
     class Options:
         """
@@ -90,7 +92,8 @@ class Auto(Configured):
         origin, expected = origins[rows[1]], np.exp(clues.anchor.forecast[rows])
         past = Misses(rows[0], origin, origin + rows[2], expected, miss[rows])
         cuts = past.cuts(panel.days)
-        self.stack, self.direct, correction = Stack(), None, np.zeros(len(origin))
+        self.stack, correction = Stack(), np.zeros(len(origin))
+        self.direct = None
         networks = bool(self.networks) and panel.series <= NETWORK_SERIES * effort
         if (self.names or networks) and past.can_teach(cuts):
             direct = self._fit_direct(panel, past, cuts) if networks else None
@@ -102,7 +105,8 @@ class Auto(Configured):
 
         errors = np.full(miss.shape, np.nan, np.float32)
         errors[rows] = np.where(held, past.miss - correction, np.nan) / clues.anchor.spread[rows]
-        self.spread, self.gap_doubt = error_quantiles(errors, ASSUMED_ERROR), GAP_DOUBT
+        self.spread = error_quantiles(errors, ASSUMED_ERROR)
+        self.gap_doubt, self.keeps_shifts = GAP_DOUBT, True
         return self
 
     def _fit_direct(self, panel: Panel, past: Misses, cuts: list[int]) -> np.ndarray:
@@ -159,6 +163,9 @@ class Auto(Configured):
             theirs = np.log(self.direct.predict(panel, origins).clip(min=TINY))
             near = np.s_[..., : theirs.shape[-1]]
             logs[near] += self.stack.share(NETWORKS, theirs - clues.anchor.forecast[near])
+        if self.keeps_shifts:  # the others have learned that sales go back, and would undo one
+            pull = (logs - clues.anchor.forecast)[..., :7].mean(axis=-1)
+            logs -= np.where(clues.anchor.shift * pull < 0, pull, 0)[..., None]
         if self.pretrained and self.borrowed:
             theirs = self.pretrained.predict(panel, origins).median
             logs = np.log((1 - self.borrowed) * np.exp(logs) + self.borrowed * theirs + TINY)
@@ -187,6 +194,7 @@ class Auto(Configured):
             "stack": self.stack.state(),
             "direct": self.direct and self.direct.state(),
             "gap_doubt": self.gap_doubt,
+            "keeps_shifts": self.keeps_shifts,
             "zeros": asdict(self.zeros),
             "spread": self.spread,
             "borrowed": self.borrowed,
@@ -197,7 +205,8 @@ class Auto(Configured):
         self.layout, self.stack = Layout.restore(state["layout"]), Stack.restore(state["stack"])
         self.zeros, self.spread = Zeros(**state["zeros"]), state["spread"]
         self.direct = state["direct"] and Direct.restore(state["direct"])
-        self.borrowed, self.gap_doubt = state["borrowed"], state["gap_doubt"]
+        self.borrowed = state["borrowed"]
+        self.gap_doubt, self.keeps_shifts = state["gap_doubt"], state["keeps_shifts"]
         if self.pretrained:
             self.pretrained.restore(state["pretrained"])
         return self

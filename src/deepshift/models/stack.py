@@ -39,7 +39,9 @@ class Misses:
 
     def can_teach(self, cuts: list[int]) -> bool:
         """Whether there is enough to learn from before the folds, and something in them."""
-        return (self.origin >= cuts[0]).any() and self.days_among(self.day < cuts[0]) >= FEWEST_DAYS
+        if not (self.origin >= cuts[0]).any():
+            return False
+        return self.days_among(self.day < cuts[0]) >= FEWEST_DAYS
 
     def cuts(self, days: int) -> list[int]:
         """The folds' first days, and the day after the last. They cover the later half at most."""

@@ -87,7 +87,7 @@ def _name_autos_inputs(state: State) -> None:
         auto["stack"]["clues"] = clues
         weights = dict(zip(_ZEROS_1, auto.pop("zero_weights")["array"].tolist(), strict=True))
         auto["zeros"] = {"weights": weights, "ordinary": False, "closing": False}
-        auto |= {"direct": None, "gap_doubt": 0.0}
+        auto |= {"direct": None, "gap_doubt": 0.0, "keeps_shifts": False}
 
 
 def _inputs_1(layout: State, group: str) -> Iterator[str]:
