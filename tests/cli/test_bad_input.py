@@ -35,7 +35,7 @@ CASES = {  # name: (the file's text, the error or None, the commands that answer
     "infinite": (sales(lambda s: s.mask(s.index == 4, np.inf)), "row 6", {}),
     "past a float's units": (sales(lambda s: s.mask(s.index == 4, 1e300)), "row 6", {}),
     "a barcode": (sales(lambda s: s.mask(s.index == 4, 5e12)), "10,000 times", {"classify": None}),
-    "huge": (sales(lambda s: s * 1e11), None, {}),
+    "huge": (sales(lambda s: s * 1e11), None, {"forecast": "Check --staff.target"}),
 }
 FIGURES = {"forecast", "mean", "q10", "q90", "staff", "units", "predicted units", "mae"}
 

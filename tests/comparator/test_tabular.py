@@ -38,6 +38,7 @@ def test_the_sweeps_error_is_that_of_a_fit_on_those_features():
 def test_a_member_with_masked_features_ignores_them():
     panel = panel_of(weekly_sales(1, 60))
     settings = {"name": "mlp", "members": 1, "epochs": 1, "select": ["lag_7", "lag_1"]}
+    settings["target"] = "actual"  # any other is measured from a forecast that sees yesterday
     swapped = panel_of(panel.sales[:, [*range(58), 59, 58]])  # the same level, another yesterday
     for top, same in ((1, True), (2, False)):
         model = build(settings | {"top": top}).fit(panel, 1)
