@@ -35,8 +35,8 @@ def find_header(rows: Sequence[Sequence[Any]]) -> tuple[int, list[str]]:
         return len(names), not _has_figures(row), dated, any(map(_has_figures, below))
 
     best = max(filled[:SEARCHED], key=merit)
-    below = text[best + 1] if best + 1 < len(text) else []
-    if sum(map(is_word, below)) > sum(map(bool, text[best])) and all(merit(best + 1)[1:]):
+    lower = text[best + 1] if best + 1 < len(text) else []
+    if sum(map(is_word, lower)) > sum(map(bool, text[best])) and all(merit(best + 1)[1:]):
         best += 1  # the upper row names groups of columns
     if any(re.fullmatch(DATE_LIKE, cell) and not is_word(cell) for cell in text[best]):
         width = max(len(text[index]) for index in body)
