@@ -15,6 +15,7 @@ from deepshift.errors import UserError
 from deepshift.settings import as_list
 from deepshift.tables import names
 from deepshift.tables.cells import labels
+from deepshift.tables.dates import day_columns
 from deepshift.tables.reader import Sought
 from deepshift.tables.reshape import SERIES, date_column, with_blocks_stacked, with_days_as_rows
 from deepshift.tables.table import Table
@@ -33,10 +34,11 @@ def _merit(table: Table) -> int:
 
 
 def _made_long(table: Table, settings: DataSettings) -> Table:
+    by_day = bool(day_columns(table.names))
     table = with_days_as_rows(with_blocks_stacked(table))
     if settings.wide is None and _has_all(table, settings):
         return table
-    table = _with_figures_as_columns(table)
+    table = _with_figures_as_columns(table, by_day)
     if settings.wide is None and names.named(table.names, vocabulary.ITEM):
         return table  # sales lines
     try:
@@ -57,8 +59,11 @@ def _has_all(table: Table, settings: DataSettings) -> bool:
     return settings.value is not None and all(names.match_column(n, table.names) for n in wanted)
 
 
-def _with_figures_as_columns(table: Table) -> Table:
-    """Rows such as Net sales, Tax and Tips, which must not be added up, become columns."""
+def _with_figures_as_columns(table: Table, by_day: bool) -> Table:
+    """Rows such as Net sales, Tax and Tips, which must not be added up, become columns.
+
+    A report that had its figures `by_day` may list one again further down.
+    """
     *keys, value = table.names
     if not 1 < len(keys) <= 4 or not called(value, "amount|value|total|figure"):
         return table
@@ -74,7 +79,7 @@ def _with_figures_as_columns(table: Table) -> Table:
         long = pd.DataFrame(
             {"row": row, "figure": labels(cells[key]), "value": cells[value].to_numpy(object)}
         )
-        if long.groupby("row").size().nunique() > 1 and long.duplicated(["row", "figure"]).any():
+        if not by_day and long.duplicated(["row", "figure"]).any():
             continue  # a ledger, in which each line has a kind
         if long.groupby("figure", observed=True)["row"].nunique()[figures].min() < 0.9 * row.max():
             continue
