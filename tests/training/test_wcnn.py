@@ -40,7 +40,8 @@ def test_a_tight_bound_holds_with_less_than_a_week_of_context():
         ({"precision": "bf16-mixed"}, "32-true"),
     ],
 )
-def test_refuses_a_trainer_that_would_spoil_the_line_search(trainer, message):
+def test_refuses_a_trainer_that_would_spoil_the_line_search(trainer, message, monkeypatch):
+    monkeypatch.delattr(L.Trainer, "fit")  # which would start the other ranks
     model = NetworkForecaster("wcnn", **QUICK)
     with pytest.raises(UserError, match=message):
         model.fit_in(Session(trainer), rich_panel(), 3)

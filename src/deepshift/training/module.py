@@ -205,7 +205,11 @@ class NetworkModule(L.LightningModule):
         if self.trainer.strategy.root_device.type == "mps":
             raise UserError('Apple\'s GPUs lack float64. Use Trainer(accelerator="cpu").')
         if stage == "fit":
-            check_trainer(self.trainer)
+            self.check(self.trainer)
+
+    def check(self, trainer: L.Trainer) -> None:
+        """Refuse a Trainer that would spoil the training."""
+        check_trainer(trainer)
 
     def configure_callbacks(self) -> list[L.Callback]:
         given = any(isinstance(each, MemberStopping) for each in self.trainer.callbacks)  # type: ignore[attr-defined]

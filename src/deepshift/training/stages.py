@@ -95,6 +95,7 @@ def train(panel: Panel, horizon: int, settings: dict[str, Any], session: Session
         options = session.trainer | {"max_epochs": longest + bool(resume)}
         options |= {"enable_progress_bar": False} | ({} if held else {"limit_val_batches": 0})
         trainer = make_trainer(options, callbacks, validating=bool(held))
+        module.check(trainer)  # any hook would come after the other ranks have been started
         device = trainer.strategy.root_device
         with training_state(device):
             trainer.fit(module, datamodule=data, ckpt_path=resume, weights_only=True)

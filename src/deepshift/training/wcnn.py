@@ -35,16 +35,15 @@ class WCNNModule(NetworkModule):
         given = self.settings["bound"]
         self.register_buffer("bound", torch.tensor(torch.nan if given == "auto" else float(given)))
 
-    def configure_callbacks(self) -> list[L.Callback]:
-        """The first hook, which comes before other ranks are started."""
-        if isinstance(self.trainer.strategy, ParallelStrategy):
+    def check(self, trainer: L.Trainer) -> None:
+        if isinstance(trainer.strategy, ParallelStrategy):
             raise UserError(
                 "wcnn cannot train under DDP, as its line search needs all windows in one place. "
                 "Use --trainer.devices 1 and leave out --trainer.strategy."
             )
-        if self.trainer.precision != "32-true":
+        if trainer.precision != "32-true":
             raise UserError("The line search of wcnn needs --trainer.precision 32-true.")
-        return super().configure_callbacks()
+        super().check(trainer)
 
     def configure_optimizers(self) -> LBFGSB:
         if self.device.type == "cuda":  # TF32 is too coarse for a line search
