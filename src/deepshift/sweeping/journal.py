@@ -182,9 +182,19 @@ class Journal:
         return False
 
 
+class _Lease(SoftFileLease):
+    def _acquire(self) -> None:
+        """A kill between making a marker and writing it leaves an empty one that never expires."""
+        with suppress(FileNotFoundError):
+            marker = Path(self.lock_file).stat()
+            if not marker.st_size and time.time() - marker.st_mtime > HEARTBEAT_SECONDS:
+                Path(self.lock_file).unlink()
+        super()._acquire()
+
+
 def _lease(path: Path) -> SoftFileLease:
     """A marker file, since flock holds only within one node on some cluster file systems."""
-    return SoftFileLease(
+    return _Lease(
         path, lease_duration=LEASE_SECONDS, heartbeat_interval=HEARTBEAT_SECONDS, poll_interval=0.01
     )
 
