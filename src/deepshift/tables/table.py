@@ -34,7 +34,7 @@ class Table:
     @cached_property
     def decimal(self) -> str | None:
         """The decimal mark that the table as a whole suggests."""
-        marks = {decimal_mark(self.head[name].head(200)) for name in self.names} - {None}
+        marks = {decimal_mark(self.head[name].head(200)) for name in self.names[:40]} - {None}
         return marks.pop() if len(marks) == 1 else "." if self.separator == "," else None
 
     def holding(self, cells: pd.DataFrame) -> Self:

@@ -26,12 +26,11 @@ _FIGURE = [vocabulary.ORDER, *vocabulary.MONEY_RANKS[:-1], *vocabulary.COUNT_RAN
 def telling_columns(lines: Lines) -> pd.DataFrame:
     """The column, or the pair, under which each date occurs once per value. A row a line."""
     rows, none = np.flatnonzero(lines.used), pd.DataFrame(index=range(len(lines.day)))
-    if not _are_totals(lines) or not rows.size:
+    if not (rows.size and _are_totals(lines) and (groups := _plausible(lines))):
         return none
     moment = _codes(_moments(lines)[rows], lines.store[rows], *_services(lines, rows))
     if len(rows) < 1.3 * (moment.max() + 1):
         return none
-    groups = _plausible(lines)
     cells = _read(lines, list(dict.fromkeys(chain(*groups))))
     own, day, amount = _codes(moment, lines.file[rows]), lines.day[rows], lines.amount[rows]
     for size in (1, 2):
@@ -84,7 +83,7 @@ def drop_totals(lines: Lines, parts: pd.DataFrame) -> None:
     keys = [labels(lines.stores[name]).rename_categories(str)[lines.store] for name in lines.stores]
     keys += [parts[name].array for name in parts] + [lines.service] * (lines.service is not None)
     recent = lines.day >= np.sort(pd.unique(lines.day[lines.used]))[-_DAYS:].min(initial=2**31 - 1)
-    for key in keys:
+    for key in [key for key in keys if len(key.categories) > 1]:
         rows = np.flatnonzero(lines.used & recent)
         # Within one value of each other key, if they cross; stores within regions do not.
         crossed = [
@@ -204,5 +203,5 @@ def _codes(*columns: np.ndarray) -> np.ndarray:
     codes = np.zeros(len(columns[0]), np.int64)
     for column in columns:
         own, values = pd.factorize(column, sort=True)
-        codes = pd.factorize(codes * len(values) + own, sort=True)[0]
+        codes = np.unique(codes * len(values) + own, return_inverse=True)[1] if codes.any() else own
     return codes

@@ -60,12 +60,12 @@ def drop_strays(lines: Lines, end: int | None) -> None:
 def drop_period_totals(lines: Lines) -> None:
     """Among daily totals, a lone figure as large as all the empty days beside it would come to."""
     sold = np.flatnonzero(lines.used & (lines.amount > 0))
+    if not _has_week_of_silence(lines.store[sold], lines.day[sold]):
+        return
     days = pd.Series(lines.amount[sold]).groupby([lines.store[sold], lines.day[sold]]).sum()
     store, day = (days.index.get_level_values(level).to_numpy() for level in (0, 1))
     steps = np.where(np.diff(store) == 0, np.diff(day), np.inf)
     before, after = np.append(np.inf, steps), np.append(steps, np.inf)
-    if not (np.isfinite(steps) & (steps >= 7)).any():
-        return
     daily = days.where(np.minimum(before, after) <= 2).groupby(level=0)
     times = (days / daily.transform("median")).where(daily.transform("count") >= 5).to_numpy()
     dates = pd.to_datetime(day, unit="D")
@@ -88,6 +88,11 @@ def drop_before_opening(lines: Lines) -> None:
     firsts = pd.Series(lines.day[sold]).groupby(lines.store[sold]).min()
     first = firsts.reindex(range(len(lines.stores))).to_numpy(float)[lines.store]
     set_aside(lines.reason, (lines.day < first) & (lines.amount == 0), Reason.NO_SALE)
+
+
+def _has_week_of_silence(store: np.ndarray, day: np.ndarray) -> bool:
+    steps = np.diff(np.sort(store.astype(np.int64) * 2**32 + day))
+    return bool(((steps >= 7) & (steps < 2**31)).any())
 
 
 def _is_stray(lines: Lines, days: np.ndarray, counts: np.ndarray, first: int) -> bool:
