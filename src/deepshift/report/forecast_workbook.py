@@ -1,5 +1,6 @@
 """plan.xlsx: the week, the rota, its cost and the prep list, ready to print."""
 
+import io
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
@@ -37,10 +38,14 @@ def write_workbook(path: Path, plan: Plan, tables: Mapping[str, pd.DataFrame]) -
         "count": ("#,##0", 0, 9),
         "share": ("0.0%", 3, 9),
     }
-    with atomic(path) as draft, Workbook(draft) as book:
+    # Left to write files, xlsxwriter hides a full disk's OSError and leaves its temporary ones.
+    content = io.BytesIO()
+    with Workbook(content, {"in_memory": True}) as book:
         for name, file, columns in _sheets(plan, tables):
             title = f"{name} (simulated)" if plan.reading.panel.simulated else name
             _add_sheet(book, name, title, file, columns, kinds)
+    with atomic(path) as draft:
+        draft.write_bytes(content.getbuffer())
 
 
 def _sheets(
