@@ -34,7 +34,8 @@ def test_a_day_runs_from_four_to_four_and_an_idle_shift_is_zero(read):
     [
         "day=10:00,night=18:00",
         ["night=6pm", "day=10"],
-        {"day": 600, "night": "18:00"},
+        {"day": 600, "night": 1080},  # as PyYAML reads 10:00 and 18:00
+        {"day": 1000, "night": 1800},
         "day 10:00; night 18:00",
     ],
 )

@@ -7,6 +7,8 @@ from deepshift.settings import as_list
 from deepshift.tables.names import match_column
 from deepshift.tables.settings import FileSettings
 
+Clock = str | int | float  # a number stays one, as it may not mean what its digits say
+
 
 @dataclass
 class DataSettings(FileSettings):
@@ -46,8 +48,8 @@ class DataSettings(FileSettings):
     once_per: str | None = None
     series: str | list[str] | None = None
     wide: str | list[str] | None = None
-    shifts: dict[str, str | int] | str | list[str] | None = None
-    day_start: str = "04:00"
+    shifts: dict[str, Clock] | str | list[str] | None = None
+    day_start: Clock = "04:00"
     known: str | list[str] | None = None
     past: str | list[str] | None = None
     static: str | list[str] | None = None

@@ -7,7 +7,7 @@ from typing import NamedTuple, Self
 import numpy as np
 import pandas as pd
 
-from deepshift.data.days.shifts import minutes_of
+from deepshift.data.days.clock import minutes_of
 from deepshift.data.days.tradingday import NO_DAY
 from deepshift.data.reading import Reading
 from deepshift.data.sidefiles.matching import SideFile

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from deepshift.data.days.shifts import minutes_of
+from deepshift.data.days.clock import minutes_of
 from deepshift.data.reading import Reading
 from deepshift.errors import UserError
 from deepshift.planning.rows import first_of_store

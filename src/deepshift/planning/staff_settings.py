@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from deepshift.data.days.clock import minutes_of
 from deepshift.data.days.hours import RECENT
-from deepshift.data.days.shifts import minutes_of
 from deepshift.data.reading import Reading
 from deepshift.data.sidefiles.stores import STAFF_COLUMNS, STAFF_HOURS
 from deepshift.errors import UserError
@@ -64,7 +64,15 @@ def _turn_lengths(text: str) -> list[float]:
 
 def _extra_time(text: str) -> list[float]:
     """Minutes of work, and the time of day that they reach to: one or the other."""
-    if re.fullmatch(r"(0\d|[1-9]\d?):\d\d(:00)?", text):
+    if re.fullmatch(r"[1-9]:\d\d", text):
+        hours = minutes_of(text, "set-up or closing") / 60
+        raise UserError(
+            f"{text} could be a time of day or a length. Write 0{text} for the time, "
+            f"or {hours:.3g} for the hours."
+        )
+    if re.fullmatch(r"[1-9]\d{3}(\.0)?", text):  # it may have been a number
+        return [np.nan, minutes_of(float(text), "set-up or closing")]
+    if re.fullmatch(r"(?i)(0\d|[1-9]\d?):\d\d(:00)?|0\d{3}|.*\d ?[ap]m", text):
         return [np.nan, minutes_of(text, "set-up or closing")]
     minutes = float(re.sub(r" ?(min(utes)?|h(ours?)?)$", "", text)) * (1 if "min" in text else 60)
     return [minutes if 0 <= minutes <= LONGEST_EXTRA else np.nan, np.nan]
@@ -193,6 +201,8 @@ def _values(cells: pd.Series, rule: _Rule) -> pd.DataFrame:
     for text in texts.unique():
         try:
             read[text] = rule.read(text)
+        except UserError:
+            raise
         except ValueError:
             read[text] = [np.nan]
         if np.isnan(read[text]).all():

@@ -8,12 +8,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from deepshift.data.days.clock import minutes_of, times_of
 from deepshift.data.till import vocabulary
 from deepshift.data.till.columns import MOST_SHIFTS, hourly_counts
 from deepshift.errors import UserError
 from deepshift.settings import as_list
 from deepshift.tables import names
-from deepshift.tables.timestamps import DAY, clock_text, read_clock
+from deepshift.tables.timestamps import DAY, clock_text
 
 Starts = dict[str, float]  # each shift's start, in minutes since the trading day's midnight
 
@@ -58,19 +59,27 @@ def named_times(setting: Any) -> dict[str, int]:
         if not all(found):
             raise UserError(f'Shifts are written like lunch=11:00,dinner=17:00, not "{setting}".')
         setting = {match[1]: match[2] for match in found if match}
-    times = {str(name): minutes_of(time, f'the shift "{name}"') for name, time in setting.items()}
+    written = {str(name): time for name, time in setting.items()}
+    starts = times_of({f'the shift "{name}"': time for name, time in written.items()})
+    times = dict(zip(written, starts.values(), strict=True))
+    _refuse_missing_pm(written, times)
     if len(set(times.values())) < len(times) or len(times) > MOST_SHIFTS:
         raise UserError(f"Give at most {MOST_SHIFTS} shifts, each with a start time of its own.")
     return times
 
 
-def minutes_of(time: Any, owner: str) -> int:
-    if isinstance(time, int) and 24 < time < DAY:  # YAML 1.1 reads 10:00 as 600
-        return time
-    minutes = read_clock(pd.Series([str(time)], dtype=object))[0]
-    if np.isnan(minutes) or re.search("[-–]", str(time)):
-        raise UserError(f'Give {owner} one start time, such as 17:30, not "{time}".')
-    return int(minutes) % DAY
+def _refuse_missing_pm(written: dict[str, Any], times: dict[str, int]) -> None:
+    """Refuse `lunch=11,dinner=5`, where a meal would come before one that it follows."""
+    meals = {name: names.rank(name, vocabulary.MEALS) for name in times}
+    for name, start in times.items():
+        earlier = [times[other] for other in times if meals[other] < meals[name]]
+        between = meals[name] < len(vocabulary.MEALS) - 1  # a late shift may start after midnight
+        bare = re.fullmatch(r"[1-9]([:.]\d\d?)?", str(written[name]))
+        if between and bare and start < max(earlier, default=0) < start + DAY / 2 < DAY:
+            raise UserError(
+                f'For the shift "{name}", {written[name]} could be {clock_text(start)} or '
+                f"{clock_text(start + DAY / 2)}. Write one of these."
+            )
 
 
 def day_start_of(day_start: Any, shifts: Any) -> int:

@@ -5,9 +5,9 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 import pandas as pd
 
+from deepshift.data.days.clock import minutes_of
 from deepshift.data.days.grid import Grid
 from deepshift.data.days.panel import Covariate
-from deepshift.data.days.shifts import minutes_of
 from deepshift.data.days.tradingday import NO_DAY, local_times, trading_times
 from deepshift.data.settings import DataSettings
 from deepshift.data.sidefiles.covariates import (
