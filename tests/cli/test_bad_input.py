@@ -10,7 +10,8 @@ import pytest
 
 from deepshift.cli import main
 from deepshift.cli.commands import COMMANDS
-from deepshift.runs.folder import Run, new_run, read_manifest
+from deepshift.runs.folder import Run, new_run
+from deepshift.runs.manifest import read_manifest
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning", "error::UserWarning")
 

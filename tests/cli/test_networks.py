@@ -11,7 +11,7 @@ from panels import weekly_sales
 import deepshift
 from deepshift.cli import main
 from deepshift.models.registry import NETWORKS
-from deepshift.runs.folder import FORMAT
+from deepshift.runs.formats import FORMAT
 
 CONFIGS = Path(__file__).parents[2] / "configs"
 QUICK = "--model.hidden 8 --model.members 2 --model.epoch_steps 2 --trainer.max_epochs 2"

@@ -47,7 +47,7 @@ def test_items_in_money_or_taken_for_stores():
     assert (money.panel.items, money.unit) == (("what",), "sales")
     assert any("For a prep list" in note for note in money.notes)
     assert read(till(), {"series": "what", "item": "none"}).panel.items == ()
-    assert read(till(), None, stored={"series": "what"}).panel.items == ()  # a run of format 1
+    assert read(till(), None, stored={"series": "what", "item": "none"}).panel.items == ()
 
 
 def test_without_a_quantity_each_line_is_a_unit_and_a_voided_one_is_none():

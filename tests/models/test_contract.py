@@ -13,7 +13,7 @@ from deepshift.errors import UserError
 from deepshift.models.auto import Auto
 from deepshift.models.registry import MODELS, NETWORKS, build
 from deepshift.models.saved import load_model, save_model
-from deepshift.runs.folder import FORMAT
+from deepshift.runs.formats import FORMAT
 
 HORIZON, ORIGIN = 3, 120
 QUICK_NETWORK = {"hidden": 8, "members": 2, "context": 7, "epochs": 1, "epoch_steps": 2}

@@ -5,7 +5,8 @@ from pathlib import Path
 import pytest
 
 from deepshift import UserError
-from deepshift.runs.folder import new_run, read_manifest
+from deepshift.runs.folder import new_run
+from deepshift.runs.manifest import read_manifest
 from deepshift.runs.ownership import also_reading
 
 

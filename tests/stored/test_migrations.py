@@ -1,14 +1,26 @@
-"""Stored models whose inputs were positional, and which must now be found by name."""
+"""What earlier formats stored differently, or not at all."""
 
+import shutil
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
+import pytest
+import torch
 from panels import rich_panel
 
+from deepshift import UserError
+from deepshift.data.days.countries import national_only
 from deepshift.features.closures import assumed_closed
 from deepshift.models.saved import load_model
+from deepshift.runs.migrations.checkpoints import migrated_checkpoint
+from deepshift.runs.migrations.demand import market_settings
+from deepshift.runs.migrations.folders import adjustments_of
+from deepshift.runs.migrations.journals import sweep_identity
+from deepshift.steps.previous_run import Earlier
 
-RUN = Path(__file__).parent / "format-1/auto-covariates"  # fitted on 340 days of the rich panel
+STORED = Path(__file__).parent
+RUN = STORED / "format-1/auto-covariates"  # fitted on 340 days of the rich panel
 
 
 def test_auto_of_format_1_still_reads_every_kind_of_covariate():
@@ -24,3 +36,42 @@ def test_a_model_of_format_1_keeps_its_own_rules_for_closures():
     panel.sales[1, 350::7] = np.nan
     assert assumed_closed(panel, origins, 7)[1, 0, 0]
     assert not load_model(RUN / "auto.ckpt").forecaster.predict(panel, origins).closed.any()
+
+
+def test_format_1_takes_no_series_for_a_menu_item(tmp_path):
+    assert load_model(STORED / "format-1/ridge").data["item"] == "none"
+    assert load_model(STORED / "format-2/items").data["item"] == ["dish"]
+    shutil.copy(STORED / "format-1/ridge/model.ckpt", tmp_path)
+    (tmp_path / "run.json").write_text('{"format": 1, "command": "forecast"}')
+    (tmp_path / "config.yaml").write_text("data: {series: dish}")
+    assert Earlier.open(tmp_path).settings["data"] == {"series": "dish", "item": "none"}
+
+
+def test_a_point_to_resume_from_that_names_no_format_is_of_format_1():
+    state = torch.load(STORED / "format-1/interrupted/last.ckpt", weights_only=True)
+    del state["format"], state["data"]
+    migrated_checkpoint(state, "last.ckpt")
+    assert (state["data"], state["fitted"]["sales_count"]) == ({}, 0)
+
+
+def test_without_adjusted_csv_the_reasons_beside_the_forecasts_tell_the_adjustments():
+    rows = {"date": [1, 2, 3], "reason": ["", "snow", "snow"], "forecast": [9, 5, 4]}
+    changes = adjustments_of(None, pd.DataFrame(rows).assign(unadjusted=9), ["date"])
+    assert changes[["date", "since", "change"]].to_numpy().tolist() == [[2, 2, -4], [3, 2, -5]]
+
+
+@pytest.mark.parametrize("stated", [{}, {"format": 1}, {"format": 2}])
+def test_an_earlier_sweep_has_the_models_newer_settings_at_their_defaults(stated):
+    def unknown_here(model):
+        raise UserError("There is no such model.")
+
+    record = stated | {"identity": {"model": {"name": "ridge"}, "search": {}}}
+    identity = sweep_identity(record, Path(), lambda model: model | {"newer": 1})
+    assert identity["model"] == {"name": "ridge", "newer": 1}
+    assert sweep_identity(record, Path(), unknown_here) == record["identity"]
+
+
+@pytest.mark.parametrize(("version", "country"), [(1, "DE-"), (2, "DE")])
+def test_only_demand_of_format_1_keeps_to_national_holidays(version, country):
+    manifest = {"format": version, "data": {"country": "DE"}}
+    assert market_settings(manifest, national_only) == {"country": country}

@@ -37,7 +37,7 @@ def read(
     if isinstance(source, str | Path):
         given["path"] = str(source)
     frame = source if isinstance(source, pd.DataFrame) else None
-    kept = {"item": "none", **stored} if stored else {}  # format 1 took every series for a store
+    kept = dict(stored or {})
     if kept.get("path") == FRAME and frame is None and "path" not in given:
         raise UserError("That run was given its sales as a DataFrame, so name the sales to use.")
     if frame is not None or "path" in given:  # other sales, to which the old span does not apply

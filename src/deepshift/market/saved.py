@@ -12,8 +12,10 @@ from deepshift.market.inputs import Preparation
 from deepshift.market.sales import Sales
 from deepshift.market.settings import MarketSettings
 from deepshift.market.stack import DemandStack, Members
-from deepshift.runs.estimators import dump_estimator, load_estimator
-from deepshift.runs.folder import Run, read_manifest
+from deepshift.runs.estimators import dump_estimator
+from deepshift.runs.folder import Run
+from deepshift.runs.manifest import read_manifest
+from deepshift.runs.migrations.demand import load_stack_parts, market_settings
 
 MODEL, HISTORY, VIEWS = "stack.skops", "history.parquet", "views.parquet"
 TRUSTED = frozenset(
@@ -24,7 +26,6 @@ TRUSTED = frozenset(
         "sklearn._loss.loss.HalfPoissonLoss",
     }
 )
-FORMAT_1_NETWORK = "deepshift.training.regressor.MemberMLP"  # later formats hold its attributes
 
 
 def save_stack(run: Run, stack: DemandStack, sales: Sales) -> None:
@@ -44,11 +45,8 @@ def load_stack(folder: Path) -> tuple[DemandStack, Sales]:
         raise UserError(f"{folder} holds no demand model. Name a run of `deepshift demand`.")
     try:
         stack = _read_stack((folder / MODEL).read_bytes(), manifest["format"])
-        settings = MarketSettings(**manifest["data"])
-        if manifest["format"] == 1:  # which knew only the holidays of the whole country
-            settings = replace(settings, country=national_only(settings.country))
         sales = Sales(
-            settings,
+            MarketSettings(**market_settings(manifest, national_only)),
             pd.read_parquet(folder / HISTORY),
             pd.Timestamp(manifest["last_week"]),
             views=pd.read_parquet(folder / VIEWS) if VIEWS in manifest["files"] else None,
@@ -63,8 +61,6 @@ def load_stack(folder: Path) -> tuple[DemandStack, Sales]:
 
 
 def _read_stack(content: bytes, version: int) -> DemandStack:
-    parts = load_estimator(content, TRUSTED | {FORMAT_1_NETWORK} if version == 1 else TRUSTED)
+    parts = load_stack_parts(content, version, TRUSTED)
     learners = parts.pop("learners")
-    if version == 1 and "mlp" in learners:
-        learners["mlp"]["network"] = vars(learners["mlp"]["network"])
     return DemandStack(Members(Preparation(**parts.pop("inputs")), learners), **parts)

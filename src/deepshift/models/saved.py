@@ -15,8 +15,9 @@ from deepshift.errors import UserError
 from deepshift.evaluation.forecaster import Forecaster
 from deepshift.models.registry import build
 from deepshift.runs.files import atomic
-from deepshift.runs.folder import FORMAT, read_manifest
-from deepshift.runs.migrations import migrated
+from deepshift.runs.formats import FORMAT
+from deepshift.runs.manifest import read_manifest
+from deepshift.runs.migrations.checkpoints import migrated_model
 
 MODEL_FILE = "model.ckpt"
 Model = TypeVar("Model", bound=Forecaster)
@@ -61,8 +62,7 @@ def load_model(source: str | Path) -> Saved[Any]:
     if not path.is_file():
         raise UserError(f"{path} does not exist. Name a run's folder or its {MODEL_FILE}.")
     try:
-        state = torch.load(path, map_location="cpu", weights_only=True)
-        state = migrated(_with_validation_days(state, path), path)
+        state = migrated_model(torch.load(path, map_location="cpu", weights_only=True), path)
         return Saved(
             path,
             build(state["model"]).restore(_revived(state)),
@@ -76,15 +76,6 @@ def load_model(source: str | Path) -> Saved[Any]:
         raise
     except Exception as error:  # a damaged file fails in many ways
         raise UserError(f"{path} is damaged, or is not a deepshift checkpoint.") from error
-
-
-def _with_validation_days(state: dict[str, Any], path: Path) -> dict[str, Any]:
-    """In format 1, a fit without a refit had a `last_day` before the days that it stopped on."""
-    recent = path.with_name("recent.parquet")
-    unrefitted = state.get("format") == 1 and state["model"].get("refit") is False
-    if unrefitted and recent.exists() and read_manifest(path.parent).get("command") == "fit":
-        state["last_day"] = max(state["last_day"], f"{pd.read_parquet(recent)['date'].max():%F}")
-    return state
 
 
 def _stored(value: Any) -> Any:

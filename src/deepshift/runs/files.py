@@ -1,5 +1,6 @@
 """Writing files so that each appears whole or not at all."""
 
+import hashlib
 import json
 import os
 from collections.abc import Collection, Iterator
@@ -27,6 +28,11 @@ def atomic(path: Path) -> Iterator[Path]:
         draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)
+
+
+def digest(file: Path) -> str:
+    with file.open("rb") as stream:
+        return hashlib.file_digest(stream, "sha256").hexdigest()[:32]
 
 
 def write_text(path: Path, text: str) -> None:

@@ -18,12 +18,13 @@ from filelock import FileLock, Timeout
 
 from deepshift import __version__
 from deepshift.errors import UserError
-from deepshift.runs.files import atomic, write_json, write_text
-from deepshift.runs.ownership import digest, inputs_in, is_read, unchanged
+from deepshift.runs.files import atomic, digest, write_json, write_text
+from deepshift.runs.formats import FORMAT
+from deepshift.runs.formats import check_format as check_format
+from deepshift.runs.manifest import MANIFEST, read_manifest
+from deepshift.runs.ownership import inputs_in, is_read, unchanged
 from deepshift.settings import write_yaml
 
-FORMAT = 2  # of run folders and checkpoints; raise it only with a step in `migrations`
-MANIFEST = "run.json"
 RESUME_FILE = "last.ckpt"
 CACHE = "finished"  # pieces of work that a run which was cut short need not do again
 RUNS = Path("runs")
@@ -122,27 +123,6 @@ def _alone_in(folder: Path, wait: bool) -> Iterator[Path]:
         with suppress(OSError):  # Windows keeps a file that is open
             Path(lock.lock_file).unlink()
         lock.release()
-
-
-def read_manifest(folder: Path) -> dict[str, Any]:
-    try:
-        manifest = dict(json.loads((folder / MANIFEST).read_text(encoding="utf-8")))
-        manifest["files"] = [str(name) for name in manifest.get("files", [])]
-    except (OSError, ValueError, TypeError) as error:
-        raise UserError(
-            f"{folder} is not a finished run: it has no readable {MANIFEST}."
-        ) from error
-    check_format(manifest.get("format"), folder)
-    return manifest
-
-
-def check_format(version: Any, path: Path) -> None:
-    if not isinstance(version, int):
-        raise UserError(f"{path} was not written by deepshift.")
-    if version > FORMAT:
-        raise UserError(
-            f"{path} has format {version}, and this deepshift reads up to {FORMAT}. Upgrade it."
-        )
 
 
 def fresh_folder(command: str) -> Path:

@@ -1,6 +1,5 @@
 """Which files in a folder a command may replace: a run's own, unless they are its inputs."""
 
-import hashlib
 import os
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -9,6 +8,8 @@ from dataclasses import is_dataclass
 from pathlib import Path
 from typing import Any
 
+from deepshift.runs.files import digest
+from deepshift.runs.migrations.folders import with_digests
 from deepshift.settings import as_list
 
 _ALSO_READ: ContextVar[tuple[Any, ...]] = ContextVar("also_read", default=())
@@ -33,23 +34,12 @@ def is_read(file: Path, inputs: set[Path]) -> bool:
     return not inputs.isdisjoint((file.resolve(), file.parent.resolve()))
 
 
-def digest(file: Path) -> str:
-    with file.open("rb") as stream:
-        return hashlib.file_digest(stream, "sha256").hexdigest()[:32]
-
-
-def unchanged(manifest: Mapping[str, Any], path: Path) -> dict[str, str]:
+def unchanged(manifest: dict[str, Any], path: Path) -> dict[str, str]:
     """The digest of each file that is still as the run with this manifest, at `path`, wrote it."""
+    manifest = with_digests(manifest, path)
     files = [path.parent / Path(name).name for name in manifest.get("files", [])]
     found = {file: digest(file) for file in files if file.is_file()}
-    if "digests" in manifest:
-        return {file.name: d for file, d in found.items() if d in as_list(manifest["digests"])}
-    # Format 1 has no digests, but its manifest was written, and moved into place, last of all.
-    return {file.name: d for file, d in found.items() if _no_later(file.stat(), path.stat())}
-
-
-def _no_later(one: os.stat_result, other: os.stat_result) -> bool:
-    return one.st_mtime_ns <= other.st_mtime_ns and one.st_ctime_ns <= other.st_ctime_ns
+    return {file.name: d for file, d in found.items() if d in as_list(manifest["digests"])}
 
 
 def _paths(value: Any) -> Iterator[Path]:

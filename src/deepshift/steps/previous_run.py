@@ -18,7 +18,8 @@ from deepshift.planning.follow_up import CELL, FollowUp
 from deepshift.planning.record import recent_days
 from deepshift.planning.rows import FIGURES, numbered
 from deepshift.planning.window import Window, weekday_of
-from deepshift.runs.folder import MANIFEST, read_manifest
+from deepshift.runs.manifest import MANIFEST, read_manifest
+from deepshift.runs.migrations.folders import adjustments_of, migrated_config
 from deepshift.tables.cells import labels
 
 BACKTEST_FILE = "backtest.ckpt"  # the same model, fitted without the last weeks
@@ -34,9 +35,11 @@ class Earlier:
         saved = load_model(run)
         folder = saved.path.parent
         settings: dict[str, Any] = {"data": saved.data, "horizon": saved.horizon}
-        if (folder / MANIFEST).exists() and read_manifest(folder).get("command") == "forecast":
+        manifest = read_manifest(folder) if (folder / MANIFEST).exists() else {}
+        if manifest.get("command") == "forecast":
             try:
-                settings |= yaml.safe_load((folder / "config.yaml").read_text(encoding="utf-8"))
+                config = yaml.safe_load((folder / "config.yaml").read_text(encoding="utf-8"))
+                settings |= migrated_config(config, manifest["format"])
                 settings |= {
                     part: dict(settings.get(part, {})) for part in ("data", "staff", "prep")
                 }
@@ -83,13 +86,8 @@ class Earlier:
         forecasts = pd.concat([plan for plan in plans if plan is not None])
         if "unadjusted" in forecasts:
             forecasts["unadjusted"] = forecasts["unadjusted"].fillna(forecasts["forecast"])
-        changes = self._table("adjusted", panel, ["percent", "amount", "change"])
-        if changes is None:  # a run of format 1 has only the reasons beside its forecasts
-            own = own.reindex(columns=[*CELL, "reason", "forecast", "unadjusted"])
-            own = own[own["reason"].fillna("") != ""]
-            changes = own.assign(since=own.groupby("reason")["date"].transform("min"))
-            changes["change"] = own["forecast"] - own["unadjusted"]
-        changes = changes.reindex(columns=[*CELL, *IDENTITY, "change"])
+        adjusted = self._table("adjusted", panel, ["percent", "amount", "change"])
+        changes = adjustments_of(adjusted, own, CELL).reindex(columns=[*CELL, *IDENTITY, "change"])
         return FollowUp.of(forecasts.drop(columns="reason", errors="ignore"), changes, panel)
 
     def _table(self, name: str, panel: Panel, figures: list[str] = FIGURES) -> pd.DataFrame | None:

@@ -11,6 +11,7 @@ from deepshift.errors import UserError
 from deepshift.models.network import NetworkForecaster
 from deepshift.models.saved import Saved, load_model
 from deepshift.runs.changes import changes, sales_identity
+from deepshift.runs.migrations.checkpoints import fit_identity
 from deepshift.settings import defaults
 from deepshift.training.architectures import architecture
 from deepshift.training.recipe import complete
@@ -70,7 +71,6 @@ def decisive(trainer: Mapping[str, Any]) -> dict[str, Any]:
 
 def _stored_identity(checkpoint: Path) -> dict[str, Any]:
     try:
-        stored = dict(torch.load(checkpoint, map_location="cpu", weights_only=True)["identity"])
-        return stored | {"model": complete(stored["model"])}  # with settings added since
+        return fit_identity(torch.load(checkpoint, map_location="cpu", weights_only=True), complete)
     except Exception as error:  # a damaged file fails in many ways
         raise UserError(f"{checkpoint} is no point to resume from. Delete it.") from error

@@ -22,7 +22,9 @@ from optuna.trial import FrozenTrial, TrialState, create_trial
 from deepshift.errors import UserError
 from deepshift.models.registry import build
 from deepshift.runs.changes import changes
-from deepshift.runs.folder import FORMAT, check_format, plain
+from deepshift.runs.folder import plain
+from deepshift.runs.formats import FORMAT
+from deepshift.runs.migrations.journals import sweep_identity
 from deepshift.sweeping.plan import SweepPlan
 from deepshift.sweeping.sampling import next_group
 
@@ -83,12 +85,7 @@ class Journal:
             return own["name"]
 
     def _identity(self, own: dict[str, Any]) -> dict[str, Any]:
-        """In today's terms: a model's newer settings are at their defaults."""
-        version, identity = own.get("format", 1), own["identity"]
-        check_format(version, self.folder / JOURNAL)
-        if version < FORMAT and "model.name" not in identity["search"]:
-            return identity | {"model": build(identity["model"]).settings}
-        return identity
+        return sweep_identity(own, self.folder / JOURNAL, lambda model: build(model).settings)
 
     def trials(self) -> list[FrozenTrial]:
         return self.study.get_trials(deepcopy=False)

@@ -23,8 +23,8 @@ from deepshift.nn.counts import count_loss, with_positive_centre
 from deepshift.nn.layers import Seeds
 from deepshift.nn.quantiles import Quantiles
 from deepshift.optim.adam import MemberAdamW
-from deepshift.runs.folder import FORMAT
-from deepshift.runs.migrations import migrated
+from deepshift.runs.formats import FORMAT
+from deepshift.runs.migrations.checkpoints import migrated_checkpoint
 from deepshift.settings import as_list
 from deepshift.training import cuda_graph
 from deepshift.training.architectures import BUILT_IN, NETWORKS, name_of
@@ -418,19 +418,17 @@ class NetworkModule(L.LightningModule):
         checkpoint.update(facts | checkpoint, fitted=self._fitted())
 
     def on_load_checkpoint(self, checkpoint: dict[str, Any]) -> None:
-        checkpoint.setdefault("format", 1)  # in which a sweep's points to resume from had none
-        migrated(checkpoint, "The checkpoint")
+        migrated_checkpoint(checkpoint, "The checkpoint")
         self._restore(checkpoint["fitted"])
-        self.data_settings = checkpoint.get("data", {})
+        self.data_settings = checkpoint["data"]
 
     def _fitted(self) -> dict[str, Any]:
         fitted = {name: getattr(self, name) for name in (*DATES, "sales_count")}
         return fitted | {"layout": self.layout.state(), "stretch": self.stretch.tolist()}
 
     def _restore(self, fitted: dict[str, Any]) -> None:
-        vars(self).update({name: fitted[name] for name in DATES})
-        self.sales_count = fitted.get("sales_count", 0)  # format 1 has neither
-        self.stretch.copy_(torch.tensor(fitted.get("stretch", 1.0)))
+        vars(self).update({name: fitted[name] for name in (*DATES, "sales_count")})
+        self.stretch.copy_(torch.tensor(fitted["stretch"]))
         layout = Layout.restore(fitted["layout"])
         if not self.built or layout != self.layout:
             self._build(layout)

@@ -14,7 +14,7 @@ from torch import Tensor
 
 from deepshift.data.days.panel import Panel
 from deepshift.evaluation.backtest import validation_start
-from deepshift.runs.migrations import migrated
+from deepshift.runs.migrations.checkpoints import migrated_checkpoint
 from deepshift.training.datamodule import SalesDataModule
 from deepshift.training.module import NetworkModule
 from deepshift.training.recipe import recipe_of
@@ -49,8 +49,7 @@ def _beside(validated: NetworkModule | None, history: list[Row]) -> dict[str, An
 
 
 def read_resume_point(path: Path) -> dict[str, Any]:
-    """Those that sweeps stored in format 1 do not say so."""
-    return migrated({"format": 1} | torch.load(path, map_location="cpu", weights_only=True), path)
+    return migrated_checkpoint(torch.load(path, map_location="cpu", weights_only=True), path)
 
 
 @dataclass(frozen=True)

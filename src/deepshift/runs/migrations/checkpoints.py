@@ -1,15 +1,15 @@
-"""Bringing a checkpoint of an earlier format up to this one, a step for each format.
-
-A step works on the stored values alone and imports no model, so that it goes on describing its own
-format however the models change.
-"""
+"""Bringing a checkpoint of an earlier format up to this one, with steps for each format."""
 
 from collections.abc import Callable, Iterator
 from math import inf
 from pathlib import Path
 from typing import Any
 
-from deepshift.runs.folder import FORMAT, check_format
+import pandas as pd
+
+from deepshift.runs.formats import FORMAT, check_format
+from deepshift.runs.manifest import read_manifest
+from deepshift.runs.migrations.folders import without_items
 
 State = dict[str, Any]
 
@@ -38,8 +38,31 @@ _ZEROS_1 = (
 )  # fmt: skip
 
 
-def migrated(state: State, path: Path | str) -> State:
-    """What `torch.load` read from `path`, changed in place to today's format."""
+def migrated_model(state: State, path: Path) -> State:
+    """What `torch.load` read from a model's file at `path`, changed in place to today's format."""
+    if state.get("format") == 1:
+        _count_the_validation_days(state, path)
+    return _migrated(state, path)
+
+
+def migrated_checkpoint(state: State, path: Path | str) -> State:
+    """A checkpoint that Lightning is to load, changed in place. `path` names it in errors."""
+    if "format" not in state:  # a sweep's point to resume from, in format 1
+        state["format"] = 1
+        state.setdefault("data", {})
+    return _migrated(state, path)
+
+
+def fit_identity(state: State, complete: Callable[[State], State]) -> State:
+    """The identity of the fit that left this point to resume from, to compare with today's.
+
+    `complete` adds the settings that the network has gained since, at their defaults.
+    """
+    identity = dict(state["identity"])
+    return identity | {"model": complete(identity["model"])}
+
+
+def _migrated(state: State, path: Path | str) -> State:
     check_format(state.get("format"), Path(path))
     for version in range(state["format"], FORMAT):
         for step in STEPS[version]:
@@ -57,6 +80,19 @@ def holding(value: Any, *keys: str) -> Iterator[State]:
     if isinstance(value, list):
         for item in value:
             yield from holding(item, *keys)
+
+
+def _count_the_validation_days(state: State, path: Path) -> None:
+    """In format 1, a fit without a refit had a `last_day` before the days that it stopped on."""
+    recent = path.with_name("recent.parquet")
+    unrefitted = state["model"].get("refit") is False
+    if unrefitted and recent.exists() and read_manifest(path.parent).get("command") == "fit":
+        state["last_day"] = max(state["last_day"], f"{pd.read_parquet(recent)['date'].max():%F}")
+
+
+def _take_series_for_stores(state: State) -> None:
+    if state.get("data"):
+        state["data"] = without_items(state["data"])
 
 
 def _name_the_anchors_parts(state: State) -> None:
@@ -109,6 +145,7 @@ def _open_the_networks(state: State) -> None:
             dict.fromkeys(("last_day", "seen_until"), old["last_day"]),
         )
         network["fitted"] = {"layout": old["layout"], "first_day": "1970-01-01"} | dates
+        network["fitted"] |= {"sales_count": 0, "stretch": [1.0] * settings["members"]}
         network["hyper_parameters"] = settings
         for optimizer in network.get("optimizer_states", []):  # the decay so far is in `rate`
             rates = settings["lr"] if isinstance(settings["lr"], list) else [settings["lr"]]
@@ -116,5 +153,12 @@ def _open_the_networks(state: State) -> None:
 
 
 STEPS: dict[int, list[Callable[[State], None]]] = {  # from each format to the next
-    1: [_name_the_anchors_parts, _keep_the_rules, _name_autos_inputs, _open_the_networks],
+    1: [
+        _take_series_for_stores,
+        _name_the_anchors_parts,
+        _keep_the_rules,
+        _name_autos_inputs,
+        _open_the_networks,
+    ],
+    2: [],
 }

@@ -1,0 +1,27 @@
+"""What a sweep's journal of an earlier format records about the sweep."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from deepshift.errors import UserError
+from deepshift.runs.formats import FORMAT, check_format
+
+Settings = dict[str, Any]
+
+
+def sweep_identity(
+    record: dict[str, Any], path: Path, complete: Callable[[Settings], Settings]
+) -> dict[str, Any]:
+    """The identity in the `record` of the journal at `path`, to compare with today's.
+
+    `complete` adds the settings that the model has gained since, at their defaults. A search over
+    `model.name` records only the settings that were given, and so needs none.
+    """
+    version, identity = record.get("format", 1), record["identity"]
+    check_format(version, path)
+    if version < FORMAT and "model.name" not in identity["search"]:
+        with suppress(UserError):  # a model that cannot be built here is another sweep's
+            return identity | {"model": complete(identity["model"])}
+    return identity
