@@ -31,6 +31,7 @@ from deepshift.data.till.outliers import refuse_slips
 from deepshift.data.till.shape import sales_table
 from deepshift.settings import paths_of, unknown
 from deepshift.tables.cells import within
+from deepshift.tables.names import free_name
 from deepshift.tables.reader import open_tables
 from deepshift.tables.table import Table
 from deepshift.tables.timestamps import clock_text
@@ -174,13 +175,15 @@ def _panel(
         lines, grid, str(settings.kind), countries, events.declared
     )
     covariates = inputs.gather(lines, grid, settings)
+    taken = [name for role in covariates.values() for name in role]
+    kinds = {free_name(taken, n) if n in taken else n: days for n, days in events.known.items()}
     panel = Panel(
         keys=grid.keys,
         start=grid.start,
         sales=sales,
         status=status,
         countries=tuple(countries),
-        known=covariates["known"] | events.known,
+        known=covariates["known"] | kinds,
         past=covariates["past"],
         static=covariates["static"],
         declared=events.declared,

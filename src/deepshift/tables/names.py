@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
+from itertools import chain, count
 from typing import Any
 
 from deepshift.settings import as_list, unknown
@@ -58,6 +59,13 @@ def match_column(wanted: Any, names: Sequence[str]) -> str | None:
     if str(wanted) in names:
         return str(wanted)
     return next((name for name in names if bare(name) == bare(str(wanted))), None)
+
+
+def free_name(taken: Iterable[str], *choices: str) -> str:
+    """A name for a column that we add: the first choice not `taken`, or else the last numbered."""
+    taken = list(taken)
+    numbered = (f"{choices[-1]} {number}" for number in count(2))
+    return next(name for name in chain(choices, numbered) if not match_column(name, taken))
 
 
 def find_column(wanted: Any, names: Sequence[str]) -> str:

@@ -11,13 +11,14 @@ from deepshift.errors import UserError
 from deepshift.tables.cells import distinct, is_blank, matching
 from deepshift.tables.dates import completed, could_be_date, day_columns, weekday_named
 from deepshift.tables.header import headed, is_word
-from deepshift.tables.names import DATE_WORD, TOTAL, named
+from deepshift.tables.names import DATE_WORD, TOTAL, free_name, named
 from deepshift.tables.sections import TITLE
 from deepshift.tables.table import Table, check_length
 from deepshift.tables.timestamps import probe_dates, read_stamps
 from deepshift.tables.typed import is_numeric
 
 DATE, VALUE, SERIES = "date", "amount", "series"  # columns that a long table gains
+_VALUES = (VALUE, "value", "figure")  # the first that the table does not use already
 
 
 def melted(table: Table, kept: list[str], labels: dict[str, str], key: str, value: str) -> Table:
@@ -50,7 +51,8 @@ def with_blocks_stacked(table: Table) -> Table:
     cells, shared = table.read(list(own)), [name for name in own if name not in repeated]
     blocks = [cells[shared + part].set_axis(shared + block, axis="columns") for part in parts]
     if titled:
-        blocks = [part.assign(**{TITLE: title}) for part, title in zip(blocks, titles, strict=True)]
+        key = free_name(shared + block, TITLE)
+        blocks = [part.assign(**{key: title}) for part, title in zip(blocks, titles, strict=True)]
     return table.holding(pd.concat([part.astype(object) for part in blocks]))
 
 
@@ -72,12 +74,14 @@ def with_days_as_rows(table: Table) -> Table:
     others = [name for name in rest if name not in kept]
     # The corner of such a table is often empty, or says what the columns are.
     corner = [n for n in kept[:1] if not is_word(n) or named([n], rf".*(\d|{DATE_WORD}).*|{VALUE}")]
-    cells = table.read([*kept, *headers]).rename(columns=dict.fromkeys(corner, SERIES))
+    series = free_name(kept[1:], SERIES, "series id")
+    cells = table.read([*kept, *headers]).rename(columns=dict.fromkeys(corner, series))
     kept = list(cells.columns[: len(kept)])
     cells, footer = _above_footer(cells, headers)
     if not kept and (~is_blank(cells[headers[0]])).sum() > 1:
         raise UserError("its columns are days, but no other column says what each row holds.")
-    long = melted(table.holding(cells), kept, dict(zip(headers, days, strict=True)), DATE, VALUE)
+    date, value = free_name(kept, DATE), free_name(kept, *_VALUES)
+    long = melted(table.holding(cells), kept, dict(zip(headers, days, strict=True)), date, value)
     return replace(long, length=len(days)).without(*(f'the column "{n}"' for n in others), *footer)
 
 
@@ -103,10 +107,12 @@ def _with_weekdays_as_rows(table: Table) -> Table:
     figures = [name for name in others if is_numeric(table.head[name])]
     cells = table.read([n for n in table.names if n not in figures]).assign(**{week: dates})
     kept = [name for name in cells if name not in weekdays]
-    long = melted(table.holding(cells), kept, {n: n for n in weekdays}, "weekday", VALUE)
+    date, value = free_name(set(kept) - {week}, DATE), free_name(kept, *_VALUES)
+    key = free_name(kept, "weekday")
+    long = melted(table.holding(cells), kept, {n: n for n in weekdays}, key, value)
     cells = long.read(long.names)
     days = cells[week].to_numpy() + np.resize(steps, len(cells)).astype("timedelta64[D]")
-    long = long.holding(cells.drop(columns=[week, "weekday"]).assign(**{DATE: days}))
+    long = long.holding(cells.drop(columns=[week, key]).assign(**{date: days}))
     return long.without(*(f'the column "{name}"' for name in figures))
 
 

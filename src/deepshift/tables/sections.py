@@ -10,6 +10,7 @@ import pandas as pd
 from deepshift.tables.cells import NO_VALUE
 from deepshift.tables.dates import could_be_date, day_columns
 from deepshift.tables.header import SEARCHED, find_header, headed, is_word, unique_names
+from deepshift.tables.names import free_name
 
 Rows = Sequence[Sequence[Any]]
 TITLE = "section"  # the column for the titles of tables that have the same header
@@ -31,9 +32,10 @@ class Section:
         cells = pd.DataFrame(rows[self.first : self.end], dtype=object)
         cells = cells.reindex(columns=range(len(self.names))).set_axis(self.names, axis="columns")
         cells.index += self.first + 1
-        if len({title for _, title in self.titles}) > 1 and TITLE not in cells:
+        if len({title for _, title in self.titles}) > 1:
             starts = pd.Series({first + 1: title for first, title in self.titles})
-            cells[TITLE] = starts.reindex(cells.index, method="ffill").astype(object)
+            name = free_name(self.names, TITLE)
+            cells[name] = starts.reindex(cells.index, method="ffill").astype(object)
         return cells
 
 

@@ -26,6 +26,8 @@ class Table:
     groups: tuple[str, ...] = ()  # the cells of the last of them
     unused: tuple[str, ...] = ()  # in words, what else its file or folder holds
     notes: tuple[str, ...] = ()  # on how its cells were laid out anew
+    series: str | None = None  # the column of series, if it was made from headers
+    shift: str | None = None  # likewise of shifts
 
     @property
     def names(self) -> list[str]:

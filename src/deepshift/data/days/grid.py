@@ -91,6 +91,11 @@ def lay_out(
     store = store_of[own]
     bounds = pd.DataFrame(np.nan, keys.index, ["start", "end"])
     if shifts:
+        if "shift" in keys:
+            raise UserError(
+                'The series column "shift" has the name of the shifts\' own column. Rename it in '
+                "the file, or take it out of --data.series."
+            )
         keys["shift"] = [list(shifts.starts[s])[p] for s, p in zip(store, position, strict=True)]
         edges = [
             [day_start, *list(starts.values())[1:], day_start + DAY] for starts in shifts.starts

@@ -3,13 +3,14 @@
 from dataclasses import dataclass, replace
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from deepshift.data.days.panel import Status
 from deepshift.data.days.shifts import shift_column
 from deepshift.data.settings import DataSettings
 from deepshift.data.till import vocabulary
-from deepshift.data.till.columns import find_time, store_candidates
+from deepshift.data.till.columns import find_store, find_time, store_candidates
 from deepshift.data.till.measure import Measure
 from deepshift.data.till.netsales import find_measure, require_quantity
 from deepshift.data.till.sample import FirstRows, is_mangled, is_price, may_be_sales
@@ -58,9 +59,13 @@ def find_roles(table: Table, settings: DataSettings, wanted: list[str]) -> Roles
     prepared = _is_prepared(head)
     series = _given_series(settings.series, columns)
     shift = shift_column(settings.shifts, columns)
+    if settings.shifts is None:
+        shift = table.shift
+    if table.series:
+        series = _with_made_series(table, series)
     if prepared and series is None:
         series = columns[: -len(PREPARED)]
-    if series and settings.shifts is None and series[-1].lower() == "shift":
+    if series and settings.shifts is None and not shift and series[-1].lower() == "shift":
         shift = series[-1]
     items = list(dict.fromkeys(names.find_columns(settings.item, columns)))
     series = series and [name for name in series if name not in [shift, *items]]
@@ -126,6 +131,16 @@ def _given_series(setting: Any, columns: list[str]) -> list[str] | None:
     return list(
         dict.fromkeys(names.find_columns(setting, columns if FILE in columns else [*columns, FILE]))
     )
+
+
+def _with_made_series(table: Table, given: list[str] | None) -> list[str]:
+    """The series columns of a table whose series stood side by side, within each store if any."""
+    made = str(table.series)
+    if given is not None:
+        return list(dict.fromkeys([*given, made])) if given else []
+    stores = [name for name in store_candidates(table.names) if name != made]
+    cells = table.read(stores) if stores else table.head[[]]
+    return [*find_store(cells, np.ones(len(cells), bool)), made]
 
 
 def _measure(

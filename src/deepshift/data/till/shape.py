@@ -52,7 +52,7 @@ def _made_long(table: Table, settings: DataSettings) -> Table:
 def _has_all(table: Table, settings: DataSettings) -> bool:
     """Whether the settings say what to read, in terms of the table as it is."""
     columns = [*as_list(settings.series), *as_list(settings.time)]
-    columns += [settings.shifts] if settings.shifts == "shift" else []
+    columns += [settings.shifts] if re.fullmatch(r"shift( \d+)?", str(settings.shifts)) else []
     value = re.split(r"[,+]", ",".join(map(str, as_list(settings.value))))
     whole = settings.value == "rows" or names.match_column(settings.value, table.names)
     wanted = {*columns, *([] if whole else value)} - {"none", "file"}

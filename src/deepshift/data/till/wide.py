@@ -19,6 +19,7 @@ from deepshift.tables.reshape import melted
 from deepshift.tables.sections import TITLE
 from deepshift.tables.table import Table
 
+AREA = "area"  # what columns side by side are, where another column names the store
 _HOUR = r"\d\d?([:h]\d\d(:00)?|h| ?[ap]m)( ?[ap]m)?( ?[-–].*)?|\d\d? ?[-–] ?\d\d?"
 
 
@@ -34,33 +35,39 @@ def with_series_as_rows(table: Table, settings: DataSettings, time: list[str]) -
         return table
     else:
         columns = _side_by_side(sample)
-    key = _kind_of(columns)
+    kind = _kind_of(columns)
     unwanted = (
         settings.shifts == "none"
-        if key != "store"
-        else settings.series is not None and as_list(settings.series) != [key]
+        if kind != "store"
+        else settings.series is not None and as_list(settings.series) != [kind]
     )
-    if not columns or (settings.wide is None and (unwanted or (key == "store" and stores))):
+    if not columns or (settings.wide is None and (unwanted or (kind == "store" and stores))):
         return table
-    key = "part" if names.match_column(key, table.names) else key
     # Other numbers describe all the columns together, and would count again for each.
     others = [n for n in sample.names if n not in columns and sample.numeric(n)]
     kept = [name for name in table.names if name not in {*columns, *others}]
-    value = (
-        "covers" if all(called(name, vocabulary.COUNT_RANKS[0]) for name in columns) else "sales"
-    )
-    found = dict(zip(columns, columns if key == "time" else _labels(columns), strict=True))
-    long = melted(table, kept, found, key, value)
-    if key != "store":  # on a trading day, a shift left empty sold nothing
-        cells = long.read(long.names)
-        blank = is_blank(cells[value]).reshape(-1, len(columns))
-        long = long.holding(cells[(~blank | blank.all(axis=1, keepdims=True)).ravel()])
+    long = _made_long(table, kept, columns, AREA if kind == "store" and stores else kind)
     note = (
-        f"Each of these columns is read as {'an hour' if key == 'time' else f'a {key}'}: "
+        f"Each of these columns is read as {'an hour' if kind == 'time' else f'a {kind}'}: "
         f"{some(columns, 8)}. To read one column alone, name it with --data.value."
     )
     long = replace(long, notes=() if settings.wide else (note,))
     return long.without(*(f'the column "{name}"' for name in others))
+
+
+def _made_long(table: Table, kept: list[str], columns: list[str], kind: str) -> Table:
+    """A row for each cell of `columns`. Their headers go in a new column named for their `kind`."""
+    covers = all(called(name, vocabulary.COUNT_RANKS[0]) for name in columns)
+    value = names.free_name(kept, *(("covers", "guests") if covers else ("sales", "takings")))
+    key = names.free_name(kept, *(("time", "hour") if kind == "time" else (kind,)))
+    found = dict(zip(columns, columns if kind == "time" else _labels(columns), strict=True))
+    long = melted(table, kept, found, key, value)
+    if kind in ("store", AREA):
+        return replace(long, series=key)
+    cells = long.read(long.names)  # on a trading day, a shift left empty sold nothing
+    blank = is_blank(cells[value]).reshape(-1, len(columns))
+    long = long.holding(cells[(~blank | blank.all(axis=1, keepdims=True)).ravel()])
+    return replace(long, shift=key if kind == "shift" else None)
 
 
 def _side_by_side(sample: FirstRows) -> list[str]:
