@@ -1,10 +1,12 @@
 """Which of a table's columns a classifier may learn from, where the user has not said."""
 
 import re
+from itertools import chain, combinations
 
 import numpy as np
 import pandas as pd
 
+from deepshift.classification.bands import Verdict, band_or_cause, gaps
 from deepshift.classification.encoding import MOST_CATEGORIES
 from deepshift.data.till.vocabulary import MONEY_RANKS, STORE_RANKS
 from deepshift.tables.cells import labels
@@ -17,6 +19,8 @@ PROMOTION = [r"(promo|promotion|campaign|offer)( (id|type|name|code))?"]
 SALES = "|".join([r".*\b(sales?|revenue|turnover|takings|sold|profit)\b.*", *MONEY_RANKS[:-1]])
 FEW_VALUES = 5  # whole numbers with no more values than this are taken for codes
 ENOUGH_ROWS = 30  # with fewer, a column could mirror the target by chance
+ROWS_A_CELL = 10  # columns that divide the rows more finely could settle another by chance
+MOST_PAIRED = 20  # columns, which bounds the time to try their pairs
 
 
 def store_column(table: pd.DataFrame) -> str | None:
@@ -59,32 +63,54 @@ def objection(column: pd.Series, target: pd.Series, classes: np.ndarray) -> str 
     after_target = re.search(rf"\b{re.escape(words(str(target.name)))}\b", words(name))
     if named([name], SALES) or (after_target and is_number(target) and is_number(column)):
         return "is named like a figure of sales or of the target"
-    chosen_beforehand = promotion_column([name])
-    if not chosen_beforehand and column.count() >= ENOUGH_ROWS and mirrors(column, target, classes):
+    if input_relation(column, target, classes) == "band":
         return "gives the class away, so it seems derived from the target"
     return None
 
 
-def mirrors(column: pd.Series, target: pd.Series, classes: np.ndarray) -> bool:
-    """Whether it is the target under other names, in other units, or cut into bands."""
+def input_relation(column: pd.Series, target: pd.Series, classes: np.ndarray) -> Verdict | None:
+    """Its `relation`, unless it was chosen beforehand or has too few rows to be held against it."""
+    if promotion_column([str(column.name)]) or column.count() < ENOUGH_ROWS:
+        return None
+    return relation(column, target, classes)
+
+
+def relation(column: pd.Series, target: pd.Series, classes: np.ndarray) -> Verdict | None:
+    """How the column comes to tell the target's range by itself; None if it does not.
+
+    The target under other names or in other units counts as a band.
+    """
     filled = column.notna().to_numpy()
     column, target, classes = column[filled], target[filled], classes[filled]
     codes = codes_of(column)
     if len(set(classes)) < 2 or len(set(codes)) < 2:
-        return False
-    if len(set(codes)) == len(set(classes)) == len(set(zip(codes, classes, strict=True))):
-        return True
-    if is_number(column) and (_gaps(column, classes) > 0).all():
-        return True
+        return None
+    same = len(set(codes)) == len(set(classes)) == len(set(zip(codes, classes, strict=True)))
+    verdict = _relation_to_amounts(column, target, codes)
+    if verdict == "cause" and same:
+        return "unclear"  # a copy of the classes is the same, if their edges lie between clusters
+    separates = same or (is_number(column) and (gaps(column, classes) > 0).all())
+    return verdict or ("band" if separates else None)
+
+
+def _relation_to_amounts(column: pd.Series, target: pd.Series, codes: np.ndarray) -> Verdict | None:
     if not is_number(target) or target.nunique() <= FEW_VALUES:
-        return False
+        return None
     if is_number(column) and abs(column.rank().corr(target.rank())) > 0.99:
-        return True
-    gaps = _gaps(target, codes)  # a cause that strong would leave room between its levels
-    return bool(((gaps > 0) & (gaps < 0.1 * np.ptp(target))).all())
+        return "band"
+    if is_number(column) and column.nunique() > target.nunique() / 2:
+        return None  # a band merges amounts; this measure has about one value for each
+    return band_or_cause(target, codes)
 
 
-def _gaps(amounts: pd.Series, groups: np.ndarray) -> np.ndarray:
-    """From each group's largest amount to the next one's least: negative where they overlap."""
-    spans = amounts.groupby(groups).agg(["min", "max"]).sort_values("min").to_numpy()
-    return spans[1:, 0] - spans[:-1, 1]
+def told_by(column: pd.Series, others: pd.DataFrame) -> list[str]:
+    """One or two of the `others` whose values settle the column's; none if there are no such."""
+    most = len(column) / ROWS_A_CELL
+    codes = pd.DataFrame({name: codes_of(own) for name, own in others.items()})
+    few = [name for name in codes if codes[name].nunique() <= most]
+    own = pd.Series(codes_of(column))
+    for group in chain(combinations(few, 1), combinations(few[:MOST_PAIRED], 2)):
+        cells = own.groupby([codes[name] for name in group]).nunique()
+        if len(cells) <= most and (cells == 1).all():
+            return list(group)
+    return []

@@ -1,5 +1,6 @@
 """A table as examples to learn from: inputs, a class and a group for each row."""
 
+import shlex
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -206,9 +207,33 @@ def _usable(
     table: pd.DataFrame, names: list[str], target: str, classes: np.ndarray, notes: list[str]
 ) -> list[str]:
     reasons = {name: columns.objection(table[name], table[target], classes) for name in names}
+    found = {
+        n: columns.input_relation(table[n], table[target], classes) for n in names if not reasons[n]
+    }
+    sure = [name for name in found if found[name] != "unclear"]
+    for name in [name for name in found if name not in sure]:
+        others = columns.told_by(table[name], table[sure])
+        if not others:
+            raise _band_question(name, target, sure)
+        telling = " and ".join(f'"{other}"' for other in others)
+        reasons[name] = f"may be a band of the target, and adds nothing to {telling}"
+    notes += [
+        f'"{name}" alone tells the range of "{target}". It is kept, as the amounts thin out '
+        f"between its values. If it was derived from them, add --ignore {shlex.quote(name)}."
+        for name in found
+        if found[name] == "cause"
+    ]
     refused = [f'"{name}" is no input: it {why}.' for name, why in reasons.items() if why]
     notes += [*refused, "--inputs names the inputs outright."] if refused else []
     return [name for name in names if not reasons[name]]
+
+
+def _band_question(name: str, target: str, inputs: list[str]) -> UserError:
+    return UserError(
+        f'"{name}" alone tells the range of "{target}", and the rows do not show why. If it was '
+        f'derived from "{target}", add --ignore {shlex.quote(name)}. If it is known beforehand, '
+        f"add --inputs {shlex.quote(','.join([*inputs, name]))}."
+    )
 
 
 def _categorical(table: pd.DataFrame, inputs: list[str], given: Any) -> list[str]:

@@ -29,7 +29,10 @@ def find_units(table: pd.DataFrame, target: pd.Series) -> Units | None:
     classes = _codes(np.ceil(3 * target.rank(pct=True)) if amounts else target)
     codes = {name: _codes(table[name]) for name in table}
     repeating = [
-        n for n in codes if _repeats(codes[n]) and not columns.mirrors(table[n], target, classes)
+        n
+        for n in codes
+        if _repeats(codes[n])
+        and columns.relation(table[n], target, classes) not in ("band", "unclear")
     ]
     repeating.sort(key=lambda name: -_likeness(classes, codes[name]))
     usable = {name: codes[name] for name in repeating[:MOST_COLUMNS]}
