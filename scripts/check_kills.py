@@ -24,6 +24,8 @@ import torch
 import deepshift.cli.networks
 import deepshift.cli.sweep  # noqa: F401  imported once, for all forks
 from deepshift.cli import main as deepshift_main
+from deepshift.runs.folder import DRAFT, LOCK
+from deepshift.sweeping.work_folder import WORK
 
 SMALL = "--model.hidden 8 --model.context 7 --model.epoch_steps 5 --trainer.accelerator cpu"
 FIT = f"fit --model tft --model.members 2 --model.epochs 12 --model.patience 2 {SMALL}"
@@ -98,7 +100,7 @@ def check(case: Case, folder: Path, kills: int, dice: random.Random) -> None:
             require_whole(out)
         case.require_same(out, unbroken)
         strays = {path.name for path in out.iterdir()} - {path.name for path in unbroken.iterdir()}
-        assert strays <= {".draft", ".lock", "last.ckpt"}, strays  # if killed as it tidied up
+        assert strays <= {DRAFT, LOCK, WORK, "last.ckpt"}, strays  # if killed as it tidied up
         if done >= kills:
             print(
                 f"{name}: {done} kills in {attempt} runs, each of which ended as the unbroken one"

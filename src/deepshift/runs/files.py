@@ -15,6 +15,7 @@ import pyarrow.compute as pc
 from pyarrow.csv import WriteOptions
 from pyarrow.csv import write_csv as write_arrow
 
+SCRATCH = ".deepshift-"  # starts the names of our temporary files, so that none is a user's
 FORMULA = r"^([=+\-@\t\r])"  # how a cell starts if a spreadsheet would run it
 
 
@@ -22,7 +23,7 @@ FORMULA = r"^([=+\-@\t\r])"  # how a cell starts if a spreadsheet would run it
 def atomic(path: Path) -> Iterator[Path]:
     """Yield a name beside `path` to write to, and move it into place if all goes well."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_name(f".{os.getpid()}.{path.name}")
+    draft = path.with_name(f"{SCRATCH}{os.getpid()}.{path.name}")
     try:
         yield draft
         draft.replace(path)

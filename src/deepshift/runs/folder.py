@@ -3,6 +3,7 @@
 import filecmp
 import hashlib
 import json
+import os
 import shutil
 import signal
 import threading
@@ -18,7 +19,7 @@ from filelock import FileLock, Timeout
 
 from deepshift import __version__
 from deepshift.errors import UserError
-from deepshift.runs.files import atomic, digest, write_json, write_text
+from deepshift.runs.files import SCRATCH, atomic, digest, write_json, write_text
 from deepshift.runs.formats import FORMAT
 from deepshift.runs.formats import check_format as check_format
 from deepshift.runs.manifest import MANIFEST, read_manifest
@@ -27,7 +28,9 @@ from deepshift.settings import write_yaml
 
 RESUME_FILE = "last.ckpt"
 CACHE = "finished"  # pieces of work that a run which was cut short need not do again
+DRAFT, LOCK = f"{SCRATCH}draft", f"{SCRATCH}lock"
 RUNS = Path("runs")
+_CACHED = "deepshift-{}.parquet"  # with a hash; the user may keep files in that folder too
 _MODELS = (".ckpt", ".skops")
 
 
@@ -46,7 +49,7 @@ class Run:
     def cached(self, identity: Any) -> Path:
         """Where to keep the table that `identity` stands for, as soon as it is finished."""
         text = json.dumps([__version__, identity], sort_keys=True, default=str)
-        return self.folder / CACHE / f"{hashlib.sha256(text.encode()).hexdigest()[:24]}.parquet"
+        return self.folder / CACHE / _CACHED.format(hashlib.sha256(text.encode()).hexdigest()[:24])
 
     def write_config(self, config: dict[str, Any]) -> None:
         self.inputs |= inputs_in(config)  # among them any that an earlier run's settings named
@@ -93,27 +96,32 @@ def new_run(
 def require_room(folder: Path, overwrite: bool) -> dict[str, Any]:
     """The manifest of what the folder holds, which must not be a finished run that is to stay."""
     earlier = read_manifest(folder) if (folder / MANIFEST).exists() else {}
+    if earlier and "command" not in earlier:
+        raise UserError(f"{folder / MANIFEST} was not written by deepshift. Choose another --out.")
     if earlier.get("finished") and not overwrite:
         raise UserError(f"{folder} holds a finished run. Add --overwrite or choose another --out.")
     return earlier
 
 
 def mark_latest(folder: Path) -> None:
-    with suppress(OSError), atomic(RUNS / "latest") as link:  # not every disk has links
+    latest = RUNS / "latest"
+    if latest.exists() and not latest.is_symlink():  # the user's own
+        return
+    with suppress(OSError), atomic(latest) as link:  # not every disk has links
         link.symlink_to(folder.name, target_is_directory=True)
 
 
 @contextmanager
 def _alone_in(folder: Path, wait: bool) -> Iterator[Path]:
     """Lock the folder, clear what a killed command left half-written, and yield an empty draft."""
-    lock, draft = FileLock(folder / ".lock"), folder / ".draft"
+    lock, draft = FileLock(folder / LOCK), folder / DRAFT
     try:
         lock.acquire(blocking=wait)
     except Timeout as error:
         raise UserError(f"Another command is writing to {folder}. Choose another --out.") from error
     try:
         for name in (MANIFEST, RESUME_FILE):
-            for leftover in folder.glob(f".[0-9]*.{name}"):
+            for leftover in folder.glob(f"{SCRATCH}[0-9]*.{name}"):
                 leftover.unlink()
         shutil.rmtree(draft, ignore_errors=True)
         draft.mkdir()
@@ -144,10 +152,13 @@ def _spare_source_run(run: Run, command: str, earlier: dict[str, Any]) -> None:
 
 
 def _drop_cache(cache: Path) -> None:
-    for file in cache.glob(f"{'[0-9a-f]' * 24}.parquet"):
+    """Remove our files from it, and the folder too if it held those alone."""
+    files = [*cache.glob(_CACHED.format("[0-9a-f]" * 24)), *cache.glob(f"{SCRATCH}*")]
+    for file in files:
         file.unlink()
-    with suppress(OSError):  # there is none, or the user keeps something in it
-        cache.rmdir()
+    if files:
+        with suppress(OSError):
+            cache.rmdir()
 
 
 def _publish(run: Run, command: str, earlier: dict[str, str]) -> None:
@@ -156,9 +167,7 @@ def _publish(run: Run, command: str, earlier: dict[str, str]) -> None:
     read = {name for name in earlier | new if is_read(run.folder / name, run.inputs)}
     spent = earlier.keys() - read
     in_the_way = [
-        run.folder / name
-        for name in new.keys() - spent
-        if (run.folder / name).exists() and not filecmp.cmp(run.folder / name, run / name, False)
+        run.folder / name for name in new.keys() - spent if _differs(run.folder / name, run / name)
     ]
     for file in in_the_way:
         if file.name in read - earlier.keys():
@@ -187,9 +196,14 @@ def _publish(run: Run, command: str, earlier: dict[str, str]) -> None:
         (run / MANIFEST).replace(run.folder / MANIFEST)
 
 
+def _differs(there: Path, result: Path) -> bool:
+    """Whether something is `there` that would be lost if the result took its place."""
+    return there.is_symlink() or (there.exists() and not filecmp.cmp(there, result, False))
+
+
 def _beside(file: Path) -> Path:
     names = _numbered(f"{file.stem}-until-{datetime.now():%Y%m%d-%H%M%S}")
-    return next(free for free in map(file.with_stem, names) if not free.exists())
+    return next(free for free in map(file.with_stem, names) if not os.path.lexists(free))
 
 
 def _numbered(stem: str) -> Iterator[str]:

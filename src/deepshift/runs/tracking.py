@@ -1,6 +1,7 @@
 """Weights & Biases. It is off unless asked for, and sees only what is handed to it here."""
 
 import os
+import re
 import secrets
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
@@ -117,7 +118,10 @@ def tracked(
     file = folder / "wandb" / "unfinished"
     if not file.exists():
         write_text(file, secrets.token_hex(6))
-    with tracking.start(folder, file.read_text(), folder.resolve().name, job, config) as tracker:
+    run_id = file.read_text(errors="replace")
+    if not re.fullmatch("[0-9a-f]{12}", run_id):
+        raise UserError(f"{file} was not written by deepshift. Move it, or choose another --out.")
+    with tracking.start(folder, run_id, folder.resolve().name, job, config) as tracker:
         yield tracker
     with suppress(FileNotFoundError):
         file.unlink()

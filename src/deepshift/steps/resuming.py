@@ -61,6 +61,12 @@ def resume_point(checkpoint: Path, now: Mapping[str, Any], or_afresh: bool) -> P
     return None if changed else checkpoint
 
 
+def require_replaceable(checkpoint: Path) -> None:
+    """Refuse a file that no interrupted fit left, where this fit will keep its own checkpoint."""
+    if checkpoint.exists():
+        _stored_identity(checkpoint)
+
+
 def decisive(trainer: Mapping[str, Any]) -> dict[str, Any]:
     """Those of the trainer's settings that change the weights. One device is the same as none."""
     given = {name: trainer[name] for name in DECISIVE if name in trainer}
@@ -73,4 +79,6 @@ def _stored_identity(checkpoint: Path) -> dict[str, Any]:
     try:
         return fit_identity(torch.load(checkpoint, map_location="cpu", weights_only=True), complete)
     except Exception as error:  # a damaged file fails in many ways
-        raise UserError(f"{checkpoint} is no point to resume from. Delete it.") from error
+        raise UserError(
+            f"{checkpoint} is no point to resume from. Move it away, or choose another --out."
+        ) from error

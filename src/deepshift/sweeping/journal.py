@@ -6,7 +6,6 @@ it. A lease is free at once if its holder died on this host, and else after a mi
 
 import os
 import secrets
-import shutil
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
@@ -22,9 +21,11 @@ from optuna.trial import FrozenTrial, TrialState, create_trial
 from deepshift.errors import UserError
 from deepshift.models.registry import build
 from deepshift.runs.changes import changes
+from deepshift.runs.files import SCRATCH
 from deepshift.runs.folder import plain
 from deepshift.runs.formats import FORMAT
 from deepshift.runs.migrations.journals import sweep_identity
+from deepshift.sweeping import work_folder
 from deepshift.sweeping.plan import SweepPlan
 from deepshift.sweeping.sampling import next_group
 
@@ -46,9 +47,10 @@ class Outcome:
 class Journal:
     def __init__(self, folder: Path) -> None:
         optuna.logging.set_verbosity(optuna.logging.ERROR)
-        self.folder, self.work = folder, folder / ".work"
-        self.work.mkdir(parents=True, exist_ok=True)
-        self.lock = _lease(folder / f".{JOURNAL}.lock")
+        self.folder, self.work = folder, folder / work_folder.WORK
+        _require_own(folder / JOURNAL)
+        work_folder.make(self.work)
+        self.lock = _lease(folder / f"{SCRATCH}journal.lock")
         self.leases: dict[int, SoftFileLease] = {}  # kept, as each times the silence it has seen
         try:
             self._open()
@@ -74,12 +76,13 @@ class Journal:
                         f"{self.folder} holds another sweep: {changed}. Put that back to go on, "
                         "choose another --out, or start afresh with --overwrite."
                     )
-                shutil.rmtree(self.work)
-                self.work.mkdir()
+                work_folder.clear(self.work)
                 (self.folder / JOURNAL).unlink()
                 self._open()
                 own = None
             if not own:
+                work_folder.require_free_names(self.work)
+                work_folder.clear(self.work)  # of a sweep whose journal was moved away
                 own = {"format": FORMAT, "identity": plain(identity), "name": secrets.token_hex(6)}
                 self.study.set_user_attr("sweep", own)
             return own["name"]
@@ -147,7 +150,7 @@ class Journal:
 
     def tidy(self) -> None:
         """Remove the checkpoints and leases that kills have left."""
-        shutil.rmtree(self.work, ignore_errors=True)
+        work_folder.remove(self.work)
 
     def _unfinished(self, trials: list[FrozenTrial]) -> list[FrozenTrial]:
         now = self.trials()
@@ -177,6 +180,17 @@ class Journal:
                 self.leases[group].acquire(blocking=False)
                 return True
         return False
+
+
+def _require_own(journal: Path) -> None:
+    """Refuse a user's file of that name, which Optuna would add to or cut short."""
+    with suppress(FileNotFoundError), journal.open("rb") as file:
+        first, start = file.readline(1000), b'{"op_code"'
+        cut_short = not first.endswith(b"\n") and start.startswith(first[: len(start)])
+        if not (cut_short or f'"study_name":"{STUDY}"'.encode() in first.replace(b" ", b"")):
+            raise UserError(
+                f"{journal} is damaged, or is not a sweep's. Move it away to start afresh."
+            )
 
 
 class _Lease(SoftFileLease):

@@ -174,6 +174,8 @@ class _Job:
             facts["last_day"] = max(str(facts["last_day"]), f"{self.start.last_day:%F}")
         identity = resuming.identity(facts, self.trainer, reading.panel)
         last = self.interrupted or (checkpoint if named else None)
+        if named and last != checkpoint:
+            resuming.require_replaceable(checkpoint)
         afresh = overwrite and not self.interrupted
         return Session(
             self.trainer,
