@@ -12,8 +12,8 @@ from deepshift.data.settings import DataSettings
 from deepshift.evaluation.backtest import backtest
 from deepshift.evaluation.forecaster import LEVELS
 from deepshift.evaluation.tables import score
-from deepshift.features.anchor import spaced
 from deepshift.features.calendar import calendar
+from deepshift.features.sampling import spaced
 from deepshift.models.registry import build
 
 SETS = {  # country, test start, step, known in advance

@@ -143,7 +143,7 @@ def call(command: str, config: str, out: str) -> None:
         sales, served = pd.read_csv(settings["data"]["path"]), deepshift.load(settings["run"])
         task = partial(served.predict, sales)
     elif command == "workbook":
-        from deepshift.report.forecast_workbook import write_workbook
+        from deepshift.report.plan.workbook import write_workbook
 
         result = deepshift.forecast(**settings, out=out)
         task = partial(

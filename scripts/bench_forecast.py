@@ -34,8 +34,8 @@ def coverage(file: str, country: str | None, stores: int, weeks: int) -> pd.Data
     from deepshift.data.given import read
     from deepshift.evaluation.backtest import backtest
     from deepshift.models.registry import build
+    from deepshift.planning.forecast.totals import ASSUMED, add_up, correlations
     from deepshift.planning.rows import FIGURES, first_of_store, numbered
-    from deepshift.planning.totals import ASSUMED, add_up, correlations
 
     reading = read(file, {"country": country})
     every = -(-reading.series["store"].nunique() // stores)

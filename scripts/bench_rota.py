@@ -21,12 +21,12 @@ from deepshift.data.days.hours import STEP
 from deepshift.data.given import read
 from deepshift.evaluation.tables import coming_days
 from deepshift.models.registry import build
-from deepshift.planning.half_hours import covered
-from deepshift.planning.need import Need
-from deepshift.planning.rota import PER_HOUR, cheapest_turns, make_rota
+from deepshift.planning.rota.half_hours import covered
+from deepshift.planning.rota.need import Need
+from deepshift.planning.rota.settings import StaffSettings
+from deepshift.planning.rota.staff import Staffing
+from deepshift.planning.rota.turns import PER_HOUR, cheapest_turns, make_rota
 from deepshift.planning.rows import numbered
-from deepshift.planning.staff import Staffing
-from deepshift.planning.staff_settings import StaffSettings
 
 MINUTES = np.arange(0, 2 * 1440, STEP)
 TURNS = ("4-8", "3-8", "2-8")

@@ -6,13 +6,13 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from deepshift.errors import UserError
+from deepshift.version import __version__ as __version__
 
 # On macOS, torch and LightGBM each load an OpenMP runtime, and their worker threads crash together
 # (pytorch/pytorch#191933). One thread starts no workers; DYLD_LIBRARY_PATH gives both one runtime.
 if sys.platform == "darwin" and "DYLD_LIBRARY_PATH" not in os.environ:
     os.environ.setdefault("OMP_NUM_THREADS", "1")
 
-__version__ = "0.1.0"
 __all__ = [
     "NetworkModule",
     "NetworkShape",
@@ -39,7 +39,7 @@ _API = {  # imported on first use, as most of them load torch
     "fit": "tasks.fit",
     "assess": "tasks.assess",
     "predict": "tasks.predict",
-    "load": "serving",
+    "load": "tasks.load",
     "sweep": "tasks.sweep",
     "classify": "tasks.classify",
     "WCNNClassifier": "classification.estimators",
@@ -53,13 +53,13 @@ _API = {  # imported on first use, as most of them load torch
 if TYPE_CHECKING:
     from deepshift.classification.estimators import WCNNClassifier, WCNNRegressor
     from deepshift.nn.plain import NetworkShape
-    from deepshift.serving import load
     from deepshift.tasks.assess import assess
     from deepshift.tasks.classify import classify
     from deepshift.tasks.compare import compare
     from deepshift.tasks.demand import demand
     from deepshift.tasks.fit import fit
     from deepshift.tasks.forecast import forecast
+    from deepshift.tasks.load import load
     from deepshift.tasks.predict import predict
     from deepshift.tasks.prepare import prepare
     from deepshift.tasks.sweep import sweep

@@ -11,9 +11,9 @@ from scipy.linalg import solve
 from deepshift.data.days.panel import Covariate, Status, take_days
 from deepshift.evaluation.stacking import stack_weights
 from deepshift.evaluation.tables import forecast_table
+from deepshift.features.anchor.kernels import PRIOR, Covariance
+from deepshift.features.anchor.smoother import Gains
 from deepshift.features.calendar import calendar
-from deepshift.features.kernels import PRIOR, Covariance
-from deepshift.features.smoother import Gains
 from deepshift.models.registry import build
 
 TRUTH = 100 * WEEK

@@ -10,7 +10,7 @@ from panels import corrupted, panel_of, rich_panel, weekly_sales
 from deepshift.comparator.baselines import Baseline
 from deepshift.data.days.panel import Status, take_days
 from deepshift.errors import UserError
-from deepshift.models.auto import Auto
+from deepshift.models.auto.model import Auto
 from deepshift.models.registry import MODELS, NETWORKS, build
 from deepshift.models.saved import load_model, save_model
 from deepshift.runs.formats import FORMAT

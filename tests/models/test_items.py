@@ -12,10 +12,10 @@ from deepshift.data.days.items import traffic
 from deepshift.data.days.panel import Covariate
 from deepshift.errors import UserError
 from deepshift.evaluation.backtest import backtest
-from deepshift.evaluation.counts import UnitCounts
-from deepshift.features.menu import faded, like_days
+from deepshift.models.items.distribution import UnitCounts
+from deepshift.models.items.features import faded, like_days
+from deepshift.models.items.network import count_loss
 from deepshift.models.registry import build
-from deepshift.training.counts import count_loss
 
 ORIGIN = 196  # a Monday
 

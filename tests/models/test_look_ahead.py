@@ -11,12 +11,11 @@ import pytest
 from panels import corrupted, rich_panel
 
 from deepshift.data.days.panel import take_days
-from deepshift.features import residual_features
 from deepshift.features.layout import Layout
-from deepshift.features.residual_features import Clues
-from deepshift.models import direct
+from deepshift.models.auto import direct, residual_features
+from deepshift.models.auto.residual_features import ResidualFeatures
+from deepshift.models.auto.stack import Misses, Stack
 from deepshift.models.registry import build
-from deepshift.models.stack import Misses, Stack
 
 DAYS, ORIGIN, HORIZON = 420, 390, 7  # over a year, so that last year's clues have values
 
@@ -26,7 +25,7 @@ def assert_clues_are_as_on_the_day():
     layout = Layout(HORIZON, "none", "anchor", flags=True).fit(panel.until(200))
     rows = np.nonzero(np.ones((2, 1, HORIZON)))
     then, later = (
-        Clues(known, layout, np.array([ORIGIN])).named(rows)
+        ResidualFeatures(known, layout, np.array([ORIGIN])).named(rows)
         for known in (panel.until(ORIGIN), corrupted(panel, ORIGIN))
     )
     for name, values in then.items():
@@ -62,7 +61,7 @@ def assert_a_fold_ignores_its_own_misses(seen_from=lambda past: past):
 
 @pytest.fixture
 def prior_weights(monkeypatch):
-    monkeypatch.setattr("deepshift.models.stack.stack_weights", lambda *_, prior, **__: prior)
+    monkeypatch.setattr("deepshift.models.auto.stack.stack_weights", lambda *_, prior, **__: prior)
 
 
 def test_a_folds_learners_never_see_its_days(prior_weights):

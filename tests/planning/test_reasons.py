@@ -3,9 +3,9 @@ import pandas as pd
 from plans import SHIFTS, cafe, on, plan
 
 from deepshift.data.given import read
-from deepshift.planning.context import context
-from deepshift.planning.occasions import odd_days
-from deepshift.planning.reasons import PARTS, causes
+from deepshift.planning.forecast.context import context
+from deepshift.planning.forecast.occasions import odd_days
+from deepshift.planning.forecast.reasons import PARTS, causes
 from deepshift.planning.rows import FIGURES, StoreDays
 from deepshift.tasks.forecast import forecast
 

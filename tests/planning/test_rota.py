@@ -4,7 +4,7 @@ import pytest
 from plans import cafe, on, plan
 from scipy.optimize import milp
 
-from deepshift.planning.rota import cheapest_turns
+from deepshift.planning.rota.turns import cheapest_turns
 
 FRIDAY, SATURDAY = "2025-04-04", "2025-04-05"
 

@@ -5,8 +5,8 @@ from plans import SHIFTS, cafe, on, plan
 
 from deepshift.data.given import read
 from deepshift.errors import UserError
-from deepshift.planning.staff import Staffing
-from deepshift.planning.staff_settings import StaffSettings
+from deepshift.planning.rota.settings import StaffSettings
+from deepshift.planning.rota.staff import Staffing
 
 FRIDAY, SATURDAY, MONDAY = "2025-04-04", "2025-04-05", "2025-04-07"
 

@@ -2,8 +2,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from deepshift.planning.forecast.totals import ASSUMED, add_up, correlations
 from deepshift.planning.rows import FIGURES
-from deepshift.planning.totals import ASSUMED, add_up, correlations
 
 Z = 1.2816  # a normal's 90th percentile
 MONDAY = pd.Timestamp("2025-01-06")

@@ -10,7 +10,7 @@ import pytest
 from plans import cafe, plan
 
 from deepshift.cli import main
-from deepshift.report.forecast_workbook import write_workbook
+from deepshift.report.plan.workbook import write_workbook
 from deepshift.runs.files import write_csv, write_text
 from deepshift.tasks import forecast
 

@@ -3,7 +3,7 @@ from datetime import datetime, time
 import openpyxl
 from plans import cafe, plan
 
-from deepshift.report import forecast_workbook
+from deepshift.report.plan import workbook
 
 NAMES = ["<r><t>bold</t></r>", "=1+1", "http://example.com"]
 
@@ -30,7 +30,7 @@ def test_the_workbook_has_real_dates_and_numbers_and_names_stay_text(tmp_path):
 
 
 def test_a_long_plan_keeps_whole_weeks_and_says_where_the_rest_is(tmp_path, monkeypatch):
-    monkeypatch.setattr(forecast_workbook, "MOST_ROWS", 20)
+    monkeypatch.setattr(workbook, "MOST_ROWS", 20)
     sheet = openpyxl.load_workbook(plan(tmp_path, horizon=21).folder / "plan.xlsx")["Week"]
     assert max(cell.value for cell in sheet["C"][1:] if cell.value) == datetime(2025, 4, 16)
     assert sheet["A"][-1].value == "The later days are in totals.csv."

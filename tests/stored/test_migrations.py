@@ -17,7 +17,7 @@ from deepshift.runs.migrations.checkpoints import migrated_checkpoint
 from deepshift.runs.migrations.demand import market_settings
 from deepshift.runs.migrations.folders import adjustments_of
 from deepshift.runs.migrations.journals import sweep_identity
-from deepshift.steps.previous_run import Earlier
+from deepshift.tasks.steps.previous_run import Earlier
 
 STORED = Path(__file__).parent
 RUN = STORED / "format-1/auto-covariates"  # fitted on 340 days of the rich panel

@@ -9,7 +9,7 @@ import deepshift
 from deepshift.cli import main
 from deepshift.data import sample
 from deepshift.errors import UserError
-from deepshift.models.auto import Auto
+from deepshift.models.auto.model import Auto
 
 
 def test_a_plan_made_on_thursday_is_for_monday_to_sunday_at_those_leads(tmp_path):

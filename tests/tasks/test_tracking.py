@@ -6,7 +6,7 @@ import pytest
 from frames import sales_frame
 
 from deepshift import compare, fit, sweep
-from deepshift.steps.tracking import forecast_plot
+from deepshift.tasks.steps.tracking import forecast_plot
 from deepshift.training.records import EpochLog
 
 wandb = pytest.importorskip("wandb")

@@ -14,7 +14,8 @@ from deepshift.classification.examples import Examples, Question
 from deepshift.errors import UserError
 from deepshift.runs.estimators import dump_estimator, load_estimator
 from deepshift.runs.files import atomic
-from deepshift.runs.folder import FORMAT, check_format, read_manifest
+from deepshift.runs.formats import FORMAT, check_format
+from deepshift.runs.manifest import read_manifest
 from deepshift.tables.cells import labels
 from deepshift.tables.names import find_column, match_column
 from deepshift.tables.reader import read_typed

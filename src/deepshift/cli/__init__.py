@@ -8,12 +8,12 @@ import sys
 from importlib import import_module
 from types import ModuleType
 
-from deepshift import __version__
 from deepshift.cli import configs
 from deepshift.cli.commands import COMMANDS, usage
 from deepshift.cli.request import Request
 from deepshift.errors import UserError
 from deepshift.settings import signature, suggestion
+from deepshift.version import __version__
 
 
 def main(argv: list[str] | None = None) -> int:

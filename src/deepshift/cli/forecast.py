@@ -3,8 +3,8 @@
 from dataclasses import replace
 
 from deepshift.cli import terminal
-from deepshift.report.forecast_grid import as_table
-from deepshift.report.prep import largest_items
+from deepshift.report.plan.grid import as_table
+from deepshift.report.plan.prep import largest_items
 from deepshift.tasks.forecast import Result
 
 

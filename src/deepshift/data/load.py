@@ -15,7 +15,6 @@ from deepshift.data.days.items import from_launch
 from deepshift.data.days.panel import Panel
 from deepshift.data.days.shifts import day_start_of
 from deepshift.data.days.status import conditions, gaps_in, sales_and_status
-from deepshift.data.days.tradingday import check_zone
 from deepshift.data.describe import facts_of, notes_on
 from deepshift.data.reading import Reading
 from deepshift.data.settings import DataSettings
@@ -29,6 +28,7 @@ from deepshift.data.till.ledger import reconcile
 from deepshift.data.till.lines import Lines
 from deepshift.data.till.outliers import refuse_slips
 from deepshift.data.till.shape import sales_table
+from deepshift.data.till.tradingday import check_zone
 from deepshift.settings import paths_of, unknown
 from deepshift.tables.cells import within
 from deepshift.tables.names import free_name

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, ClassVar, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
@@ -11,9 +11,6 @@ import pandas as pd
 from deepshift.data.days.panel import Panel
 from deepshift.errors import UserError
 from deepshift.settings import checked
-
-if TYPE_CHECKING:
-    from deepshift.training.stages import Session
 
 LEVELS = (0.1, 0.5, 0.9)
 LONGEST_HORIZON = 366
@@ -62,10 +59,6 @@ class Forecaster(ABC):
     @abstractmethod
     def restore(self, state: dict[str, Any]) -> Self:
         """Become the model that `state` came from."""
-
-    def fit_in(self, session: "Session", panel: Panel, horizon: int) -> Self:
-        """As `fit`. A model that trains `by_epochs` follows the session."""
-        return self.fit(panel, horizon)
 
     def check(self) -> None:
         """Refuse a wrong setting that building the model leaves for later."""

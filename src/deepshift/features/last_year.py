@@ -6,7 +6,7 @@ import pandas as pd
 from deepshift.data.days.panel import Panel
 from deepshift.features.calendar import calendar, regions
 
-WEEKS = 364  # days in a year of whole weeks
+YEAR_DAYS = 364  # days in a year of whole weeks
 FARTHEST = 40  # days that a feast may move from one year to the next
 BESIDE = 3  # days either side of a holiday that move with it
 
@@ -18,14 +18,14 @@ def same_day_last_year(dates: pd.DatetimeIndex, country: str | None) -> pd.Datet
     Easter Monday, move with it. Any other day gets the nearest ordinary day of the same weekday.
     """
     margin = pd.Timedelta(days=FARTHEST + BESIDE)
-    span = pd.date_range(dates.min() - pd.Timedelta(days=WEEKS) - margin, dates.max() + margin)
+    span = pd.date_range(dates.min() - pd.Timedelta(days=YEAR_DAYS) - margin, dates.max() + margin)
     table = calendar(span, country)
     names, public = table["holiday"].to_numpy(object), table["public"].to_numpy()
 
     def same_holiday(day: int) -> int | None:
         if not names[day]:
             return None
-        around = day - WEEKS + np.arange(-FARTHEST, FARTHEST + 1)
+        around = day - YEAR_DAYS + np.arange(-FARTHEST, FARTHEST + 1)
         if not (found := around[names[around] == names[day]]).size:
             return None
         earlier = int((names[day - BESIDE : day] == names[day]).sum())  # of a feast of several days
@@ -38,7 +38,7 @@ def same_day_last_year(dates: pd.DatetimeIndex, country: str | None) -> pd.Datet
             same = same_holiday(day + offset) if public[day + offset] else None
             if same is not None and (day + offset - same) % 7 == 0 and not names[same - offset]:
                 return same - offset
-        weekdays = day - WEEKS + np.array([0, -7, 7, -14, 14])
+        weekdays = day - YEAR_DAYS + np.array([0, -7, 7, -14, 14])
         return int(weekdays[np.argmin(names[weekdays] != "")])
 
     return span[[match(day) for day in span.get_indexer(dates)]]

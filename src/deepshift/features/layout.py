@@ -10,11 +10,11 @@ from deepshift.data.days.countries import national_only
 from deepshift.data.days.panel import Covariate, Panel
 from deepshift.errors import UserError
 from deepshift.features import history
-from deepshift.features.anchor import Anchor
+from deepshift.features.anchor.model import Anchor
+from deepshift.features.anchor.smoother import Smoothed
 from deepshift.features.closures import RULES, assumed_closed
 from deepshift.features.columns import Columns
 from deepshift.features.inputs import Features, FeatureSet, make_features
-from deepshift.features.smoother import Smoothed
 from deepshift.features.targets import Target, TargetName, make_target, typical_level
 from deepshift.features.usual import trading
 from deepshift.settings import unknown

@@ -8,7 +8,7 @@ import numpy as np
 
 from deepshift.data.days.panel import take_days
 from deepshift.features import history
-from deepshift.features.last_year import WEEKS as YEAR
+from deepshift.features.last_year import YEAR_DAYS
 
 LEVEL_SPANS = (2, 7, 21, 56, 182)  # days; the mean of these means forgets the past gradually
 WEEKDAY_SPANS = (8, 52)  # weeks
@@ -60,10 +60,12 @@ def _as_last_year(even: np.ndarray, level: np.ndarray, ahead: np.ndarray) -> np.
     """Last year's rise from each origin to the days `ahead`, as far as such rises have repeated."""
     origins, rise = ahead[:, :1], np.float32(0)
     for span, weight in LAST_YEAR.items():
-        ends = ahead - YEAR + span // 2 + 1
+        ends = ahead - YEAR_DAYS + span // 2 + 1
         means = history.running_mean(even, count=span)
         rise = rise + weight * take_days(means, np.where(ends <= origins, ends, -1))
-    rise = np.nan_to_num(rise - take_days(level, origins - YEAR)).clip(-LARGEST_RISE, LARGEST_RISE)
+    rise = np.nan_to_num(rise - take_days(level, origins - YEAR_DAYS)).clip(
+        -LARGEST_RISE, LARGEST_RISE
+    )
     miss = even - level[:, :-1]
     told = np.where(np.isnan(miss), np.nan, rise[:, :-1, 0])
     products, squares, noise = (history.running_mean(x) for x in (told * miss, told**2, miss**2))

@@ -5,9 +5,9 @@ from dataclasses import dataclass, field, replace
 import pandas as pd
 
 from deepshift.data.days.closures import check_country
-from deepshift.data.days.tradingday import day_number
 from deepshift.data.till.columns import has_times
 from deepshift.data.till.outliers import refuse_slips
+from deepshift.data.till.tradingday import day_number
 from deepshift.errors import UserError
 from deepshift.market.columns import ROWS, settle_columns, used_columns
 from deepshift.market.promotions import find_promotions

@@ -35,6 +35,7 @@ class NetworkForecaster(Forecaster):
         return self.fit_in(Session(), panel, horizon)
 
     def fit_in(self, session: Session, panel: Panel, horizon: int) -> Self:
+        """As `fit`, with the session's Trainer, checkpoints and progress bar."""
         self.trained = train(panel, horizon, self.settings, session)
         return self
 

@@ -17,7 +17,7 @@ NETWORKS = ("mlp", "rnn", "lstm", "gru", "gru-plus", "tft")
 TABULAR = "comparator.tabular:Tabular"
 NETWORK, ARCHITECTURES = "models.network:NetworkForecaster", "training.architectures"
 MODELS = {
-    **dict.fromkeys(("auto", "anchor"), "models.items:AutoWithItems"),
+    **dict.fromkeys(("auto", "anchor"), "models.items.model:AutoWithItems"),
     **dict.fromkeys(BASELINES, "comparator.baselines:Baseline"),
     **dict.fromkeys(REGRESSORS, TABULAR),
     **dict.fromkeys((*NETWORKS, "wcnn"), NETWORK),

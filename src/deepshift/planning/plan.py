@@ -10,19 +10,19 @@ from deepshift.data.days.panel import Status, take_days
 from deepshift.data.reading import Reading
 from deepshift.evaluation.forecaster import Forecaster
 from deepshift.evaluation.tables import coming_days, level_column
-from deepshift.planning.adjustments import Adjusted, Adjustments
-from deepshift.planning.context import context, unknowns
-from deepshift.planning.follow_up import FollowUp
-from deepshift.planning.groups import group_totals
-from deepshift.planning.labour import Labour
-from deepshift.planning.need import Need
-from deepshift.planning.opening import changed_hours, with_hours
-from deepshift.planning.prep import OFF_MENU, Prep, off_menu
-from deepshift.planning.reasons import cause_table, causes, reason_table
-from deepshift.planning.record import Record
+from deepshift.planning.forecast.adjustments import Adjusted, Adjustments
+from deepshift.planning.forecast.context import context, unknowns
+from deepshift.planning.forecast.follow_up import FollowUp
+from deepshift.planning.forecast.groups import group_totals
+from deepshift.planning.forecast.reasons import cause_table, causes, reason_table
+from deepshift.planning.forecast.record import Record
+from deepshift.planning.forecast.totals import add_up, correlations
+from deepshift.planning.prep.quantities import OFF_MENU, Prep, off_menu
+from deepshift.planning.rota.labour import Labour
+from deepshift.planning.rota.need import Need
+from deepshift.planning.rota.opening import changed_hours, with_hours
+from deepshift.planning.rota.staff import Staffing
 from deepshift.planning.rows import StoreDays, first_of_store, named, numbered
-from deepshift.planning.staff import Staffing
-from deepshift.planning.totals import add_up, correlations
 from deepshift.planning.window import Window
 from deepshift.settings import some
 from deepshift.tables.timestamps import clock_text

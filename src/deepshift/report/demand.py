@@ -7,8 +7,8 @@ import pandas as pd
 from markupsafe import Markup
 from matplotlib.axes import Axes
 
+from deepshift.market.price import OBSERVATIONAL, UNTELLING, Pricing
 from deepshift.market.study import TITLES, Replication
-from deepshift.planning.price import OBSERVATIONAL, UNTELLING, Pricing
 from deepshift.report.charts import COLOURS, chart, to_svg
 from deepshift.report.page import Page
 

@@ -9,8 +9,8 @@ import pandas as pd
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
-from deepshift import __version__
 from deepshift.runs.files import write_text
+from deepshift.version import __version__
 
 TEMPLATES = Environment(
     loader=PackageLoader("deepshift.report"),

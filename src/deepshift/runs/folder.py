@@ -17,14 +17,13 @@ from typing import Any
 
 from filelock import FileLock, Timeout
 
-from deepshift import __version__
 from deepshift.errors import UserError
 from deepshift.runs.files import SCRATCH, atomic, digest, write_json, write_text
 from deepshift.runs.formats import FORMAT
-from deepshift.runs.formats import check_format as check_format
 from deepshift.runs.manifest import MANIFEST, read_manifest
 from deepshift.runs.ownership import inputs_in, is_read, unchanged
 from deepshift.settings import write_yaml
+from deepshift.version import __version__
 
 RESUME_FILE = "last.ckpt"
 CACHE = "finished"  # pieces of work that a run which was cut short need not do again

@@ -15,8 +15,8 @@ from deepshift.report.fit import verdict
 from deepshift.runs.files import write_csv
 from deepshift.runs.folder import new_run
 from deepshift.settings import unknown
-from deepshift.steps.history import read_for_model
-from deepshift.steps.scoring import Scored
+from deepshift.tasks.steps.history import read_for_model
+from deepshift.tasks.steps.scoring import Scored
 from deepshift.training.device import on_device
 
 SPANS = {"validation": "validate", "test": "test"}  # and their commands

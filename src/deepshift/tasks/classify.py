@@ -23,10 +23,10 @@ from deepshift.report.classify import answer, choice, fit_page, reliability, sco
 from deepshift.runs.files import write_csv
 from deepshift.runs.folder import Run, new_run
 from deepshift.settings import as_list, require_positive
-from deepshift.steps.progress import progress_bars
 from deepshift.tables.cells import within
 from deepshift.tables.reader import Typed
 from deepshift.tables.settings import FileSettings
+from deepshift.tasks.steps.progress import progress_bars
 from deepshift.training.device import on_device
 from deepshift.training.fullbatch import CANDIDATES
 

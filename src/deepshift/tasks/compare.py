@@ -25,8 +25,8 @@ from deepshift.runs.files import write_csv, write_json
 from deepshift.runs.folder import new_run
 from deepshift.runs.tracking import Tracking, Wandb, tracked
 from deepshift.settings import as_list, require_positive
-from deepshift.steps.progress import progress_bars
-from deepshift.steps.tracking import track_results
+from deepshift.tasks.steps.progress import progress_bars
+from deepshift.tasks.steps.tracking import track_results
 from deepshift.training.device import on_device
 
 USUAL_MODELS = ("last-week", "weekday-mean", "ridge", "lightgbm", "auto")

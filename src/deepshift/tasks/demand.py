@@ -15,19 +15,19 @@ from deepshift.market.elasticity import fit_response
 from deepshift.market.features import OfferWeeks
 from deepshift.market.grid import Market
 from deepshift.market.learners import MEMBERS, STUDY, side_by_side
+from deepshift.market.price import OBSERVATIONAL, Pricing, price_offers
 from deepshift.market.sales import Sales
 from deepshift.market.saved import load_stack, save_stack
 from deepshift.market.settings import MarketSettings
 from deepshift.market.sources import add_later, add_plan, add_views, load_sales
 from deepshift.market.stack import WEIGHTS, DemandStack, split_by_time, try_stack
 from deepshift.market.study import Replication, replicate, split_at_random
-from deepshift.planning.price import OBSERVATIONAL, Pricing, price_offers
 from deepshift.report.demand import add_accuracy, add_reading, answer, demand_page, study_page
 from deepshift.runs.files import write_csv
 from deepshift.runs.folder import Run, new_run
 from deepshift.settings import as_list, checked, paths_of, unknown
-from deepshift.steps.progress import progress_bars
 from deepshift.tables.settings import FileSettings
+from deepshift.tasks.steps.progress import progress_bars
 
 EXACT = ("price", "cost", "lowest_price", "highest_price", "best_price")
 # With --run, only what leaves the stack's features alone can be set anew.

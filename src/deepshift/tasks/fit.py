@@ -19,10 +19,10 @@ from deepshift.report.fit import fit_page, still_falling, verdict
 from deepshift.runs.files import write_csv
 from deepshift.runs.folder import RESUME_FILE, Run, new_run
 from deepshift.runs.tracking import Tracking, Wandb, tracked
-from deepshift.steps import resuming
-from deepshift.steps.history import RECENT_FILE, read_with_history, recent_sales
-from deepshift.steps.progress import progress_bars
-from deepshift.steps.scoring import Scored
+from deepshift.tasks.steps import resuming
+from deepshift.tasks.steps.history import RECENT_FILE, read_with_history, recent_sales
+from deepshift.tasks.steps.progress import progress_bars
+from deepshift.tasks.steps.scoring import Scored
 from deepshift.training.device import on_device
 from deepshift.training.parts import described
 from deepshift.training.ranks import is_first_rank, leave_ranks
@@ -104,7 +104,9 @@ def fit(
             )
             result = _write_results(run, job, reading, session.facts)
             if tracker:
-                from deepshift.steps.tracking import track_results  # matplotlib is slow to import
+                from deepshift.tasks.steps.tracking import (
+                    track_results,  # matplotlib is slow to import
+                )
 
                 track_results(tracker, reading.panel, result.scores, result.forecast)
     (run.folder / RESUME_FILE).unlink(missing_ok=True)
@@ -186,7 +188,10 @@ class _Job:
         )
 
     def train(self, reading: Reading, session: Session) -> None:
-        self.model.fit_in(session, reading.panel, self.horizon)
+        if isinstance(self.model, NetworkForecaster):
+            self.model.fit_in(session, reading.panel, self.horizon)
+        else:
+            self.model.fit(reading.panel, self.horizon)
         leave_ranks()
 
 

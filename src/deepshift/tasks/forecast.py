@@ -17,23 +17,23 @@ from deepshift.evaluation.forecaster import Forecaster, as_levels, check_horizon
 from deepshift.evaluation.tables import require_free_names
 from deepshift.models.registry import as_settings, build
 from deepshift.models.saved import MODEL_FILE, describe, save_model
-from deepshift.planning.adjustments import Adjustments
+from deepshift.planning.forecast.adjustments import Adjustments
+from deepshift.planning.forecast.record import Record, recent_days
 from deepshift.planning.plan import Plan, make_plan
-from deepshift.planning.prep import PrepSettings
-from deepshift.planning.record import Record, recent_days
-from deepshift.planning.staff import Staffing
-from deepshift.planning.staff_settings import StaffSettings
+from deepshift.planning.prep.quantities import PrepSettings
+from deepshift.planning.rota.settings import StaffSettings
+from deepshift.planning.rota.staff import Staffing
 from deepshift.planning.window import Window
-from deepshift.report.forecast import forecast_page
-from deepshift.report.forecast_record import verdicts
-from deepshift.report.forecast_workbook import write_workbook
-from deepshift.report.prep import prep_page, prep_verdicts
+from deepshift.report.plan.page import forecast_page
+from deepshift.report.plan.prep import prep_page, prep_verdicts
+from deepshift.report.plan.record import verdicts
+from deepshift.report.plan.workbook import write_workbook
 from deepshift.runs.files import write_csv
 from deepshift.runs.folder import Run, new_run
 from deepshift.settings import as_list, checked
-from deepshift.steps.history import RECENT_FILE, read_with_history, recent_sales
-from deepshift.steps.previous_run import BACKTEST_FILE, Earlier
-from deepshift.steps.progress import progress_bars
+from deepshift.tasks.steps.history import RECENT_FILE, read_with_history, recent_sales
+from deepshift.tasks.steps.previous_run import BACKTEST_FILE, Earlier
+from deepshift.tasks.steps.progress import progress_bars
 from deepshift.training.device import on_device
 
 

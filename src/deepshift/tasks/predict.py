@@ -13,7 +13,7 @@ from deepshift.evaluation.tables import coming_days
 from deepshift.models.saved import load_model
 from deepshift.runs.files import write_csv
 from deepshift.runs.folder import new_run
-from deepshift.steps.history import read_for_model
+from deepshift.tasks.steps.history import read_for_model
 from deepshift.training.device import on_device
 
 

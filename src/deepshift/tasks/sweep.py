@@ -18,9 +18,6 @@ from deepshift.runs.files import write_csv, write_text
 from deepshift.runs.folder import Run, as_yaml, fresh_folder, mark_latest, new_run, require_room
 from deepshift.runs.tracking import Tracking, Wandb
 from deepshift.settings import require_positive, unknown
-from deepshift.steps.progress import progress_bars
-from deepshift.steps.resuming import decisive
-from deepshift.steps.tracking import track_results
 from deepshift.sweeping.journal import Journal
 from deepshift.sweeping.plan import (
     METRICS,
@@ -36,6 +33,9 @@ from deepshift.sweeping.results import Winner, trials_table, winners
 from deepshift.sweeping.space import Space
 from deepshift.sweeping.tracking import SweepTracking
 from deepshift.sweeping.worker import Worker, new_name
+from deepshift.tasks.steps.progress import progress_bars
+from deepshift.tasks.steps.resuming import decisive
+from deepshift.tasks.steps.tracking import track_results
 from deepshift.training.device import asked_device
 from deepshift.training.parts import described
 

@@ -2,7 +2,8 @@
 
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
-from typing import TYPE_CHECKING, Any, Self
+from pkgutil import resolve_name
+from typing import Any, Protocol, Self
 
 import lightning as L
 import numpy as np
@@ -18,7 +19,7 @@ from deepshift.evaluation.forecaster import LEVELS, as_levels
 from deepshift.evaluation.metrics import Scores
 from deepshift.evaluation.tables import forecast_table
 from deepshift.features.layout import FORECASTS, Layout
-from deepshift.features.targets import LEVEL_DAYS
+from deepshift.features.targets import LEVEL_DAYS, TargetName
 from deepshift.nn.counts import count_loss, with_positive_centre
 from deepshift.nn.layers import Seeds
 from deepshift.nn.quantiles import Quantiles
@@ -38,11 +39,24 @@ from deepshift.training.trainer import check_trainer
 from deepshift.training.variables import FeatureMask, shape_of
 from deepshift.training.windows import Sample
 
-if TYPE_CHECKING:
-    from deepshift.training.datamodule import SalesDataModule
-
 LOGGED = ("mae", "smape", "gmae", "rmse", "pinball")
+WCNN_MODULE = "deepshift.training.wcnn:WCNNModule"  # the subclass that this name stands for
 DATES = ("first_day", "last_day", "seen_until")
+
+
+class SplitSales(Protocol):
+    """What a module needs of a `SalesDataModule` in order to size itself."""
+
+    horizon: int
+    target: TargetName | None
+
+    @property
+    def panel(self) -> Panel: ...
+    @property
+    def settings(self) -> dict[str, Any]: ...
+    @property
+    def test_start(self) -> int: ...
+    def validation_start(self, usual_days: int) -> int: ...
 
 
 class NetworkModule(L.LightningModule):
@@ -69,9 +83,7 @@ class NetworkModule(L.LightningModule):
 
     def __new__(cls, name: Any = None, *_: Any, **__: Any) -> Self:
         if cls is NetworkModule and name == "wcnn":
-            from deepshift.training.wcnn import WCNNModule
-
-            return super().__new__(WCNNModule)  # type: ignore[return-value]
+            return super().__new__(resolve_name(WCNN_MODULE))
         return super().__new__(cls)
 
     def __init__(self, name: str | type[nn.Module] = "tft", **settings: Any) -> None:
@@ -100,7 +112,7 @@ class NetworkModule(L.LightningModule):
     def built(self) -> bool:
         return "network" in self._modules
 
-    def adapt(self, data: "SalesDataModule", stage: str) -> None:
+    def adapt(self, data: SplitSales, stage: str) -> None:
         """Take sizes, scalers and categories from the training days. Any weights so far stay."""
         if data.target not in (None, self.recipe.target):
             if self.built or "target" in self._given:
@@ -236,8 +248,8 @@ class NetworkModule(L.LightningModule):
         self._while_training.enter_context(keeping_freed_memory())
         if self._adam and isinstance(self.trainer.model, DistributedDataParallel):
             self._while_training.enter_context(self.trainer.model.no_sync())  # `_share` does it
-        self._lean = self._is_ordinary()
-        if self._lean:
+        self._steps_manually = self._is_ordinary()
+        if self._steps_manually:
             self.automatic_optimization = False
             self._while_training.callback(setattr, self, "automatic_optimization", True)
 
@@ -258,7 +270,7 @@ class NetworkModule(L.LightningModule):
 
     def training_step(self, batch: Batch, batch_idx: int) -> Tensor | None:
         """The sum of the members' losses."""
-        if not self._lean:
+        if not self._steps_manually:
             loss = self.loss(batch)
             self.train_loss += loss.detach()
             return loss.sum()
@@ -310,7 +322,7 @@ class NetworkModule(L.LightningModule):
 
     def on_train_epoch_end(self) -> None:
         self.log("train_loss", self.epoch_metrics()["train_loss"])
-        for each in self.trainer.lr_scheduler_configs if self._lean else ():
+        for each in self.trainer.lr_scheduler_configs if self._steps_manually else ():
             self.lr_scheduler_step(each.scheduler, None)
 
     def release(self) -> None:

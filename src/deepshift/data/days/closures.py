@@ -14,7 +14,7 @@ from deepshift.data.days.panel import take_days
 from deepshift.errors import UserError
 from deepshift.settings import unknown
 
-WEEKS = 4  # looked at on each side of a day
+NEARBY_WEEKS = 4  # looked at on each side of a day
 INACTIVE_AFTER = 28  # days without a sale
 
 
@@ -52,7 +52,7 @@ def usually_closed(
     days = np.arange(len(dates))
     seen, shut = (np.zeros((2, *traded.shape), np.int8) for _ in range(2))  # [before or after, ...]
     for side, direction in enumerate((-7, 7)):
-        for week in range(1, WEEKS + 1):
+        for week in range(1, NEARBY_WEEKS + 1):
             seen[side] += take_days(telling, days + direction * week, False)
             shut[side] += take_days(off, days + direction * week, False)
     mostly = (shut.sum(axis=0, dtype=np.int8) >= 2) & (

@@ -7,11 +7,11 @@ import pandas as pd
 
 from deepshift.data.days.panel import Status
 from deepshift.data.days.shifts import Shifts, assign_shifts
-from deepshift.data.days.tradingday import day_text
 from deepshift.data.settings import DataSettings
 from deepshift.data.till.columns import MOST_SHIFTS
 from deepshift.data.till.ledger import Reason, set_aside
 from deepshift.data.till.lines import Lines
+from deepshift.data.till.tradingday import day_text
 from deepshift.errors import UserError
 from deepshift.runs.files import rounded
 from deepshift.tables.timestamps import DAY

@@ -1,7 +1,6 @@
 """Shifts: how users name them, and which one each sale falls in."""
 
 import re
-from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,7 +9,7 @@ import pandas as pd
 
 from deepshift.data.days.clock import minutes_of, times_of
 from deepshift.data.till import vocabulary
-from deepshift.data.till.columns import MOST_SHIFTS, hourly_counts
+from deepshift.data.till.columns import MOST_SHIFTS, hourly_counts, shifts_word
 from deepshift.errors import UserError
 from deepshift.settings import as_list
 from deepshift.tables import names
@@ -26,7 +25,6 @@ DEFAULT = {
     "late": "23:00",
 }
 RARE_DAYS, RARE_SALES = 0.1, 0.02  # a default shift below either share joins its neighbour
-_WORDS = ("none", "hourly")
 _NAMED_TIME = r"(.+?) *(?:=|: |:(?=\d\d?:)| ) *(\d.*)"
 
 
@@ -35,18 +33,6 @@ class Shifts:
     position: np.ndarray  # for each sale, which of its store's shifts it is in
     starts: list[Starts]  # for each store, in time order; NaN for a shift that a column names
     setting: dict[str, Any] | str  # what gives the same shifts again
-
-
-def shift_column(setting: Any, columns: Sequence[str]) -> str | None:
-    """The column that the `shifts` setting names, if it names one."""
-    if setting is None or isinstance(setting, dict) or _word(setting):
-        return None
-    items = as_list(setting)
-    if len(items) == 1 and (
-        names.match_column(items[0], columns) or not re.search(r"\d", items[0])
-    ):
-        return names.find_column(items[0], columns)
-    return None
 
 
 def named_times(setting: Any) -> dict[str, int]:
@@ -97,11 +83,11 @@ def assign_shifts(
     sales: `store, day, amount`, with `minute` and `service` where the files have them.
     own: for each store, its shifts from the stores file, or "".
     """
-    if _word(setting) == "none":
+    if shifts_word(setting) == "none":
         return None
     if "service" in sales:
         return _from_column(sales, len(own), setting)
-    if setting is not None and not _word(setting):
+    if setting is not None and not shifts_word(setting):
         _required_times(setting)
     if "minute" not in sales:
         if setting is not None:
@@ -110,7 +96,7 @@ def assign_shifts(
                 "--data.time '[Date, Time]', or leave the shifts out."
             )
         return None
-    if _word(setting) == "hourly":
+    if shifts_word(setting) == "hourly":
         hours = sorted((sales["minute"][sales["amount"] > 0] // 60).unique().tolist())
         common = _ordered(
             {clock_text(60 * hour): 60 * hour for hour in hours}, day_start // 60 * 60
@@ -135,13 +121,6 @@ def _required_times(setting: Any) -> dict[str, int]:
         f'There are no shifts "{setting}". Give start times such as lunch=11:00,dinner=17:00; '
         "--data.shifts also takes a column, none, or hourly, which is the finest."
     )
-
-
-def _word(setting: Any) -> str | None:
-    items = [str(item).lower() for item in as_list(setting)]
-    if setting is not None and not items:
-        return "none"
-    return items[0] if len(items) == 1 and items[0] in _WORDS else None
 
 
 def _ordered(times: dict[str, int], day_start: int) -> Starts:

@@ -8,7 +8,6 @@ import pandas as pd
 from deepshift.data.days.clock import minutes_of
 from deepshift.data.days.grid import Grid
 from deepshift.data.days.panel import Covariate
-from deepshift.data.days.tradingday import NO_DAY, local_times, trading_times
 from deepshift.data.settings import DataSettings
 from deepshift.data.sidefiles.covariates import (
     Cells,
@@ -23,6 +22,7 @@ from deepshift.data.sidefiles.stores import StoresFile
 from deepshift.data.till.columns import find_time, store_candidates
 from deepshift.data.till.ledger import DESCRIPTIVE
 from deepshift.data.till.lines import Lines
+from deepshift.data.till.tradingday import NO_DAY, local_times, trading_times
 from deepshift.errors import UserError
 from deepshift.settings import as_list, some
 from deepshift.tables import names

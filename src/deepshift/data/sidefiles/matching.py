@@ -7,9 +7,9 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from deepshift.data.days.tradingday import NO_DAY, written_times
 from deepshift.data.till import vocabulary
 from deepshift.data.till.columns import find_time, store_candidates
+from deepshift.data.till.tradingday import NO_DAY, written_times
 from deepshift.errors import UserError
 from deepshift.settings import some, suggestion
 from deepshift.tables import names

@@ -5,15 +5,15 @@ from dataclasses import replace
 
 import pandas as pd
 
-from deepshift.data.days.tradingday import day_number
 from deepshift.data.settings import DataSettings
-from deepshift.data.sidefiles.stores import StoresFile
 from deepshift.data.till import vocabulary
+from deepshift.data.till.export import StoreSettings
 from deepshift.data.till.items import with_items
 from deepshift.data.till.lines import Lines, read_lines
 from deepshift.data.till.repeats import drop_reexports, settle_kind
 from deepshift.data.till.series import drop_totals, is_breakdown, refuse_plans, telling_columns
 from deepshift.data.till.strays import drop_before_opening, drop_period_totals, drop_strays
+from deepshift.data.till.tradingday import day_number
 from deepshift.settings import as_list
 from deepshift.tables import names
 from deepshift.tables.table import Table
@@ -24,7 +24,7 @@ def counted_lines(
     settings: DataSettings,
     covariates: list[str],
     day_start: int = 0,
-    stores: StoresFile | None = None,
+    stores: StoreSettings | None = None,
     items: bool = False,
 ) -> tuple[Lines, str]:
     """The rows, each in use or with a reason why not, and whether they are `lines` or `totals`.

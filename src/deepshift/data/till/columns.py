@@ -1,13 +1,15 @@
 """Which columns say when, where and in which service a sale was made."""
 
 import re
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from deepshift.data.till import vocabulary
 from deepshift.errors import UserError
+from deepshift.settings import as_list
 from deepshift.tables import names
 from deepshift.tables.cells import is_blank, labels, matching
 from deepshift.tables.timestamps import DAY, PROBED, Stamps, in_any_order, probe_dates, read_clock
@@ -78,6 +80,26 @@ def find_store(cells: pd.DataFrame, rows: np.ndarray) -> list[str]:
         if len(stores) and not matching(stores, vocabulary.NOT_A_STORE).any():
             merits[name] = len(stores), not is_numeric(stores)
     return [max(merits, key=merits.__getitem__)] if merits else []
+
+
+def shifts_word(setting: Any) -> str | None:
+    """`none` or `hourly`, if the `shifts` setting is one of those words."""
+    items = [str(item).lower() for item in as_list(setting)]
+    if setting is not None and not items:
+        return "none"
+    return items[0] if len(items) == 1 and items[0] in ("none", "hourly") else None
+
+
+def shift_column(setting: Any, columns: Sequence[str]) -> str | None:
+    """The column that the `shifts` setting names, if it names one."""
+    if setting is None or isinstance(setting, dict) or shifts_word(setting):
+        return None
+    items = as_list(setting)
+    if len(items) == 1 and (
+        names.match_column(items[0], columns) or not re.search(r"\d", items[0])
+    ):
+        return names.find_column(items[0], columns)
+    return None
 
 
 def find_shift(cells: pd.DataFrame, rows: np.ndarray, minutes: np.ndarray | None) -> str | None:

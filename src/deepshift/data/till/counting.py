@@ -6,14 +6,14 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from deepshift.data.days.tradingday import (
-    NO_DAY,
-    day_number,
-)
 from deepshift.data.settings import DataSettings
 from deepshift.data.till import vocabulary, voids
 from deepshift.data.till.ledger import Reason, set_aside
 from deepshift.data.till.roles import Roles
+from deepshift.data.till.tradingday import (
+    NO_DAY,
+    day_number,
+)
 from deepshift.errors import UserError
 from deepshift.tables import names
 from deepshift.tables.cells import (

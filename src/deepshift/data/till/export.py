@@ -2,11 +2,18 @@
 
 import re
 from dataclasses import dataclass
+from typing import Protocol
 
 import numpy as np
 import pandas as pd
 
-from deepshift.data.days.tradingday import (
+from deepshift.data.settings import DataSettings
+from deepshift.data.till import vocabulary
+from deepshift.data.till.columns import find_shift, find_store
+from deepshift.data.till.counting import count_rows
+from deepshift.data.till.ledger import DESCRIPTIVE
+from deepshift.data.till.roles import FILE, Roles
+from deepshift.data.till.tradingday import (
     Times,
     check_zone,
     is_zone,
@@ -14,13 +21,6 @@ from deepshift.data.days.tradingday import (
     trading_times,
     written_times,
 )
-from deepshift.data.settings import DataSettings
-from deepshift.data.sidefiles.stores import StoresFile
-from deepshift.data.till import vocabulary
-from deepshift.data.till.columns import find_shift, find_store
-from deepshift.data.till.counting import count_rows
-from deepshift.data.till.ledger import DESCRIPTIVE
-from deepshift.data.till.roles import FILE, Roles
 from deepshift.tables import names
 from deepshift.tables.cells import (
     constant,
@@ -77,8 +77,15 @@ class Export:
         return next(filter(None, map(currency_of, [*places, pd.Series(amounts, dtype=object)])), "")
 
 
+class StoreSettings(Protocol):
+    """Settings that each store may have for itself, as a stores file gives them."""
+
+    def column(self, setting: str) -> str | None: ...
+    def setting(self, setting: str, keys: pd.DataFrame, default: str) -> list[str]: ...
+
+
 def read_export(
-    table: Table, roles: Roles, settings: DataSettings, day_start: int, stores: StoresFile | None
+    table: Table, roles: Roles, settings: DataSettings, day_start: int, stores: StoreSettings | None
 ) -> Export:
     cells = table.read([name for name in roles.columns if name in table.names])
     if FILE in roles.series and FILE not in cells:
@@ -139,7 +146,7 @@ def _zones(
     cells: pd.DataFrame,
     roles: Roles,
     keys: pd.DataFrame,
-    stores: StoresFile | None,
+    stores: StoreSettings | None,
     settings: DataSettings,
 ) -> pd.Categorical:
     """Each row's time zone, from the stores file, the settings or the export; else ""."""

@@ -8,8 +8,7 @@ import pandas as pd
 from pandas.api.types import union_categoricals
 
 from deepshift.data.settings import DataSettings
-from deepshift.data.sidefiles.stores import StoresFile
-from deepshift.data.till.export import Export, read_export
+from deepshift.data.till.export import Export, StoreSettings, read_export
 from deepshift.data.till.ledger import Reason
 from deepshift.data.till.roles import PREPARED, Roles, find_roles
 from deepshift.errors import UserError
@@ -62,7 +61,7 @@ def read_lines(
     settings: DataSettings,
     covariates: list[str],
     day_start: int,
-    stores: StoresFile | None,
+    stores: StoreSettings | None,
 ) -> Lines:
     tables = _with_every_term(tables, settings.value)
     # Files with the same columns are read the same way, which the longest of them shows best.

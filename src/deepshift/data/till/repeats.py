@@ -5,9 +5,9 @@ from itertools import combinations
 import numpy as np
 import pandas as pd
 
-from deepshift.data.days.tradingday import day_text
 from deepshift.data.till.ledger import Reason
 from deepshift.data.till.lines import Lines
+from deepshift.data.till.tradingday import day_text
 from deepshift.errors import UserError
 from deepshift.tables.timestamps import DAY
 

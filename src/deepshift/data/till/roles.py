@@ -6,11 +6,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from deepshift.data.days.panel import Status
-from deepshift.data.days.shifts import shift_column
 from deepshift.data.settings import DataSettings
 from deepshift.data.till import vocabulary
-from deepshift.data.till.columns import find_store, find_time, store_candidates
+from deepshift.data.till.columns import find_store, find_time, shift_column, store_candidates
 from deepshift.data.till.measure import Measure
 from deepshift.data.till.netsales import find_measure, require_quantity
 from deepshift.data.till.sample import FirstRows, is_mangled, is_price, may_be_sales
@@ -120,7 +118,7 @@ def _is_prepared(head: pd.DataFrame) -> bool:
     ending = [name.lower() for name in head.columns[-len(PREPARED) :]]
     return (
         ending == PREPARED
-        and matching(head.iloc[:, -1], "|".join(Status.__members__)).mean() > 0.9
+        and matching(head.iloc[:, -1], "open|closed|missing").mean() > 0.9
         and (matching(head.iloc[:, -2], "")[matching(head.iloc[:, -1], "closed|missing")].all())
     )
 

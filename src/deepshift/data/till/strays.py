@@ -5,9 +5,9 @@ from contextlib import suppress
 import numpy as np
 import pandas as pd
 
-from deepshift.data.days.tradingday import day_text
 from deepshift.data.till.ledger import Reason, set_aside
 from deepshift.data.till.lines import Lines
+from deepshift.data.till.tradingday import day_text
 from deepshift.errors import UserError
 
 WELL_PAST = 7  # days after the other sales, from which a day or two more are suspect

@@ -1,0 +1,1 @@
+"""The anchor: a statistical forecast that `auto`, networks and regressors can start from."""

@@ -1,0 +1,1 @@
+"""`auto`, the default model, and the parts that only it uses."""

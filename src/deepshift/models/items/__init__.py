@@ -1,0 +1,1 @@
+"""`auto` for menu items: its features, network and distribution."""

@@ -1,0 +1,1 @@
+"""A plan's forecast: adjustments, totals, reasons, and how earlier forecasts did."""

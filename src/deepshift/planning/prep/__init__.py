@@ -1,0 +1,1 @@
+"""From forecast units of menu items to how many to make."""

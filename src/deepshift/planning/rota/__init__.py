@@ -1,0 +1,1 @@
+"""From forecast sales to the people needed, their turns and their cost."""

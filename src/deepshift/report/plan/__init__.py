@@ -1,0 +1,1 @@
+"""A plan's page, workbook and prep list."""
