@@ -6,11 +6,12 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from deepshift.data.days.panel import Covariate, Panel
+from deepshift.data.days.panel import Covariate, Panel, take_days
 from deepshift.data.load import load
 from deepshift.data.settings import DataSettings
 from deepshift.evaluation.backtest import backtest
-from deepshift.evaluation.forecaster import LEVELS
+from deepshift.evaluation.finishing import OPEN, finish
+from deepshift.evaluation.forecaster import LEVELS, Forecast
 from deepshift.evaluation.tables import score
 from deepshift.features.calendar import calendar
 from deepshift.features.sampling import spaced
@@ -26,6 +27,8 @@ SETS = {  # country, test start, step, known in advance
     "patio": ("US-NY", "2018-08-20", 3, None),
     "brooklyn": ("US-NY", "2019-01-02", 3, None),
     "campus": ("KR", "2025-01-02", 3, None),
+    "nantes": ("FR", "2018-01-08", 7, None),
+    "unifesp": ("BR-SP", "2019-02-04", 3, None),
 }
 ABLATIONS = {
     "anchor": {"name": "anchor"},
@@ -120,6 +123,32 @@ def hard_weeks(args: argparse.Namespace, model: dict) -> pd.DataFrame:
     return results
 
 
+def closures(args: argparse.Namespace, model: dict) -> pd.DataFrame:
+    """In percent: how the status and the flag did on the test spans. They need no model.
+
+    A day without sales counts as shut, from a series' first sale on.
+    """
+    table = {}
+    for name in args.sets:
+        panel, (_, start, step, _) = panel_of(args, name), SETS[name]
+        origins = np.arange(panel.day(start), panel.days, step)
+        ones = np.ones((panel.series, len(origins), 7))
+        forecast = Forecast(origins, (0.5,), ones[..., None], ones)
+        finished, sold = finish(forecast, panel), np.abs(panel.sales) > 0
+        traded = take_days(sold, forecast.days, False)
+        shut = take_days(np.logical_or.accumulate(sold, axis=1) & ~sold, forecast.days, False)
+        closed = finished.status != OPEN
+        table[name] = {
+            "trading_days": traded.sum(),
+            "wrongly_closed": 100 * closed[traded].mean(),
+            "asked_needlessly": 100 * finished.doubtful[traded].mean(),
+            "shut_days": shut.sum(),
+            "missed": 100 * (~closed)[shut].sum() / max(shut.sum(), 1),
+            "missed_unasked": 100 * (~closed & ~finished.doubtful)[shut].sum() / max(shut.sum(), 1),
+        }
+    return pd.DataFrame.from_dict(table, orient="index")
+
+
 def ablation(args: argparse.Namespace, model: dict) -> pd.DataFrame:
     """MAE with parts left out."""
     table = {}
@@ -139,7 +168,7 @@ def fev_bench(args: argparse.Namespace, model: dict) -> pd.DataFrame:
         for origin in (panel.days - horizon * np.arange(1, count + 1))[:: args.every]:
             before = panel.until(origin)
             forecast = build(model).fit(before, horizon).predict(before, origin[None], DECILES)
-            quantiles = np.where(forecast.closed[:, 0, :, None], 0, forecast.quantiles[:, 0])
+            quantiles = finish(forecast, before).forecast.quantiles[:, 0]
             ahead = actual[:, origin : origin + horizon]
             if task == "rossmann_1D":  # every model is told which days are open
                 quantiles = np.where(ahead[..., None] == 0, 0, forecast.quantiles[:, 0])
@@ -188,7 +217,8 @@ def _as_panel(sales: pd.DataFrame, country: str, known: dict | None = None) -> P
 
 
 def main() -> None:
-    tables = {"peers": against_peers, "weeks": hard_weeks, "ablation": ablation, "fev": fev_bench}
+    tables = {"peers": against_peers, "closures": closures, "weeks": hard_weeks}
+    tables |= {"ablation": ablation, "fev": fev_bench}
 
     def names(text: str) -> list[str]:
         return text.split(",")

@@ -51,7 +51,7 @@ def coverage(file: str, country: str | None, stores: int, weeks: int) -> pd.Data
         before = rows[(rows["origin"] >= origin - pd.Timedelta(days=56)) & (rows["date"] < origin)]
         sold = add_up(plan.assign(**dict.fromkeys(FIGURES, plan["actual"])), store, ASSUMED)["mean"]
         ways = {
-            "deepshift": correlations(before, store, 0),
+            "deepshift": correlations(before, panel.until(panel.day(origin)), store, 0),
             "independent": dict.fromkeys(ASSUMED, 0.0),
             "added up": dict.fromkeys(ASSUMED, 1.0),
         }

@@ -39,7 +39,7 @@ def mae(panel, model, horizon=1):
     [("yesterday", 403.0), ("last-week", 278.5), ("last-week-enhanced", 239.3)],
 )
 def test_baselines_match_the_paper(panel, name, published):
-    assert mae(panel, {"name": name}) == pytest.approx(published, abs=0.05)
+    assert mae(panel, {"name": name, "closures": False}) == pytest.approx(published, abs=0.05)
 
 
 @pytest.mark.parametrize(

@@ -21,7 +21,7 @@ def read(lines):
 
 def hours_on(reading, weekday):
     hours = reading.hours[reading.hours["weekday"] == weekday]
-    return hours.loc[hours["hours"] > 0, ["start", "end"]].div(60).to_numpy().tolist()
+    return hours.loc[hours["traded"] > 0, ["start", "end"]].div(60).to_numpy().tolist()
 
 
 def test_an_earlier_opening_holds_after_two_weeks():
@@ -34,6 +34,7 @@ def test_an_earlier_closing_drops_the_evening_and_is_no_cut_in_the_export():
     reading = read(trading(closes=17))
     assert hours_on(reading, 4) == [[11, 14], [14, 17]]
     assert reading.cut_short.empty
+    assert set(reading.hours.query("series == 2")["hours"]) == {4}  # should it open again
 
 
 def test_one_weekday_can_change_alone():

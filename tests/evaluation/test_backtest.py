@@ -1,14 +1,11 @@
 from dataclasses import replace
 
 import numpy as np
-import pandas as pd
 import pytest
 from panels import panel_of, weekly_sales
-from scipy import signal, stats
 
 from deepshift.comparator.baselines import Baseline
 from deepshift.evaluation.backtest import backtest
-from deepshift.evaluation.significance import against_best, diebold_mariano
 
 
 def test_rows_are_the_observed_days_of_each_origin():
@@ -39,34 +36,3 @@ def test_a_missing_forecast_is_a_failure():
 
     with pytest.raises(ValueError, match="1 of its forecasts are missing"):
         backtest(Skipper("yesterday"), panel_of(weekly_sales(1, 20)), np.array([10]), 2)
-
-
-def test_without_lags_diebold_mariano_is_the_t_test():
-    differences = np.random.default_rng(0).normal(0.2, 1, 50)
-    assert diebold_mariano(differences, 0) == pytest.approx(
-        stats.ttest_1samp(differences, 0).pvalue
-    )
-
-
-def test_autocorrelated_noise_is_seldom_called_a_difference():
-    noise = signal.lfilter([1], [1, -0.5], np.random.default_rng(0).normal(size=(400, 150)))
-    assert np.mean([diebold_mariano(row, 16) < 0.05 for row in noise]) < 0.1
-    assert np.mean(stats.ttest_1samp(noise, 0, axis=1).pvalue < 0.05) > 0.2
-
-
-def test_verdicts_tell_a_worse_model_from_an_equal_one():
-    random, dates = np.random.default_rng(0), pd.date_range("2024-01-01", periods=200)
-    rows = pd.concat(
-        pd.DataFrame(
-            {
-                "model": name,
-                "date": dates,
-                "lead": 1,
-                "actual": 0.0,
-                "forecast": random.normal(0, size, 200),
-            }
-        )
-        for name, size in {"a": 1, "twin": 1, "poor": 2}.items()
-    ).reset_index(drop=True)
-    verdicts = against_best(rows, "a")["verdict"].to_dict()
-    assert verdicts == {"a": "best", "twin": "within noise", "poor": "worse"}

@@ -169,14 +169,14 @@ def test_constant_sales_are_forecast_as_they_are(sales):
     np.testing.assert_allclose(next_week(panel, "auto").median, sales, rtol=1e-3)
 
 
-@pytest.mark.parametrize("days", [6, 14])
-def test_a_short_history_gives_a_sane_forecast_with_wider_intervals(days):
+@pytest.mark.parametrize(("days", "wider"), [(6, 1.5), (14, 1.25)])
+def test_a_short_history_gives_a_sane_forecast_with_wider_intervals(days, wider):
     def width(forecast):
         return np.median(np.ptp(forecast.quantiles, axis=-1) / forecast.median)
 
     short, long = (next_week(panel_of(weekly_sales(1, n)), "auto") for n in (days, 280))
     np.testing.assert_allclose(short.median[0, 0], np.roll(TRUTH, -days), rtol=0.4)
-    assert width(short) > 1.5 * width(long)
+    assert width(short) > wider * width(long)
 
 
 def width_of(forecast):

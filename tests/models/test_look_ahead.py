@@ -13,8 +13,9 @@ from panels import corrupted, rich_panel
 from deepshift.data.days.panel import take_days
 from deepshift.features.layout import Layout
 from deepshift.models.auto import direct, residual_features
+from deepshift.models.auto.misses import Misses
 from deepshift.models.auto.residual_features import ResidualFeatures
-from deepshift.models.auto.stack import Misses, Stack
+from deepshift.models.auto.stack import Stack
 from deepshift.models.registry import build
 
 DAYS, ORIGIN, HORIZON = 420, 390, 7  # over a year, so that last year's clues have values
@@ -49,13 +50,12 @@ def test_a_clue_that_peeks_is_caught(monkeypatch):
 def assert_a_fold_ignores_its_own_misses(seen_from=lambda past: past):
     random, cuts = np.random.default_rng(0), [200, 260]
     origin, lead = np.divmod(np.arange(260 * HORIZON), HORIZON)
-    past = Misses(
-        0 * origin, origin, origin + lead, np.ones(len(lead)), random.normal(size=len(lead))
-    )
-    clues = {"lead": lead, "noise": random.normal(size=len(lead))}
+    rows, expected = (0 * origin, origin, lead), np.ones(len(lead))
+    past = Misses(rows, origin, origin + lead, expected, random.normal(size=len(lead)), cuts)
+    features = {"lead": lead, "noise": random.normal(size=len(lead))}
     spoiled = replace(past, miss=np.where(past.day >= cuts[0], 1.0, past.miss))
     for name in ("lightgbm", "mlp"):
-        fits = [Stack.fit([name], clues, seen_from(p), cuts, None, 1, 0) for p in (past, spoiled)]
+        fits = [Stack.fit([name], features, seen_from(p), None, 1, 0) for p in (past, spoiled)]
         np.testing.assert_allclose(*(fold / stack.weights[name] for stack, fold in fits))
 
 

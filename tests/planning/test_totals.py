@@ -1,6 +1,8 @@
 import numpy as np
 import pandas as pd
 import pytest
+from panels import panel_of, weekly_sales
+from scipy.stats import poisson
 
 from deepshift.planning.forecast.totals import ASSUMED, add_up, correlations
 from deepshift.planning.rows import FIGURES
@@ -50,8 +52,21 @@ def test_each_kind_of_total_gets_the_correlation_of_its_own_errors():
     shared = rng.normal(size=(4, 2800))[store[rows["series"]], day]
     rows["actual"] = 100 + 10 * (0.6**0.5 * shared + 0.4**0.5 * rng.normal(size=len(rows)))
     expected = {("store", "day"): 0.6, ("store", "week"): 0, ("all", "day"): 0, ("all", "week"): 0}
-    found = correlations(rows, store, 0)
+    found = correlations(rows, panel_of(weekly_sales(4)), store, 0)
     assert {kind: found[kind] for kind in expected} == pytest.approx(expected, abs=0.07)
+
+
+def test_the_total_of_many_slow_sellers_is_near_that_of_their_poisson_sum():
+    rates = np.random.default_rng(0).uniform(0.2, 0.6, 500)  # every median is 0
+    panel = panel_of(np.random.default_rng(1).poisson(rates[:, None], (500, 56)))
+    rows, store = normal_rows(500), np.zeros(500, int)
+    rate = rates[rows["series"]]
+    rows = rows.assign(mean=rate, forecast=0.0, q10=0.0, q90=poisson.ppf(0.9, rate))
+    totals = add_up(rows, store, correlations(rows.head(0), panel, store, 0))
+    days, week = (totals[totals["period"] == period] for period in ("day", "week"))
+    expected = poisson.ppf([0.1, 0.5, 0.9], rates.sum())
+    np.testing.assert_allclose(days[["q10", "forecast", "q90"]], [expected] * 7, rtol=0.03)
+    assert days["forecast"].sum() == pytest.approx(week["forecast"].item(), rel=0.005)
 
 
 def test_a_plan_of_four_weeks_or_more_has_totals_by_calendar_month():

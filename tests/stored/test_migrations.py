@@ -11,7 +11,7 @@ from panels import rich_panel
 
 from deepshift import UserError
 from deepshift.data.days.countries import national_only
-from deepshift.features.closures import assumed_closed
+from deepshift.evaluation.tables import coming_days
 from deepshift.models.saved import load_model
 from deepshift.runs.migrations.checkpoints import migrated_checkpoint
 from deepshift.runs.migrations.demand import market_settings
@@ -30,12 +30,12 @@ def test_auto_of_format_1_still_reads_every_kind_of_covariate():
     np.testing.assert_allclose(quantiles, np.loadtxt(RUN / "quantiles.csv", delimiter=","), 1e-4)
 
 
-def test_a_model_of_format_1_keeps_its_own_rules_for_closures():
-    """Today's rules close a weekday after five weeks, and format 1 did after thirteen."""
-    panel, origins = rich_panel(400), np.array([392])
+def test_a_model_of_format_1_gets_todays_closures():
+    """Format 1 closed a weekday after thirteen weeks without sales, and today six will do."""
+    panel = rich_panel(392)
     panel.sales[1, 350::7] = np.nan
-    assert assumed_closed(panel, origins, 7)[1, 0, 0]
-    assert not load_model(RUN / "auto.ckpt").forecaster.predict(panel, origins).closed.any()
+    table = coming_days(load_model(RUN / "auto.ckpt").forecaster, panel)
+    assert table.index[table["status"] != "open"].tolist() == [7]
 
 
 def test_format_1_takes_no_series_for_a_menu_item(tmp_path):

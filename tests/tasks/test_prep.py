@@ -5,7 +5,8 @@ from menus import RATES, menu_panel, menu_table, menu_units
 
 import deepshift
 from deepshift.errors import UserError
-from deepshift.planning.forecast.record import YARDSTICK, Record
+from deepshift.models.registry import YARDSTICK
+from deepshift.planning.forecast.record import Record
 from deepshift.planning.prep.quantities import Prep
 
 DATA = {"series": "region,store", "item": "dish", "country": "US"}

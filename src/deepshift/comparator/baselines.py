@@ -1,7 +1,6 @@
 """Rules of thumb. Each steps back over days without an observation."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -27,10 +26,6 @@ CALIBRATION_DAYS = 182
 
 class Baseline(Configured):
     """Fitting learns only the intervals."""
-
-    @dataclass(frozen=True)
-    class Options:
-        pass
 
     def fit(self, panel: Panel, horizon: int) -> Self:
         self.horizon, self.typical = horizon, typical_level(panel.sales)

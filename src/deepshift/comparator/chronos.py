@@ -13,7 +13,7 @@ import torch
 from deepshift.comparator.outside import missing_extra, sales_quantiles
 from deepshift.data.days.panel import Panel
 from deepshift.errors import UserError
-from deepshift.evaluation.forecaster import LEVELS, Configured, Forecast
+from deepshift.evaluation.forecaster import LEVELS, Configured, Forecast, ModelOptions
 from deepshift.evaluation.levels import as_sales
 from deepshift.features.layout import Layout
 from deepshift.features.targets import TargetName, recent_level
@@ -57,7 +57,7 @@ def _ask(pipeline: Any, tasks: list[dict[str, Any]], horizon: int) -> torch.Tens
 
 class Chronos(Configured):
     @dataclass(frozen=True)
-    class Options:
+    class Options(ModelOptions):
         """
         Args:
             weights: A Chronos checkpoint: its name on Hugging Face, or its folder.

@@ -12,7 +12,7 @@ import torch
 
 from deepshift.comparator.outside import missing_extra, sales_quantiles
 from deepshift.data.days.panel import Panel
-from deepshift.evaluation.forecaster import LEVELS, Configured, Forecast
+from deepshift.evaluation.forecaster import LEVELS, Configured, Forecast, ModelOptions
 from deepshift.evaluation.levels import as_sales
 from deepshift.features import history
 from deepshift.features.layout import Layout
@@ -30,7 +30,7 @@ QUANTILES = (0.02, 0.1, 0.25, 0.5, 0.75, 0.9, 0.98)
 
 class Forecasting(Configured):
     @dataclass(frozen=True)
-    class Options:
+    class Options(ModelOptions):
         target: TargetName = "actual"
         context: int = 14
         epochs: int = 15

@@ -13,7 +13,7 @@ from deepshift.comparator.regressors import check_rows, make_regressor
 from deepshift.data.days.panel import Panel, take_days
 from deepshift.evaluation.backtest import thinned, validation_start
 from deepshift.evaluation.calibration import error_quantiles, with_intervals
-from deepshift.evaluation.forecaster import LEVELS, Configured, Forecast
+from deepshift.evaluation.forecaster import LEVELS, Configured, Forecast, ModelOptions
 from deepshift.features.columns import LIMIT
 from deepshift.features.design import Cells, Design
 from deepshift.features.inputs import FeatureSet
@@ -90,7 +90,7 @@ class Tabular(Configured):
     """
 
     @dataclass(frozen=True)
-    class Options:
+    class Options(ModelOptions):
         target: TargetName = "actual"
         strategy: Literal["direct", "recursive"] = "direct"
         features: FeatureSet = "recent"

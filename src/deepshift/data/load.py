@@ -14,7 +14,7 @@ from deepshift.data.days.hours import half_hours, hours_traded, sales_by_hour
 from deepshift.data.days.items import from_launch
 from deepshift.data.days.panel import Panel
 from deepshift.data.days.shifts import day_start_of
-from deepshift.data.days.status import conditions, gaps_in, sales_and_status
+from deepshift.data.days.status import gaps_in, sales_and_status, series_table
 from deepshift.data.describe import facts_of, notes_on
 from deepshift.data.reading import Reading
 from deepshift.data.settings import DataSettings
@@ -83,7 +83,7 @@ def load(settings: DataSettings, frame: pd.DataFrame | None = None) -> Reading:
         facts=facts_of(lines, panel, settings),
         reconciliation=reconcile(lines.reason, lines.amount, taken),
         by_hour=sales_by_hour(sales, panel.keys),
-        series=conditions(panel, grid, cuts),
+        series=series_table(panel, grid),
         half_hours=steps,
         hours=hours_traded(steps, panel, grid.bounds, grid.store),
         gaps=gaps_in(panel, grid),
@@ -188,5 +188,6 @@ def _panel(
         static=covariates["static"],
         declared=events.declared,
         items=grid.items,
+        ends_mid_day=bool((cuts["edge"] == "last").any()),
     )
     return from_launch(panel), cuts, notes + events.notes + inputs.notes

@@ -53,7 +53,7 @@ def backtest(
         forecast = forecaster.predict(panel.until(block[-1]), block, levels)
         predicting += time.perf_counter() - trained
         _require_whole(forecast, (panel.series, len(block), horizon))
-        rows = backtest_table(panel, forecast)
+        rows = backtest_table(panel, forecast, forecaster.closures)
         tables.append(rows[rows["lead"] <= horizon])
     return Backtest(pd.concat(tables, ignore_index=True), fitting, predicting, facts_of(forecaster))
 

@@ -24,7 +24,6 @@ class Forecast:
     levels: tuple[float, ...]  # ascending, and 0.5 among them
     quantiles: np.ndarray  # [series, origin, lead, level]
     mean: np.ndarray  # [series, origin, lead]
-    closed: np.ndarray | None = None  # [series, origin, lead]: history says it will not open
 
     @property
     def median(self) -> np.ndarray:
@@ -59,6 +58,11 @@ class Forecaster(ABC):
     @abstractmethod
     def restore(self, state: dict[str, Any]) -> Self:
         """Become the model that `state` came from."""
+
+    @property
+    def closures(self) -> bool:
+        """Whether the finishing step may assume closures in its forecasts."""
+        return self.settings["closures"]
 
     def check(self) -> None:
         """Refuse a wrong setting that building the model leaves for later."""
@@ -95,17 +99,28 @@ class Forecaster(ABC):
         raise NotImplementedError
 
 
+@dataclass(frozen=True)
+class ModelOptions:
+    """
+    Args:
+        closures: Forecast 0 on days that are near certain to be closed.
+    """
+
+    closures: bool = True
+
+
 class Configured(Forecaster):
     """A forecaster whose settings are the fields of its `Options` dataclass."""
 
-    Options: ClassVar[type]
+    Options: ClassVar[type[ModelOptions]] = ModelOptions
 
     def __init__(self, name: str, **settings: Any) -> None:
         own = checked(self.Options, settings, name)
-        self.settings, self.options = {"name": name} | own, self.Options(**own)
+        self.settings = {"name": name} | own
+        self.options: Any = self.Options(**own)
 
     def documented(self) -> list[Any]:
-        return [self.Options]
+        return [self.Options, ModelOptions]
 
 
 def facts_of(forecaster: Forecaster) -> dict[str, Any]:

@@ -45,7 +45,7 @@ def leaderboard(
     if metric != "mae":
         days = score(rows, levels, ["model", "date"])
         errors = rows[["model", "date"]].merge(days, "left")[metric].set_axis(rows.index)
-    table = table.join(against_best(rows, table.index[0], errors))
+    table = table.join(against_best(rows, list(table.index), errors))
     weekdays = by_weekday(rows, levels).astype({"model": str})
     best = weekdays.sort_values("mae", kind="stable").drop_duplicates("model").set_index("model")
     starts = weekdays.groupby("model")["mae"]

@@ -1,10 +1,13 @@
 """Whether one model's errors differ from another's by more than noise."""
 
+from collections.abc import Sequence
+
 import numpy as np
 import pandas as pd
 from scipy import stats
 
 SIGNIFICANCE = 0.05
+TIE = 0.001  # of sales: errors that are closer than this are equal
 
 
 def diebold_mariano(differences: np.ndarray, lags: int) -> float:
@@ -26,21 +29,74 @@ def diebold_mariano(differences: np.ndarray, lags: int) -> float:
     return float(2 * stats.t.sf(abs(statistic), min(count - 1, 1.5 * count / (lags + 1))))
 
 
-def against_best(rows: pd.DataFrame, best: str, errors: pd.Series | None = None) -> pd.DataFrame:
-    """Each model's errors against those of `best`, paired by date, with Holm's correction.
+def against_best(
+    rows: pd.DataFrame, ranking: Sequence[str], scaled: pd.Series | None = None
+) -> pd.DataFrame:
+    """Each model's `p_value` and `verdict` against the first of the `ranking`, on backtest `rows`.
 
-    They are the median's absolute errors unless others are given for the rows.
-    Errors are summed within a date first, as stores and overlapping forecasts share its surprises.
+    The errors are the median's absolute errors, unless `scaled` ones are given for the rows.
     """
-    errors = (rows["actual"] - rows["forecast"]).abs() if errors is None else errors
-    daily = errors.groupby([rows["date"], rows["model"]], observed=True).sum().unstack()
-    lags = max(7 + int(rows["lead"].max()), round(1.3 * len(daily) ** 0.5))
-    others = daily.drop(columns=best).sub(daily[best], axis=0)
-    raw = pd.Series(
-        {m: diebold_mariano(d.to_numpy(), lags) for m, d in others.items()}, dtype=float
-    )
-    p_values = (raw.sort_values() * np.arange(len(raw), 0, -1)).cummax().clip(upper=1)
+    errors, size = daily_errors(rows, scaled)
+    weekly, best = weekly_shares(errors, size), ranking[0]
+    lags = max(7 + int(rows["lead"].max()), round(1.3 * len(errors) ** 0.5))
+    raw = {}
+    for model in ranking[1:]:
+        by_day = _by_days(errors[best], errors[model], size, lags)
+        by_week = _by_weeks(weekly[best], weekly[model])
+        raw[model] = 2 * min(by_day, by_week)  # doubled, as there are two tests
+    # A model that is further behind than one that is clearly worse is no closer to the best.
+    p_values = _holm(pd.Series(raw, dtype=float)).cummin()
     verdicts = np.where(p_values < SIGNIFICANCE, "worse", "within noise")
     table = pd.DataFrame({"p_value": p_values, "verdict": verdicts.astype(object)})
     table.loc[best] = [np.nan, "best"]
     return table
+
+
+def daily_errors(
+    rows: pd.DataFrame, scaled: pd.Series | None = None
+) -> tuple[pd.DataFrame, pd.Series]:
+    """Summed errors by date and model, and each date's size in the same units.
+
+    Stores and overlapping forecasts share a date's surprises, so a date is one observation.
+    """
+    table = pd.DataFrame({"error": rows["actual"] - rows["forecast"], "size": rows["actual"]}).abs()
+    if scaled is not None:
+        table = table.assign(error=scaled, size=1.0)
+    sums = table.groupby([rows["date"], rows["model"]], observed=True).sum()
+    return sums["error"].unstack(), sums["size"].groupby(level=0).first()
+
+
+def weekly_shares(errors: pd.DataFrame, size: pd.Series) -> pd.DataFrame:
+    """Each model's error as a share of the size, by the last day of each week.
+
+    Weeks count back from the last date. One with half of the usual trading days or fewer is none.
+    """
+    last = errors.index.max()
+    ending = last - pd.to_timedelta((last - errors.index).days // 7 * 7, "D")
+    days = (size > 0).groupby(ending).sum()
+    shares = errors.groupby(ending).sum().div(size.groupby(ending).sum(), axis=0)
+    return shares[2 * days > days.max()]
+
+
+def weeks_won(own: pd.Series, other: pd.Series) -> tuple[int, int]:
+    """How many weeks `own` won and lost, from `weekly_shares`. The rest were ties."""
+    return int((other - own > TIE).sum()), int((own - other > TIE).sum())
+
+
+def _by_days(best: pd.Series, other: pd.Series, size: pd.Series, lags: int) -> float:
+    """Each day's difference counts as a share of both errors, or a few wild days would hide it."""
+    behind = other - best
+    shares = (behind / (other + best)).where(behind.abs() > TIE * size, 0).to_numpy()
+    return diebold_mariano(shares, lags) if shares.mean() > 0 else 1.0
+
+
+def _by_weeks(best: pd.Series, other: pd.Series) -> float:
+    """The sign test, which sees a steady lead however much the days within a week vary."""
+    won, lost = weeks_won(best, other)
+    return float(2 * stats.binom.sf(won - 1, won + lost, 0.5))
+
+
+def _holm(p_values: pd.Series) -> pd.Series:
+    """Holm's correction for testing several models, in the order given."""
+    corrected = p_values.sort_values() * np.arange(len(p_values), 0, -1)
+    return corrected.cummax().clip(upper=1)[p_values.index]

@@ -1,18 +1,17 @@
 """Forecasts as tidy tables, and their scores."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 import torch
 
-from deepshift.data.days.panel import Panel, Status, take_days
+from deepshift.data.days.panel import Panel, take_days
 from deepshift.errors import UserError
+from deepshift.evaluation.finishing import STATUSES, finish, flags
 from deepshift.evaluation.forecaster import LEVELS, Forecast, Forecaster
 from deepshift.evaluation.metrics import SCALED, Scores
-from deepshift.features.closures import assumed_closed
 
 RESERVED = {  # columns of the published tables
     "forecast", "mean", "q10", "q90", "date", "status", "if_open", "flag", "unadjusted", "reason",
@@ -34,33 +33,26 @@ def level_column(level: float) -> str:
 
 
 def coming_days(model: Forecaster, panel: Panel, levels: Sequence[float] = LEVELS) -> pd.DataFrame:
-    """The forecast table from the day after the last sale, with closures whatever the model."""
-    origin = np.array([panel.days])
-    forecast = model.predict(panel, origin, levels)
-    if forecast.closed is None and model.settings.get("closures", True):
-        if layout := getattr(model, "layout", None):  # it names a stored model's rules
-            closed = layout.closed(panel, origin)
-        else:
-            closed = assumed_closed(panel, origin, forecast.mean.shape[-1])
-        forecast = replace(forecast, closed=closed)
-    return forecast_table(panel, forecast)
+    """The model's forecast table from the day after the last sale."""
+    forecast = model.predict(panel, np.array([panel.days]), levels)
+    return forecast_table(panel, forecast, model.closures)
 
 
-def forecast_table(panel: Panel, forecast: Forecast) -> pd.DataFrame:
-    """The rows of forecast.csv. A closed day is forecast as 0, with `if_open` beside it."""
-    cells = np.nonzero(np.ones(forecast.mean.shape, dtype=bool))
-    status = _status(panel, forecast)[cells]
-    table = _rows(panel, forecast, cells, status != 0)
-    table["status"] = np.array(["open", "closed", "assumed-closed"], object)[status]
-    table["if_open"] = forecast.median[cells]
+def forecast_table(panel: Panel, forecast: Forecast, closures: bool = True) -> pd.DataFrame:
+    """The rows of forecast.csv, for a model's forecast from the day after the last sale."""
+    finished = finish(forecast, panel, closures)
+    table = _rows(panel, finished.forecast, np.nonzero(np.ones(forecast.mean.shape, dtype=bool)))
+    table["status"] = np.array(STATUSES, object)[finished.status.ravel()]
+    table["if_open"] = finished.if_open.ravel()
+    table["flag"] = flags(finished, panel).ravel()
     if panel.simulated:
         table["data"] = "simulated"
     del table["origin"], table["lead"], table["actual"]
     return pd.DataFrame(table)
 
 
-def backtest_table(panel: Panel, forecast: Forecast) -> pd.DataFrame:
-    """One row for each forecast of a day whose sales are known, with the `NAIVE` errors.
+def backtest_table(panel: Panel, forecast: Forecast, closures: bool = True) -> pd.DataFrame:
+    """What would have been published for each day whose sales are known, and the `NAIVE` errors.
 
     An item is forecast once it has been sold: before that, nobody could have asked for it.
     """
@@ -69,7 +61,7 @@ def backtest_table(panel: Panel, forecast: Forecast) -> pd.DataFrame:
         launch = (~np.isnan(panel.sales)).argmax(axis=1)
         known &= (launch[:, None] < forecast.origins)[..., None]
     cells = np.nonzero(known)
-    rows = _rows(panel, forecast, cells, _status(panel, forecast)[cells] != 0)
+    rows = _rows(panel, finish(forecast, panel, closures).forecast, cells)
     naive = naive_errors(panel.sales, forecast.origins)[:, cells[0], cells[1]]
     return pd.DataFrame(rows | dict(zip(NAIVE, naive, strict=True)))
 
@@ -84,31 +76,19 @@ def naive_errors(sales: np.ndarray, origins: np.ndarray) -> np.ndarray:
     return np.array(sums) / np.where(count, count, np.nan)
 
 
-def _status(panel: Panel, forecast: Forecast) -> np.ndarray:
-    """0 open, 1 closed by the user's word, 2 assumed closed."""
-    status = np.zeros(forecast.mean.shape, dtype=np.int8)
-    if forecast.closed is not None:
-        status[forecast.closed] = 2
-    if panel.declared is not None:
-        status[take_days(panel.declared, forecast.days, fill=0) == Status.CLOSED] = 1
-    return status
-
-
-def _rows(
-    panel: Panel, forecast: Forecast, cells: tuple[np.ndarray, ...], closed: np.ndarray
-) -> dict[str, Any]:
+def _rows(panel: Panel, forecast: Forecast, cells: tuple[np.ndarray, ...]) -> dict[str, Any]:
     """Columns, not yet a table: adding each to one would cost more than a small forecast."""
     require_free_names(panel.keys)
     series, origin, lead = cells
     dates = panel.dates(forecast.mean.shape[-1])
-    quantiles = np.where(closed[:, None], 0.0, forecast.quantiles[cells])
+    quantiles = forecast.quantiles[cells]
     columns = {
         "origin": dates[forecast.origins[origin]],
         "date": dates[forecast.days[origin, lead]],
         "lead": lead + 1,
         "actual": take_days(panel.sales, forecast.days)[cells],
         "forecast": quantiles[:, forecast.levels.index(0.5)],
-        "mean": np.where(closed, 0.0, forecast.mean[cells]),
+        "mean": forecast.mean[cells],
     } | dict(zip(map(level_column, forecast.levels), quantiles.T, strict=True))
     return {str(name): own.array.take(series) for name, own in panel.keys.items()} | columns
 

@@ -12,7 +12,6 @@ from deepshift.errors import UserError
 from deepshift.features import history
 from deepshift.features.anchor.model import Anchor
 from deepshift.features.anchor.smoother import Smoothed
-from deepshift.features.closures import RULES, assumed_closed
 from deepshift.features.columns import Columns
 from deepshift.features.inputs import Features, FeatureSet, make_features
 from deepshift.features.targets import Target, TargetName, make_target, typical_level
@@ -38,7 +37,6 @@ class Layout:
     columns: Columns = field(default_factory=Columns)  # under "group.name"
     anchor: Anchor | None = None  # if that is the target
     national: bool = False  # a country without a region has its nationwide holidays alone
-    closures: list[str] = field(default_factory=lambda: list(RULES))  # the rules that it follows
     pooled: bool = True  # whether its anchor learns from what other series have just sold
 
     def fit(self, panel: Panel, features: Features | None = None) -> Self:
@@ -88,9 +86,6 @@ class Layout:
         assert self.anchor
         known = self.encode(features, "known")[0]
         return self.anchor.run(self.dated(panel), known, origins, self.horizon)
-
-    def closed(self, panel: Panel, origins: np.ndarray) -> np.ndarray:
-        return assumed_closed(self.dated(panel), origins, self.horizon, self.closures)
 
     def chosen(self, name: str) -> bool:
         return self.select is None or name in self.select

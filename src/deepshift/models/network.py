@@ -47,7 +47,7 @@ class NetworkForecaster(Forecaster):
     def predict_apart(
         self, panel: Panel, origins: np.ndarray, teams: int, levels: Sequence[float] = LEVELS
     ) -> list[Forecast]:
-        """A forecast from each of so many equal runs of members; NaN if all of one diverged."""
+        """Split the members into `teams` equal groups, and give each group's forecast."""
         return forecasts(self._module(), panel, origins, levels, teams)
 
     def _module(self) -> NetworkModule:

@@ -8,6 +8,7 @@ from deepshift.evaluation.forecaster import Forecaster
 from deepshift.settings import unknown
 
 BASELINES = ("yesterday", "last-week", "last-week-enhanced", "weekday-mean")
+YARDSTICK = "weekday-mean"  # what a manager would do without a model
 REGRESSORS = (
     "linear", "sgd", "ridge", "lasso", "elastic-net", "bayesian-ridge", "kernel-ridge",
     "decision-tree", "svr", "nu-svr", "linear-svr", "k-neighbours", "gaussian-process",
@@ -67,3 +68,8 @@ def build(settings: Mapping[str, Any]) -> Forecaster:
         if strategy == "recursive":
             return resolve_name("deepshift.models.wrappers:StepByStep")(build(given))
     return resolve_name(f"deepshift.{place}")(**given)
+
+
+def yardstick(model: Forecaster, name: str = YARDSTICK) -> Forecaster:
+    """An unfitted baseline to score beside `model`, which gets the same closures."""
+    return build({"name": name, "closures": model.closures})

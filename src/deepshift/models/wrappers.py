@@ -43,9 +43,8 @@ class StepByStep(Forecaster):
             whole = np.concatenate(parts, axis=1)
             return whole.reshape(panel.series, len(origins), self.horizon, *whole.shape[3:])
 
-        closed = None if steps[0].closed is None else joined([step.closed for step in steps])
         quantiles, mean = joined([s.quantiles for s in steps]), joined([s.mean for s in steps])
-        return Forecast(origins, tuple(levels), quantiles, mean, closed)
+        return Forecast(origins, tuple(levels), quantiles, mean)
 
     def check(self) -> None:
         self.inner.check()

@@ -1,12 +1,11 @@
 """From a fitted model to the plan: forecasts, adjustments, totals, reasons, the rota and costs."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
-import numpy as np
 import pandas as pd
 
-from deepshift.data.days.panel import Status, take_days
+from deepshift.data.days.panel import Panel
 from deepshift.data.reading import Reading
 from deepshift.evaluation.forecaster import Forecaster
 from deepshift.evaluation.tables import coming_days, level_column
@@ -16,18 +15,16 @@ from deepshift.planning.forecast.follow_up import FollowUp
 from deepshift.planning.forecast.groups import group_totals
 from deepshift.planning.forecast.reasons import cause_table, causes, reason_table
 from deepshift.planning.forecast.record import Record
+from deepshift.planning.forecast.status_notes import status_notes
 from deepshift.planning.forecast.totals import add_up, correlations
-from deepshift.planning.prep.quantities import OFF_MENU, Prep, off_menu
+from deepshift.planning.prep.quantities import Prep
 from deepshift.planning.rota.labour import Labour
 from deepshift.planning.rota.need import Need
-from deepshift.planning.rota.opening import changed_hours, with_hours
+from deepshift.planning.rota.opening import changed_hours
 from deepshift.planning.rota.staff import Staffing
 from deepshift.planning.rows import StoreDays, first_of_store, named, numbered
 from deepshift.planning.window import Window
-from deepshift.settings import some
 from deepshift.tables.timestamps import clock_text
-
-SHORT_HISTORY = 56  # days since a store's first sale
 
 
 @dataclass(frozen=True)
@@ -106,8 +103,7 @@ def make_plan(
     unpublished = [level_column(level) for level in prep_levels if level not in levels]
     levels = sorted({*levels, *prep_levels})
     figures = ["mean", *map(level_column, levels)]
-    unadjusted = _forecasts(model, reading, window, levels, staffing.hours)
-    unadjusted.loc[unadjusted["status"] != "open", figures] = 0.0
+    unadjusted = _forecasts(model, panel, window, levels)
     rows, changes, parties, notes = (
         adjustments.apply(unadjusted, figures)
         if adjustments
@@ -115,14 +111,14 @@ def make_plan(
     )
     prep = Prep.of(rows, prep_levels, record, panel) if prep_levels else None
     rows = rows.drop(columns=unpublished)
-    totals = add_up(rows, store, correlations(record.own, store, window.skipped))
+    totals = add_up(rows, store, correlations(record.own, panel, store, window.skipped))
     grid = StoreDays(totals, store)
     why = causes(model, panel, unadjusted, rows, grid)
     spells = staffing.spells(rows, parties)
     need = None if panel.items else Need.of(reading, staffing, spells)
     labour = Labour.of(staffing, spells, need, totals, reading) if staffing.wanted else None
     notes = [
-        *_short_history(reading, rows),
+        *status_notes(reading, rows),
         *unknowns(reading, rows, grid),
         *changed_hours(reading, staffing.hours),
         *(labour.notes if labour else []),
@@ -148,41 +144,10 @@ def make_plan(
 
 
 def _forecasts(
-    model: Forecaster,
-    reading: Reading,
-    window: Window,
-    levels: Sequence[float],
-    hours: pd.DataFrame,
+    model: Forecaster, panel: Panel, window: Window, levels: Sequence[float]
 ) -> pd.DataFrame:
-    panel = reading.panel
     rows = numbered(coming_days(model, panel, levels), panel.keys)
-    rows = rows[rows["date"].isin(window.dates)].reset_index(drop=True)
-    dropped = with_hours(rows[["series", "date"]], hours)["length"] == 0  # by new opening hours
-    if panel.declared is not None:
-        days = panel.day(window.first) + np.arange(window.horizon)
-        dropped &= take_days(panel.declared, days, 0).ravel() != Status.OPEN
-    status = rows["status"].mask(dropped & (rows["status"] == "open"), "assumed-closed")
-    flag = _flags(reading)[rows["series"]]
-    if panel.items:
-        flag[off_menu(rows, panel) & (flag == "")] = OFF_MENU
-    return rows.assign(status=status.where(flag != "inactive", "inactive"), flag=flag)
-
-
-def _flags(reading: Reading) -> np.ndarray:
-    """For each series: inactive, ends early, short history, or nothing."""
-    panel, condition = reading.panel, reading.series["condition"].to_numpy(object)
-    first = pd.Series(np.where(panel.sales > 0, np.arange(panel.days), panel.days).min(axis=1))
-    short = panel.days - first.groupby(reading.series["store"]).transform("min") < SHORT_HISTORY
-    return np.where(condition != "active", condition, np.where(short, "short history", ""))
-
-
-def _short_history(reading: Reading, rows: pd.DataFrame) -> Iterator[str]:
-    if len(short := rows.loc[rows["flag"] == "short history", "series"].unique()):
-        stores = some(reading.label(series, shift=False) for series in short)
-        yield (
-            f"History is short{stores and f' for {stores}'}: under {SHORT_HISTORY // 7} weeks of "
-            "sales, so take the forecast as a rough guide."
-        )
+    return rows[rows["date"].isin(window.dates)].reset_index(drop=True)
 
 
 def _on_the_clock(minutes: pd.Series) -> pd.Series:

@@ -50,7 +50,8 @@ def evaluate(setups: list[Setup], judge: Judge | None, checkpoint: Path) -> list
             if not epochs.any():
                 outcomes[trial] = Outcome(TrialState.FAIL, error=DIVERGED)
             elif not referee.record["pruned"][trial]:
-                outcomes[trial] = _scored(backtest_table(span.panel, forecasts[trial]))
+                rows = backtest_table(span.panel, forecasts[trial], network.closures)
+                outcomes[trial] = _scored(rows)
     for outcome, curve in zip(outcomes, referee.record["curves"], strict=True):
         outcome.curve = curve
     return outcomes

@@ -10,8 +10,8 @@ import numpy as np
 
 from deepshift.data.days.panel import Panel
 from deepshift.errors import UserError
-from deepshift.evaluation.backtest import thinned, validation_start
 from deepshift.evaluation.forecaster import check_horizon
+from deepshift.evaluation.holdout import Holdout
 from deepshift.models.registry import build
 from deepshift.runs.changes import sales_identity
 from deepshift.settings import unknown
@@ -35,12 +35,12 @@ class Span:
     @classmethod
     def of(cls, whole: Panel, test_day: int, backtest_days: int, data: dict[str, Any]) -> "Span":
         panel = whole.until(test_day)
-        first = validation_start(panel, backtest_days)
-        if first >= panel.days:
+        holdout = Holdout.of_last(backtest_days, panel, horizon=1)  # all horizons share the origins
+        if not holdout.origins.size:
             raise UserError("There are too few days before the test span to score trials on.")
         identity = sales_identity(whole)
-        identity["backtest"] = f"{panel.date(first):%F} to {panel.date(test_day - 1):%F}"
-        return cls(panel, thinned(np.arange(first, panel.days), panel.series), data, identity)
+        identity["backtest"] = f"{panel.date(holdout.first):%F} to {panel.date(test_day - 1):%F}"
+        return cls(panel, holdout.origins, data, identity)
 
     def scored(self) -> str:
         """The same for two spans if errors on them can be compared."""

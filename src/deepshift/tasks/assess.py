@@ -17,6 +17,7 @@ from deepshift.runs.folder import new_run
 from deepshift.settings import unknown
 from deepshift.tasks.steps.history import read_for_model
 from deepshift.tasks.steps.scoring import Scored
+from deepshift.tasks.steps.unseen import earlier_fit
 from deepshift.training.device import on_device
 
 SPANS = {"validation": "validate", "test": "test"}  # and their commands
@@ -66,13 +67,13 @@ def assess(
         if span == "test":
             saved = replace(saved, data=saved.data | {"end": None})
         reading, notes = read_for_model(run, saved, source, data), []
-        panel, model = reading.panel, saved.forecaster
-        scored = Scored.after(model, panel, saved.last_day) if span == "test" else None
+        panel, own = reading.panel, (saved.forecaster, saved.last_day)
+        scored = Scored.of(own, panel, saved.horizon) if span == "test" else None
         if not scored:
             if span == "test":
                 notes.append("No sales follow the training days, so these are the validation days.")
             seen = panel.until(max(panel.day(saved.last_day) + 1, 0))
-            span, scored = "validation", Scored.on_validation_days(model, seen)
+            span, scored = "validation", Scored.of(earlier_fit(saved), seen, saved.horizon)
         if not scored:
             raise UserError(
                 f"The model has seen all of these sales: it was trained up to "

@@ -11,6 +11,7 @@ from deepshift.data.given import Data, Source, read
 from deepshift.data.reading import Reading
 from deepshift.errors import UserError
 from deepshift.evaluation.forecaster import Forecaster, check_horizon
+from deepshift.evaluation.holdout import Holdout
 from deepshift.evaluation.tables import coming_days
 from deepshift.models.network import NetworkForecaster
 from deepshift.models.registry import as_settings, build
@@ -23,11 +24,13 @@ from deepshift.tasks.steps import resuming
 from deepshift.tasks.steps.history import RECENT_FILE, read_with_history, recent_sales
 from deepshift.tasks.steps.progress import progress_bars
 from deepshift.tasks.steps.scoring import Scored
+from deepshift.tasks.steps.unseen import Dated, fit_without
 from deepshift.training.device import on_device
 from deepshift.training.parts import described
 from deepshift.training.ranks import is_first_rank, leave_ranks
 from deepshift.training.stages import Session
 
+VALIDATION_DAYS = 84  # for a model that has no such setting
 NOT_SCORED = "No days were held out to score it on. `deepshift test` scores it on later sales."
 
 
@@ -201,11 +204,7 @@ def _write_results(run: Run, job: _Job, reading: Reading, facts: dict[str, Any])
     save_model(run / MODEL_FILE, model, facts)
     recent_sales(reading).to_parquet(run / RECENT_FILE)
     tables = {"forecast": coming_days(model, panel)} | model.tables(panel)
-    scored = (
-        Scored.on_validation_days(model, panel)
-        if model.by_epochs
-        else Scored.by_another_fit(model, panel, job.horizon)
-    )
+    scored = Scored.of(_unseen_fit(run, job, reading), panel, job.horizon)
     if scored:
         tables |= {"scores": scored.scores, "leaderboard": scored.leaderboard}
     notes.append(verdict(scored.leaderboard) if scored else NOT_SCORED)
@@ -218,3 +217,12 @@ def _write_results(run: Run, job: _Job, reading: Reading, facts: dict[str, Any])
     run.facts["simulated"] = panel.simulated
     scores, board = tables.get("scores"), tables.get("leaderboard")
     return Fit(run.folder, model, reading, tables["forecast"], scores, board, notes)
+
+
+def _unseen_fit(run: Run, job: _Job, reading: Reading) -> Dated | None:
+    """A network keeps its weights from before its validation days. Any other model fits again."""
+    if job.model.by_epochs:
+        return job.model.before_validation()
+    days = job.model.settings.get("validation_days", VALIDATION_DAYS)
+    holdout = Holdout.of_last(days, reading.panel, job.horizon)
+    return fit_without(holdout, job.model, job.horizon, reading, run)

@@ -3,7 +3,7 @@
 import shutil
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
@@ -12,13 +12,12 @@ import pandas as pd
 from deepshift.data.given import Data, Source, read
 from deepshift.data.reading import Reading
 from deepshift.errors import UserError
-from deepshift.evaluation.backtest import validation_start
-from deepshift.evaluation.forecaster import Forecaster, as_levels, check_horizon, facts_of
+from deepshift.evaluation.forecaster import as_levels, check_horizon, facts_of
 from deepshift.evaluation.tables import require_free_names
 from deepshift.models.registry import as_settings, build
 from deepshift.models.saved import MODEL_FILE, describe, save_model
 from deepshift.planning.forecast.adjustments import Adjustments
-from deepshift.planning.forecast.record import Record, recent_days
+from deepshift.planning.forecast.record import Record, recent_weeks
 from deepshift.planning.plan import Plan, make_plan
 from deepshift.planning.prep.quantities import PrepSettings
 from deepshift.planning.rota.settings import StaffSettings
@@ -32,8 +31,9 @@ from deepshift.runs.files import write_csv
 from deepshift.runs.folder import Run, new_run
 from deepshift.settings import as_list, checked
 from deepshift.tasks.steps.history import RECENT_FILE, read_with_history, recent_sales
-from deepshift.tasks.steps.previous_run import BACKTEST_FILE, Earlier
+from deepshift.tasks.steps.previous_run import Earlier
 from deepshift.tasks.steps.progress import progress_bars
+from deepshift.tasks.steps.unseen import fit_without, latest_unseen
 from deepshift.training.device import on_device
 
 
@@ -140,14 +140,16 @@ def forecast(
             forecaster.fit(panel, window.leads)
             save_model(folder / MODEL_FILE, forecaster, describe(forecaster, reading, window.leads))
         step("checking it on recent weeks")
-        held = (
-            earlier.unseen(panel, window)
+        holdout = recent_weeks(panel, window)
+        unseen = (
+            latest_unseen(earlier.saved, holdout)
             if earlier
-            else _fit_without_recent(forecaster, folder, reading, window)
+            else fit_without(holdout, forecaster, window.leads, reading, folder)
         )
         record = Record.empty(name)
-        if held:
-            record = Record.of(held[0], panel, held[1], window, levels, staffing)
+        if unseen:
+            model_then, last_day = unseen
+            record = Record.of(model_then, holdout.after(last_day), levels, staffing)
 
         step("writing the plan")
         plan = make_plan(
@@ -200,22 +202,6 @@ def _reuse(earlier: Earlier, folder: Run, reading: Reading, window: Window) -> l
     if reading.panel.day(earlier.saved.last_day) < reading.panel.days:
         return []
     return [f"The model was trained up to {earlier.saved.last_day:%F}, which is after these sales."]
-
-
-def _fit_without_recent(
-    like: Forecaster, folder: Run, reading: Reading, window: Window
-) -> tuple[Forecaster, int] | None:
-    """A fit without the recent weeks, and their first day; None if history is too short."""
-    first = validation_start(reading.panel, recent_days(window))
-    if first + window.skipped >= reading.panel.days:
-        return None
-    before, model = replace(reading, panel=reading.panel.until(first)), build(like.settings)
-    try:
-        model.fit(before.panel, window.leads)
-    except UserError:  # the same settings fitted the whole history, so this part is too short
-        return None
-    save_model(folder / BACKTEST_FILE, model, describe(model, before, window.leads))
-    return model, first
 
 
 @contextmanager

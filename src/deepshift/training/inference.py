@@ -42,10 +42,9 @@ def forecasts(
     levels: Sequence[float],
     teams: int = 1,
 ) -> list[Forecast]:
-    """The mean of each of so many equal runs of members; NaN if all of one diverged."""
+    """Split the members into `teams` equal groups and average each; NaN if all in one diverged."""
     recipe, horizon, sound = module.recipe, module.layout.horizon, module.sound.cpu()
     batches = member_quantiles(module, panel, origins)
-    closed = module.layout.closed(panel, origins) if recipe.closures else None
 
     def forecast(team: Tensor) -> Forecast:
         means = torch.cat([batch[team[sound[team]]].mean(dim=0) for batch in batches])
@@ -53,7 +52,7 @@ def forecasts(
         chosen, mean = as_sales(quantiles, recipe.quantiles, levels)
         if recipe.power:  # the centre was trained as the mean
             mean = quantiles[..., recipe.quantiles.index(0.5)].clip(min=0)
-        return Forecast(origins, tuple(levels), chosen, mean, closed)
+        return Forecast(origins, tuple(levels), chosen, mean)
 
     return [forecast(team) for team in torch.arange(recipe.members).chunk(teams)]
 

@@ -415,7 +415,8 @@ class NetworkModule(L.LightningModule):
 
     def _coming_days(self, panel: Panel, levels: Sequence[float]) -> pd.DataFrame:
         panel.require_plan(self.layout.horizon)
-        return forecast_table(panel, forecasts(self, panel, np.array([panel.days]), levels)[0])
+        forecast = forecasts(self, panel, np.array([panel.days]), levels)[0]
+        return forecast_table(panel, forecast, self.recipe.closures)
 
     def details(self) -> dict[str, Any]:
         """What it chose while fitting, besides its weights."""

@@ -70,7 +70,7 @@ def hours_traded(
     They rest on the last eight weeks, or on the days `since` the store changed its hours, if it
     has. `traded` is the share of those days with a sale. `start` and `end` are minutes since the
     trading day's midnight that take in the first and last sale on three days in four, within the
-    `bounds`. A shift that the new hours leave out has 0 `hours`.
+    `bounds`. A shift that the new hours leave out keeps its old ones, in case it opens again.
     """
     days = np.arange(panel.days - RECENT, panel.days)
     weekdays = (panel.start.weekday() + days) % 7
@@ -98,7 +98,8 @@ def hours_traded(
         by_store = new.groupby([store.repeat(7), index.get_level_values("weekday")])
         opens, closes = by_store["start"].transform("min"), by_store["end"].transform("max")
         hours = new.where(opens.notna(), axis=0).fillna(hours)
-        hours[times] = hours[times].clip(opens, closes, axis=0)
+        within = hours[times].clip(opens, closes, axis=0)
+        hours[times] = within.where(within["end"] > within["start"], hours[times], axis=0)
     hours = hours.reset_index()
     first, last = (bounds[name].to_numpy()[hours["series"]] for name in times)
     hours[times] = hours[times].clip(pd.Series(first), pd.Series(last), axis=0)

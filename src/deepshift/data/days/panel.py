@@ -46,6 +46,7 @@ class Panel:
     # Another model's forecasts [series, origin, lead], each made from days before its origin
     guides: dict[str, np.ndarray] = field(default_factory=dict)
     items: tuple[str, ...] = ()  # the keys that tell a store's menu items apart
+    ends_mid_day: bool = False  # whether the export stops part of the way through its last day
 
     @property
     def store_keys(self) -> pd.DataFrame:
@@ -74,7 +75,11 @@ class Panel:
         """What was known on the morning of day `origin`: earlier sales, and all that is planned."""
         past = {name: replace(c, values=c.values[:, :origin]) for name, c in self.past.items()}
         return replace(
-            self, sales=self.sales[:, :origin], status=self.status[:, :origin], past=past
+            self,
+            sales=self.sales[:, :origin],
+            status=self.status[:, :origin],
+            past=past,
+            ends_mid_day=self.ends_mid_day and origin >= self.days,
         )
 
     def since(self, first: int) -> Self:

@@ -1,17 +1,16 @@
-"""Which days were open, closed or missing, and whether each store is still trading."""
+"""Which days were open, closed or missing."""
 
 import numpy as np
 import pandas as pd
 
-from deepshift.data.days.closures import INACTIVE_AFTER, runs, silences, usually_closed
+from deepshift.data.days.activity import conditions
+from deepshift.data.days.closures import runs, usually_closed
 from deepshift.data.days.grid import Grid, add_up, by_store, stated_status
 from deepshift.data.days.hours import cut_short
 from deepshift.data.days.items import group_numbers
 from deepshift.data.days.panel import Panel, Status
 from deepshift.data.till.ledger import Reason, set_aside
 from deepshift.data.till.lines import Lines
-
-ZERO_DAYS = 7
 
 
 def sales_and_status(
@@ -47,39 +46,18 @@ def sales_and_status(
     return sales, status, cuts.rename(columns={"day": "date"})
 
 
-def conditions(panel: Panel, grid: Grid, cuts: pd.DataFrame) -> pd.DataFrame:
+def series_table(panel: Panel, grid: Grid) -> pd.DataFrame:
     """For each series, its store's number, last sale and condition, and its shift's bounds."""
     sold = by_store(panel.sales > 0, grid.store)
     silent = np.where(sold.any(axis=1), sold[:, ::-1].argmax(axis=1), np.nan)  # days since a sale
-    end = panel.days - (cuts["edge"] == "last").any()  # a store may not have opened before the cut
-    unknown = ~by_store(panel.status[:, :end] != Status.MISSING, grid.store)
-    lacking = (unknown & (np.arange(end) >= panel.days - silent[:, None])).any(axis=1)
-    trading = (silent < INACTIVE_AFTER) & ~_takes_nothing(panel, grid, sold)
-    condition = np.where(trading, np.where(lacking, "ends early", "active"), "inactive")
-    if panel.declared is not None:  # shut for a while, and the user has said so or when it reopens
-        told = (panel.declared[:, panel.days :] == Status.OPEN).any(axis=1)
-        told |= ~lacking & (panel.declared[:, panel.days - 1] == Status.CLOSED)
-        condition[by_store(told, grid.store) & (condition == "inactive")] = "active"
     return pd.DataFrame(
         {
             "store": pd.factorize(grid.store)[0],
             **grid.bounds,
             "last_sale": panel.date(panel.days - 1) - pd.to_timedelta(silent, "D"),
-            "condition": condition,
+            "condition": conditions(panel),
         }
     )
-
-
-def _takes_nothing(panel: Panel, grid: Grid, sold: np.ndarray) -> np.ndarray:
-    """Stores whose till has reported 0 on `ZERO_DAYS` days since their last sale, when they have
-    never been silent for even half as long."""
-    recent = np.arange(panel.days)[-INACTIVE_AFTER:]
-    since = ~np.logical_or.accumulate(sold[:, recent[::-1]], axis=1)[:, ::-1]
-    stopped = (by_store(panel.sales[:, recent] == 0, grid.store) & since).sum(axis=1) >= ZERO_DAYS
-    before, after = silences(sold[stopped])
-    earlier = np.where((before >= 0) & (after < panel.days), after - before - 1, 0)
-    stopped[stopped] = since[stopped].sum(axis=1) > 2 * earlier.max(axis=1)
-    return stopped
 
 
 def gaps_in(panel: Panel, grid: Grid) -> pd.DataFrame:

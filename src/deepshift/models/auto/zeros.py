@@ -8,8 +8,10 @@ from scipy.optimize import minimize
 from scipy.special import expit
 
 from deepshift.data.days.panel import Panel, Status, take_days
+from deepshift.evaluation.closures.chance import DOUBTFUL, closure_chance
 from deepshift.features import history
 from deepshift.features.calendar import calendar, regions
+from deepshift.features.slow import is_slow
 
 FEWEST_ZEROS = 5  # to learn from; with fewer, the first weights stand
 FIRST_WEIGHTS = {
@@ -34,7 +36,7 @@ SPANS = {  # days apart, and how many
     "91 days": (1, 91),
 }
 FIRMNESS = 2.0  # of the first weights
-SELDOM = 0.2  # where a weekday takes nothing less often than this, a zero means that it was shut
+LEARNING_DAYS, LEARNING_ROWS = 730, 400  # with more rows to an origin, origins are skipped
 
 
 @dataclass(frozen=True)
@@ -43,50 +45,53 @@ class Zeros:
 
     weights: dict[str, float]
     ordinary: bool = True  # holidays and days of refunds are no evidence about other days
-    closing: bool = True  # a likely zero can be a closure, and a day declared open is none
 
     @classmethod
-    def fit(cls, panel: Panel, origins: np.ndarray, horizon: int) -> Self:
+    def fit(cls, panel: Panel, horizon: int) -> Self:
         """The weights are drawn toward the first ones."""
         model, first = cls(FIRST_WEIGHTS), np.array(list(FIRST_WEIGHTS.values()))
+        step = 1 + panel.series * horizon // LEARNING_ROWS
+        origins = np.arange(panel.days)[-LEARNING_DAYS::step]
         zero = take_days(model._zero(panel), origins[:, None] + np.arange(horizon))
-        if np.nansum(zero) < FEWEST_ZEROS:
-            return model
         seen = ~np.isnan(zero)
-        clues, zero = model._evidence(panel, origins, horizon)[seen].astype(np.float64), zero[seen]
+        zero = zero[seen]
+        if zero.sum() < FEWEST_ZEROS:
+            return model
+        inputs = model._inputs(panel, origins, horizon)[seen].astype(np.float64)
         each = 1 / horizon  # a day comes up once for each lead
 
         def loss(weights: np.ndarray) -> tuple[float, np.ndarray]:
-            logits, away = clues @ weights, weights - first
+            logits, away = inputs @ weights, weights - first
             value = each * (np.logaddexp(0, logits) - zero * logits).sum()
-            gradient = each * (expit(logits) - zero) @ clues
+            gradient = each * (expit(logits) - zero) @ inputs
             return value + FIRMNESS * away @ away / 2, gradient + FIRMNESS * away
 
         found = minimize(loss, first, jac=True, method="L-BFGS-B").x
         return cls(dict(zip(FIRST_WEIGHTS, found.tolist(), strict=True)))
 
-    def predict(
-        self, panel: Panel, origins: np.ndarray, horizon: int
-    ) -> tuple[np.ndarray, np.ndarray]:
-        """The chance, and where it means that the place will be shut: [series, origin, lead]."""
-        weights = np.array(list(self.weights.values()))
-        chance = expit(self._evidence(panel, origins, horizon) @ weights)
-        if not self.closing:
-            return chance, np.zeros(chance.shape, bool)
+    def predict(self, panel: Panel, origins: np.ndarray, horizon: int) -> np.ndarray:
+        """[series, origin, lead]."""
+        chance = expit(self._inputs(panel, origins, horizon) @ list(self.weights.values()))
+        return self._lowered_where_declared_open(chance, panel, origins)
+
+    def _lowered_where_declared_open(
+        self, chance: np.ndarray, panel: Panel, origins: np.ndarray
+    ) -> np.ndarray:
+        """Such a day is no likelier to take nothing than the series' best weekday."""
+        if panel.declared is None:
+            return chance
+        days = origins[:, None] + np.arange(chance.shape[-1])
+        opens = take_days(panel.declared, days, fill=0) == Status.OPEN
         usual = history.outlook(history.running_mean(self._zero(panel), 7, 52), 7)
-        if panel.declared is not None:
-            days = origins[:, None] + np.arange(horizon)
-            opens = take_days(panel.declared, days, fill=0) == Status.OPEN
-            lowest = np.fmin.reduce(usual[:, origins], axis=-1, keepdims=True)
-            chance = np.where(opens, np.fmin(chance, lowest), chance)
-        return chance, (chance >= 0.5) & (history.at(usual, origins, horizon) < SELDOM)
+        lowest = np.fmin.reduce(usual[:, origins], axis=-1, keepdims=True)
+        return np.where(opens, np.fmin(chance, lowest), chance)
 
     def _zero(self, panel: Panel) -> np.ndarray:
         unknown = np.isnan(panel.sales) | (self.ordinary & (panel.sales < 0))
         return np.where(unknown, np.float32("nan"), panel.sales <= 0)
 
-    def _evidence(self, panel: Panel, origins: np.ndarray, horizon: int) -> np.ndarray:
-        """[series, origin, lead, clue], mostly log odds of zero among some earlier days."""
+    def _inputs(self, panel: Panel, origins: np.ndarray, horizon: int) -> np.ndarray:
+        """[series, origin, lead, input], mostly log odds of zero among some earlier days."""
         zero, days = self._zero(panel), origins[:, None] + np.arange(horizon)
         countries, region = regions(panel.countries)
         tables = [calendar(panel.dates(horizon), country) for country in countries]
@@ -101,23 +106,25 @@ class Zeros:
             share, count = (history.at(history.outlook(x, step), origins, horizon) for x in means)
             return _odds(share, np.minimum(count, most), overall)
 
-        def shift(clue: np.ndarray, rows: np.ndarray, chosen: np.ndarray, most: int) -> None:
-            """Set `clue` on the `chosen` days, to how the latest such days differed from all."""
+        def set_change(
+            feature: np.ndarray, rows: np.ndarray, chosen: np.ndarray, most: int
+        ) -> None:
+            """Set `feature` on the `chosen` days, to how the latest such days differed from all."""
             origin, lead = np.nonzero(chosen[days])
             share, count = history.among(zero[rows], chosen, origins[origin], most)
             prior = overall[rows][:, origin, 0]
             change = _odds(share, np.minimum(count, most), prior) - _odds(share, 0, prior)
-            clue[rows[:, None], origin, lead] = change
+            feature[rows[:, None], origin, lead] = change
 
         same_holiday, days_off = np.zeros((2, panel.series, *days.shape), np.float32)
         for index, own in enumerate(names):
             rows = np.flatnonzero(region == index)
-            shift(days_off, rows, public[index], 12)
+            set_change(days_off, rows, public[index], 12)
             for name in set(own[days].ravel()) - {""}:
-                shift(same_holiday, rows, own == name, 3)
+                set_change(same_holiday, rows, own == name, 3)
         yesterday = np.nan_to_num(history.last(plain))[:, origins, None]
         year_ago = np.where(days - 364 < origins[:, None], days - 364, -1)
-        clues = {name: recent(*span) for name, span in SPANS.items()} | {
+        inputs = {name: recent(*span) for name, span in SPANS.items()} | {
             "constant": np.ones(1),
             "yesterday, fading": yesterday * 0.7 ** np.arange(horizon),
             "last year": np.nan_to_num(take_days(plain, year_ago)),
@@ -126,8 +133,17 @@ class Zeros:
             "same holiday": same_holiday,
             "other days off": days_off,
         }
-        chosen = np.broadcast_arrays(*(clues[name] for name in self.weights))
+        chosen = np.broadcast_arrays(*(inputs[name] for name in self.weights))
         return np.stack(chosen, axis=-1, dtype=np.float32)
+
+
+def without_closures(chance: np.ndarray, panel: Panel, origins: np.ndarray) -> np.ndarray:
+    """The `chance` of nothing, but 0 where it would mean that the place is shut.
+
+    Those days are forecast as open, and the finishing step closes or flags them.
+    """
+    shut = np.maximum(chance, closure_chance(panel, origins, chance.shape[-1])) >= DOUBTFUL
+    return np.where(shut & ~is_slow(panel.sales)[:, origins, None], 0, chance)
 
 
 def _odds(share: np.ndarray, count: np.ndarray | int, prior: np.ndarray) -> np.ndarray:

@@ -109,8 +109,7 @@ class Shares:
             sums = np.array([np.bincount(day, case)[day] for case in counts.mean])
             counts = counts.scaled((ahead / self.unit + 1) / (sums + 1)).mixed(WEIGHTS)
             mean[cells], quantiles[cells] = counts.mean, counts.quantiles(levels)
-        closed = None if stores.closed is None else stores.closed[owner]
-        return Forecast(origins, tuple(levels), self.unit * quantiles, self.unit * mean, closed)
+        return Forecast(origins, tuple(levels), self.unit * quantiles, self.unit * mean)
 
     def _inputs(
         self, panel: Panel, totals: np.ndarray, owner: np.ndarray, rows: Rows, ahead: np.ndarray

@@ -27,7 +27,7 @@ def group_totals(
         keys = panel.keys[columns[:count]]
         number = group_numbers(keys)
         first = np.unique(number, return_index=True)[1][number]
-        table = add_up(rows, first, correlations(errors, first, skipped))
+        table = add_up(rows, first, correlations(errors, panel, first, skipped))
         # A lone group has only overall totals.
         table = table[(table["scope"] == "store") | ~first.any()].copy()
         if panel.items:

@@ -11,6 +11,7 @@ from collections.abc import Callable
 import numpy as np
 import pandas as pd
 
+from deepshift.data.days.panel import Panel
 from deepshift.planning.rows import FIGURES
 
 Kind = tuple[str, str]  # scope and period
@@ -24,6 +25,7 @@ ASSUMED: dict[Kind, float] = {  # correlations of their parts, until there are e
 }
 DAYS = {"day": 1, "week": 7, "month": 28}  # a plan of so many days has totals of that period
 ASSUMED_TOTALS = 8  # observed totals that count as much as the assumption
+RECENT_WEEKS, FEWEST_WEEKS = 8, 3  # of sales, that stand in for that within a store's day
 TRIED = np.linspace(0, 1, 41) ** 2  # finer near 0, where a total of many parts is sensitive
 
 
@@ -33,9 +35,13 @@ def kinds_of(store: np.ndarray, days: int) -> list[Kind]:
     return [kind for kind in kinds if kind[1] != "month" or days >= DAYS["month"]]
 
 
-def correlations(errors: pd.DataFrame, store: np.ndarray, skipped: int) -> dict[Kind, float]:
+def correlations(
+    errors: pd.DataFrame, panel: Panel, store: np.ndarray, skipped: int
+) -> dict[Kind, float]:
     """errors: backtest rows of leads above `skipped`; store: for each series, its store's first."""
     found = {kind: ASSUMED[kind if store.any() else ("store", kind[1])] for kind in ASSUMED}
+    if (among_parts := _correlation_of_sales(panel.sales, store)) is not None:
+        found["store", "day"] = among_parts
     if errors.empty:
         return found
     days, stores = errors["date"].nunique(), len(np.unique(store))
@@ -55,6 +61,23 @@ def correlations(errors: pd.DataFrame, store: np.ndarray, skipped: int) -> dict[
     kinds = kinds_of(store, errors["lead"].max() - skipped)
     _totals(rows.assign(day=errors["lead"] - skipped - 1), store, kinds, measure)
     return found
+
+
+def _correlation_of_sales(sales: np.ndarray, store: np.ndarray) -> float | None:
+    """How a store's series have lately moved together about their weekday means, if that is known.
+
+    No assumption suits both three shifts and 300 items that mostly sell by chance.
+    """
+    weeks, firsts = min(sales.shape[1] // 7, RECENT_WEEKS), np.unique(store)
+    if weeks < FEWEST_WEEKS or len(firsts) == len(store):
+        return None
+    recent = np.ma.masked_invalid(sales[:, -7 * weeks :].reshape(len(sales), weeks, 7))
+    swings = (recent - recent.mean(axis=1, keepdims=True)).filled(0).reshape(len(sales), -1)
+    sizes = pd.Series(np.linalg.norm(swings, axis=1))
+    together = (pd.DataFrame(swings).groupby(store).sum() ** 2).sum(axis=1)
+    apart, as_one = (sizes**2).groupby(store).sum(), sizes.groupby(store).sum() ** 2
+    each = ((together - apart) / (as_one - apart))[as_one > 1.001 * apart]
+    return float(np.clip(each.mean(), 0, 1)) if len(each) else None
 
 
 def add_up(rows: pd.DataFrame, store: np.ndarray, correlation: dict[Kind, float]) -> pd.DataFrame:
@@ -108,8 +131,12 @@ def _totals(
 
 
 def _drawn(sums: pd.DataFrame, figure: str, correlation: float) -> np.ndarray:
+    """One quantile of the totals, from the sums of their parts' figures."""
     alone, mean, summed = (sums[name].to_numpy(float) for name in ("alone", "mean", figure))
-    return mean + np.sqrt(alone + correlation * (1 - alone)) * (summed - mean)
+    variance = alone + correlation * (1 - alone)  # as a share of that of parts that move as one
+    middle = summed if figure == "forecast" else (sums["q10"] + sums["q90"]).to_numpy(float) / 2
+    # Adding up evens out skew faster than spread: the middle nears the mean as the variance falls.
+    return np.maximum(mean + variance * (middle - mean) + np.sqrt(variance) * (summed - middle), 0)
 
 
 def _best_correlation(sums: pd.DataFrame) -> float:

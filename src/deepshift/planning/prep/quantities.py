@@ -7,16 +7,14 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from deepshift.data.days.closures import INACTIVE_AFTER
 from deepshift.data.days.panel import Panel
 from deepshift.data.reading import Reading
 from deepshift.errors import UserError
 from deepshift.evaluation.tables import level_column
-from deepshift.planning.forecast.record import YARDSTICK, Record
+from deepshift.models.registry import YARDSTICK
+from deepshift.planning.forecast.record import Record
 
 CHANCES = (*(percent / 100 for percent in range(1, 100)), 0.995, 0.999)
-OFF_MENU = "off menu"
-BACK = 0.1  # units a day: a silent item with such a forecast is expected back
 
 
 @dataclass(frozen=True)
@@ -55,14 +53,6 @@ class Prep:
         sell_out = np.where(rows["mean"] > 0, 1 - covered, 0).round(6)
         table = rows[["series", "date"]].assign(make=make, mean=rows["mean"], sell_out=sell_out)
         return cls(levels[0], table, _tried(record, level_column(levels[0]), slack))
-
-
-def off_menu(rows: pd.DataFrame, panel: Panel) -> np.ndarray:
-    """[row]: its item has not sold for four weeks of trade, and is not expected back."""
-    traded = ~np.isnan(panel.sales)
-    recent = traded[:, ::-1].cumsum(axis=1)[:, ::-1] <= INACTIVE_AFTER
-    silent = ~((panel.sales > 0) & recent).any(axis=1)
-    return silent[rows["series"]] & (rows.groupby("series")["mean"].transform("max") < BACK)
 
 
 def _tried(record: Record, quantile: str, slack: float) -> pd.DataFrame:

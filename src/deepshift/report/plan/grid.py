@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 import pandas as pd
 
+from deepshift.evaluation.finishing import MAY_BE_CLOSED
 from deepshift.planning.plan import Plan
 from deepshift.planning.rota.half_hours import covered
 from deepshift.planning.rota.settings import EVERYONE
@@ -100,7 +101,8 @@ def _shift_cells(plan: Plan, rows: pd.DataFrame, store: int) -> dict[At, Cell]:
         at = (row.series, row.date)
         cells[at] = Cell(_SHUT.get(row.status, ""), kind="shut")
         if row.status == "open":
-            figures = money(row.forecast, plan.reading), span(row.q10, row.q90)
+            doubt = f", {MAY_BE_CLOSED}" if row.flag == MAY_BE_CLOSED else ""
+            figures = money(row.forecast, plan.reading), span(row.q10, row.q90) + doubt
             adjusted = bool(getattr(row, "reason", ""))
             cells[at] = Cell(*figures, people[at], hours.get(at, ""), row.forecast / top, adjusted)
     return cells

@@ -2,9 +2,9 @@
 
 import pandas as pd
 
+from deepshift.evaluation.finishing import store_flags
 from deepshift.planning.forecast.occasions import odd_days
 from deepshift.planning.plan import Plan
-from deepshift.planning.prep.quantities import OFF_MENU
 from deepshift.planning.rows import first_of_store, named
 from deepshift.report.page import Page
 from deepshift.report.plan.chart import history_and_forecast
@@ -55,8 +55,9 @@ def forecast_page(plan: Plan, notes: list[str]) -> Page:
     add_reasons(page.heading("Why a day is high or low"), plan, OVERALL, explained=True)
     add_record(page, plan)
     if len(stores) > 1 and len(stores) * -(-len(dates) // 7) <= MOST_GRIDS:
+        flags = store_flags(panel)
         for store in stores:
-            _add_store(page, plan, store)
+            _add_store(page, plan, store, flags[store])
     elif len(stores) > 1:
         _add_store_lines(page, plan)
     add_gaps(page, reading)
@@ -108,18 +109,12 @@ def _add_months(page: Page, plan: Plan) -> None:
         page.heading("Month by month").template("plan/figures.html", heads=cells, lines=lines)
 
 
-def _add_store(page: Page, plan: Plan, store: int) -> None:
-    flag = _store_flags(plan)[store]
+def _add_store(page: Page, plan: Plan, store: int, flag: str) -> None:
     page.heading(plan.reading.label(store, shift=False) + (f" ({flag})" if flag else ""))
     _add_grids(page, plan, store)
     add_rota(page, plan, store, 3)
     add_costs(page, plan, store, 3)
     add_reasons(page.heading("Why a day is high or low", 3), plan, store)
-
-
-def _store_flags(plan: Plan) -> pd.Series:
-    """By series. One item's flag says nothing of its store."""
-    return plan.rows.groupby("series")["flag"].first().replace(OFF_MENU, "")
 
 
 def _add_adjustments(page: Page, plan: Plan) -> None:
@@ -144,7 +139,7 @@ def _add_store_lines(page: Page, plan: Plan) -> None:
     if plan.labour:
         cells = [cost_cells(plan, week) for week in weeks.itertuples()]
         table = table.join(pd.DataFrame(cells, weeks.index))
-    flags = _store_flags(plan)
+    flags = store_flags(plan.reading.panel)
     names = [plan.reading.label(series, shift=False) for series in table.index]
     page.heading("Store by store").template(
         "plan/stores.html",

@@ -6,8 +6,9 @@ import numpy as np
 import pandas as pd
 
 from deepshift.data.describe import some
+from deepshift.evaluation.finishing import OFF_MENU
 from deepshift.planning.plan import Plan
-from deepshift.planning.prep.quantities import OFF_MENU, Prep
+from deepshift.planning.prep.quantities import Prep
 from deepshift.planning.rows import first_of_store
 from deepshift.report.page import Page
 from deepshift.report.plan.words import amount, day_text, days_text

@@ -5,9 +5,11 @@ import pandas as pd
 
 from deepshift.data.reading import Reading
 from deepshift.evaluation.forecaster import LEVELS
+from deepshift.evaluation.significance import TIE, daily_errors, weekly_shares, weeks_won
 from deepshift.evaluation.tables import score
+from deepshift.models.registry import YARDSTICK
 from deepshift.planning.forecast.follow_up import FollowUp
-from deepshift.planning.forecast.record import YARDSTICK, Record, weekly_misses
+from deepshift.planning.forecast.record import Record
 from deepshift.planning.plan import Plan
 from deepshift.report.page import Page
 from deepshift.report.plan.words import days_text, money
@@ -27,7 +29,7 @@ def add_record(page: Page, plan: Plan) -> None:
     for sentence in _recent(record, plan.reading):
         page.paragraph(sentence)
     if len(record.rows):
-        weeks = weekly_misses(record.rows)
+        weeks = weekly_shares(*daily_errors(record.rows))
         table = pd.DataFrame(
             {"Our miss": weeks[record.model], "The average's miss": weeks[YARDSTICK]}
         )
@@ -53,14 +55,7 @@ def _recent(record: Record, reading: Reading) -> list[str]:
         f"({record.model}) missed each figure by {_miss(own, reading)}."
     )
     if record.model != YARDSTICK:
-        weeks, (best, other) = weekly_misses(record.rows).dropna(), board.index
-        winner = "The model" if best == record.model else "The average"
-        words += f" Taking {SIMPLE} missed by {_miss(simple, reading)}."
-        if own["mae"] != simple["mae"]:
-            won = (weeks[best] < weeks[other]).sum()
-            words += f" {winner} did better, and won {won} of the {len(weeks)} weeks"
-            close = (board["verdict"] == "within noise").any()
-            words += ", which is too little to rule out chance." if close else "."
+        words += f" Taking {SIMPLE} missed by {_miss(simple, reading)}. {_who_won(record)}"
     inside = (
         f"{reading.unit.capitalize()} fell inside the range {own['coverage']:.0f}% of the time."
     )
@@ -74,6 +69,20 @@ def _recent(record: Record, reading: Reading) -> list[str]:
         f"hours over that and {own['hours_under']:,.0f} under; the average's, "
         f"{simple['hours_over']:,.0f} over and {simple['hours_under']:,.0f} under.",
     ]
+
+
+def _who_won(record: Record) -> str:
+    (best, other), (own, theirs) = record.board["model"], record.board["mae"]
+    if theirs - own <= TIE * record.rows["actual"].abs().mean():
+        return "Neither did better."
+    words = f"{'The model' if best == record.model else 'The average'} did better"
+    weeks = weekly_shares(*daily_errors(record.rows))
+    if len(weeks) > 1:
+        won, lost = weeks_won(weeks[best], weeks[other])
+        words += f", and won {won} of the {len(weeks)} weeks"
+        words += f" with {ties} tied" if (ties := len(weeks) - won - lost) else ""
+    close = (record.board["verdict"] == "within noise").any()
+    return words + (", which is too little to rule out chance." if close else ".")
 
 
 def _since(earlier: FollowUp | None, reading: Reading) -> list[str]:

@@ -105,7 +105,7 @@ def _name_the_anchors_parts(state: State) -> None:
 def _keep_the_rules(state: State) -> None:
     """What format 1 had as constants, and what it did before there was a choice."""
     for layout in holding(state, "feature_set", "names", "anchor"):
-        layout |= {"national": True, "closures": ["weekdays", "holidays"]}
+        layout["national"] = True
         if layout["anchor"]:
             shifts = {"shift_days": 8, "shift_count": 8, "shift_size": 1.2}
             layout["anchor"]["belief"] = {"fall": 1.8, "rise": 2.2, "false_start": inf} | shifts
@@ -122,7 +122,7 @@ def _name_autos_inputs(state: State) -> None:
                     clues += [f"{kind}: {name}" for kind in kinds]
         auto["stack"]["clues"] = clues
         weights = dict(zip(_ZEROS_1, auto.pop("zero_weights")["array"].tolist(), strict=True))
-        auto["zeros"] = {"weights": weights, "ordinary": False, "closing": False}
+        auto["zeros"] = {"weights": weights, "ordinary": False}
         auto |= {"direct": None, "gap_doubt": 0.0, "keeps_shifts": False}
 
 
@@ -152,6 +152,21 @@ def _open_the_networks(state: State) -> None:
             optimizer["param_groups"][0]["lr"] = sum(rates) / len(rates)
 
 
+def _drop_the_closure_rules(state: State) -> None:
+    """Models no longer decide which days are closed."""
+    for layout in holding(state, "feature_set", "closures"):
+        del layout["closures"]
+    for zeros in holding(state, "weights", "closing"):
+        del zeros["closing"]
+
+
+def _gather_autos_corrections(state: State) -> None:
+    """Its ranges were also widened while a series was young."""
+    for auto in holding(state, "stack", "gap_doubt"):
+        kept = {"gap_doubt": auto.pop("gap_doubt"), "keeps_shifts": auto.pop("keeps_shifts")}
+        auto["corrections"] = kept | {"youth_doubt": 0.3}
+
+
 STEPS: dict[int, list[Callable[[State], None]]] = {  # from each format to the next
     1: [
         _take_series_for_stores,
@@ -160,5 +175,5 @@ STEPS: dict[int, list[Callable[[State], None]]] = {  # from each format to the n
         _name_autos_inputs,
         _open_the_networks,
     ],
-    2: [],
+    2: [_drop_the_closure_rules, _gather_autos_corrections],
 }

@@ -14,9 +14,9 @@ from deepshift.data.days.panel import Panel
 from deepshift.data.given import FRAME, Data, Source, given_settings, read
 from deepshift.data.reading import Reading
 from deepshift.errors import UserError
+from deepshift.evaluation.finishing import SHORT_DAYS
 from deepshift.features.targets import LEVEL_DAYS
 from deepshift.models.saved import Saved
-from deepshift.planning.plan import SHORT_HISTORY
 from deepshift.planning.rows import first_of_store
 from deepshift.runs.folder import Run
 from deepshift.settings import paths_of, some
@@ -25,7 +25,7 @@ RECENT_FILE = "recent.parquet"
 ALIKE = 0.01  # the share by which two exports of one day's sales may differ
 
 
-def recent_sales(reading: Reading, days: int = SHORT_HISTORY) -> pd.DataFrame:
+def recent_sales(reading: Reading, days: int = SHORT_DAYS) -> pd.DataFrame:
     """`store, date, sales` for each store's trading days among the last `days`."""
     panel = reading.panel
     by_store = pd.DataFrame(panel.sales[:, -days:]).groupby(first_of_store(reading.series)).sum()
@@ -37,7 +37,7 @@ def recent_sales(reading: Reading, days: int = SHORT_HISTORY) -> pd.DataFrame:
 
 def reaches_back(panel: Panel, saved: Saved[Any]) -> bool:
     """Whether every series began well before the run's last day. It is the usual case."""
-    early = max(panel.day(saved.last_day) - SHORT_HISTORY + 1, 0)
+    early = max(panel.day(saved.last_day) - SHORT_DAYS + 1, 0)
     return bool((panel.sales[:, :early] > 0).any(axis=1).all())
 
 
@@ -59,7 +59,7 @@ def read_with_history(
         return fresh
     now = recent_sales(fresh, fresh.panel.days)
     firsts = now.groupby("store")["date"].min()
-    if not (firsts > saved.last_day - pd.Timedelta(days=SHORT_HISTORY)).any():
+    if not (firsts > saved.last_day - pd.Timedelta(days=SHORT_DAYS)).any():
         return fresh
     try:
         before = pd.read_parquet(saved.path.parent / RECENT_FILE, columns=list(now))

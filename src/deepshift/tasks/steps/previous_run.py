@@ -10,20 +10,16 @@ import yaml
 
 from deepshift.data.days.panel import Panel
 from deepshift.errors import UserError
-from deepshift.evaluation.backtest import validation_start
-from deepshift.evaluation.forecaster import Forecaster
 from deepshift.models.saved import MODEL_FILE, Saved, load_model
 from deepshift.planning.forecast.adjustments import IDENTITY
 from deepshift.planning.forecast.follow_up import CELL, FollowUp
-from deepshift.planning.forecast.record import recent_days
 from deepshift.planning.rows import FIGURES, numbered
 from deepshift.planning.window import Window, weekday_of
 from deepshift.runs.manifest import MANIFEST, read_manifest
 from deepshift.runs.migrations.folders import adjustments_of, migrated_config
 from deepshift.settings import read_yaml
 from deepshift.tables.cells import labels
-
-BACKTEST_FILE = "backtest.ckpt"  # the same model, fitted without the last weeks
+from deepshift.tasks.steps.unseen import BACKTEST_FILE, backtest_file
 
 
 @dataclass(frozen=True)
@@ -55,7 +51,7 @@ class Earlier:
     @property
     def files(self) -> dict[str, Path]:
         """The checkpoints, by their names in a run."""
-        files = {MODEL_FILE: self.saved.path, BACKTEST_FILE: self.saved.path.parent / BACKTEST_FILE}
+        files = {MODEL_FILE: self.saved.path, BACKTEST_FILE: backtest_file(self.saved)}
         return {name: path for name, path in files.items() if path.exists()}
 
     def require_reach(self, window: Window) -> None:
@@ -65,18 +61,6 @@ class Earlier:
                 f"and this plan needs {window.reach}. Give an earlier --start or a shorter "
                 f"--horizon, or train again with --horizon {window.leads}."
             )
-
-    def unseen(self, panel: Panel, window: Window) -> tuple[Forecaster, int]:
-        """The latest fit that has not seen the recent weeks, and the first day to score it on."""
-        first = validation_start(panel, recent_days(window))
-        model, last_day = self.saved.forecaster, self.saved.last_day
-        if panel.day(last_day) >= first:
-            if BACKTEST_FILE in self.files:
-                older = load_model(self.files[BACKTEST_FILE])
-                model, last_day = older.forecaster, older.last_day
-            else:
-                model, last_day = model.before_validation() or (model, last_day)
-        return model, max(first, panel.day(last_day) + 1)
 
     def follow_up(self, panel: Panel) -> FollowUp | None:
         """Its plan and those that it carries on, beside the sales since; None if it has none."""

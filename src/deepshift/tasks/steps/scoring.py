@@ -3,17 +3,15 @@
 from dataclasses import dataclass
 from typing import Self
 
-import numpy as np
 import pandas as pd
 
 from deepshift.data.days.panel import Panel
-from deepshift.errors import UserError
-from deepshift.evaluation.backtest import thinned, validation_start
-from deepshift.evaluation.forecaster import LEVELS, Forecaster
-from deepshift.evaluation.tables import backtest_table, score
-from deepshift.models.registry import build
-
-VALIDATION_DAYS = 84  # for a model that has no such setting
+from deepshift.evaluation.forecaster import LEVELS
+from deepshift.evaluation.holdout import Holdout
+from deepshift.evaluation.leaderboard import all_rows
+from deepshift.evaluation.tables import score
+from deepshift.models.registry import YARDSTICK, yardstick
+from deepshift.tasks.steps.unseen import Dated
 
 
 @dataclass(frozen=True)
@@ -27,35 +25,15 @@ class Scored:
         return self.leaderboard.head(1).drop(columns="model")
 
     @classmethod
-    def after(cls, model: Forecaster, panel: Panel, last_day: pd.Timestamp) -> Self | None:
-        """None if no sales are known after `last_day`."""
-        first = max(panel.day(last_day) + 1, 1)
-        if first >= panel.days:
+    def of(cls, fit: Dated | None, panel: Panel, horizon: int) -> Self | None:
+        """On all the sales after that fit's last day; None if there is no fit, or no such sales."""
+        if not fit:
             return None
-        origins = thinned(np.arange(first, panel.days), panel.series)
-        forecast, name = model.predict(panel, origins), model.settings["name"]
-        if (rows := backtest_table(panel, forecast)).empty:
+        model, last_day = fit
+        holdout = Holdout(panel, 0, horizon).after(last_day)
+        name = "last-week" if model.settings["name"] == YARDSTICK else YARDSTICK
+        backtests = holdout.score(model, yardstick(model, name))
+        if not backtests:
             return None
-        rule = "last-week" if name == "weekday-mean" else "weekday-mean"
-        yardstick = build({"name": rule}).fit(panel.until(first), forecast.mean.shape[-1])
-        theirs = backtest_table(panel, yardstick.predict(panel, origins))
-        both = pd.concat([rows.assign(model=name), theirs.assign(model=rule)], ignore_index=True)
-        return cls(rows, both, score(both, LEVELS, ["model"]))
-
-    @classmethod
-    def on_validation_days(cls, model: Forecaster, panel: Panel) -> Self | None:
-        """For a model that has kept its weights from before them."""
-        earlier = model.before_validation()
-        return cls.after(earlier[0], panel, earlier[1]) if earlier else None
-
-    @classmethod
-    def by_another_fit(cls, model: Forecaster, panel: Panel, horizon: int) -> Self | None:
-        """The same settings, fitted without the last days."""
-        cut = validation_start(panel, model.settings.get("validation_days", VALIDATION_DAYS))
-        if cut >= panel.days:
-            return None
-        try:
-            earlier = build(model.settings).fit(panel.until(cut), horizon)
-        except UserError:  # they fitted the whole history, so this part is too short
-            return None
-        return cls.after(earlier, panel, panel.date(cut - 1))
+        both = all_rows(backtests).astype({"model": str})
+        return cls(backtests[model.settings["name"]].rows, both, score(both, LEVELS, ["model"]))

@@ -1,0 +1,61 @@
+"""Notes on a plan's statuses and flags, for the manager to check."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+
+from deepshift.data.reading import Reading
+from deepshift.evaluation.finishing import MAY_BE_CLOSED, SHORT_DAYS, SHORT_HISTORY, store_flags
+from deepshift.planning.rows import first_of_store
+from deepshift.settings import some
+
+LISTED_DAYS = 7
+
+
+def status_notes(reading: Reading, rows: pd.DataFrame) -> Iterator[str]:
+    """rows: the plan's forecasts."""
+    if (doubtful := rows["flag"] == MAY_BE_CLOSED).any():
+        yield (
+            f"Will you be open on {_days(reading, rows, doubtful)}? Earlier sales leave that in "
+            "doubt, so the plan assumes that you will. If not, add a row with the date and "
+            '"closed" to the events file (--data.events).'
+        )
+    short = store_flags(reading.panel) == SHORT_HISTORY
+    if short.any():
+        stores = some(reading.label(int(series), shift=False) for series in np.flatnonzero(short))
+        yield (
+            f"History is short{stores and f' for {stores}'}: under {SHORT_DAYS // 7} weeks of "
+            "sales, so take the forecast as a rough guide."
+        )
+    if (assumed := (rows["status"] == "assumed-closed") & short[rows["series"]]).any():
+        yield (
+            f"The plan assumes that you are closed on {_days(reading, rows, assumed)}, as such "
+            'days have had no sales so far. If not, add a row with the date and "open" to the '
+            "events file (--data.events)."
+        )
+
+
+def _days(reading: Reading, rows: pd.DataFrame, chosen: pd.Series) -> str:
+    """The dates of the `chosen` rows, each with the stores or shifts that it concerns."""
+    days = [
+        f"{date:%a} {date.day} {date:%b}{_where(reading, series.to_numpy())}"
+        for date, series in rows.loc[chosen, "series"].groupby(rows["date"])
+    ]
+    return some(days, LISTED_DAYS)
+
+
+def _where(reading: Reading, series: np.ndarray) -> str:
+    """A store's name stands for all of its series, and nothing for all stores."""
+    panel, store = reading.panel, first_of_store(reading.series)
+    if len(series) == panel.series:
+        return ""
+    whole = np.bincount(store[series], minlength=panel.series) == np.bincount(
+        store, minlength=panel.series
+    )
+    keys = panel.keys.drop(columns=list(panel.items)).to_numpy()
+    names = (
+        reading.label(own, shift=False) if whole[store[own]] else " / ".join(keys[own])
+        for own in series
+    )
+    return f" ({some(names, 3)})"
