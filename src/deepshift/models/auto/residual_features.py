@@ -121,8 +121,8 @@ class _Rows:
 
     def last_year(self) -> Named:
         """Last year's day and week, moved by the growth since then."""
-        believed, now = self.clues.anchor.believed[self.span], (self.series, self.origin)
-        month, week = (history.running_mean(believed, count=days) for days in (28, 7))
+        cleaned, now = self.clues.anchor.cleaned[self.span], (self.series, self.origin)
+        month, week = (history.running_mean(cleaned, count=days) for days in (28, 7))
         growth = month[now] - self._on(month, self.origin - 364)
         then = self._on(week, self.day - 360)
         yield "last year's day", self._on(self.logs, self.day - 364) + growth - self.expected
