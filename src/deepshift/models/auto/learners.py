@@ -1,4 +1,4 @@
-"""The learners that correct the anchor: each maps clues to its miss in logs."""
+"""The learners that correct the anchor: each maps features to its miss in logs."""
 
 from collections.abc import Callable
 from typing import Any, Protocol, Self
@@ -7,28 +7,30 @@ import numpy as np
 
 
 class Learner(Protocol):
-    def fit(self, clues: np.ndarray, miss: np.ndarray, weight: np.ndarray) -> Self: ...
-    def predict(self, clues: np.ndarray) -> np.ndarray: ...
+    """A regressor that can be stored. features: [row, feature]; miss, weight: [row]."""
+
+    def fit(self, features: np.ndarray, miss: np.ndarray, weight: np.ndarray) -> Self: ...
+    def predict(self, features: np.ndarray) -> np.ndarray: ...
     def state(self) -> Any: ...
     def restore(self, state: Any) -> Self: ...
 
 
 class Trees:
-    """LightGBM, sized by the distinct days that it has to learn from."""
+    """LightGBM. The more distinct `days` it has to learn from, the more and larger its trees."""
 
     def __init__(self, days: int = 1, effort: float = 1.0, seed: int = 0) -> None:
         self.days, self.effort, self.seed = days, effort, seed
 
-    def fit(self, clues: np.ndarray, miss: np.ndarray, weight: np.ndarray) -> Self:
+    def fit(self, features: np.ndarray, miss: np.ndarray, weight: np.ndarray) -> Self:
         import lightgbm
 
         trees = int(np.clip(self.days**0.5 * 1.5, 50, 250) * self.effort**0.5)
         parameters = {
             "objective": "huber",
-            "alpha": float(np.median(np.abs(miss))) + 1e-6,
+            "alpha": float(np.median(np.abs(miss))) + 1e-6,  # where the loss turns linear
             "learning_rate": np.clip(self.days**0.5 / 100, 0.3, 2) * 12 / trees,
             "num_leaves": int(np.clip(self.days**0.5 / 4, 6, 63)),
-            "min_data_in_leaf": max(round(8 * len(miss) / self.days), 20),
+            "min_data_in_leaf": max(round(8 * len(miss) / self.days), 20),  # eight days' rows
             "extra_trees": True,  # random splits: the days are few, however many the rows
             "feature_fraction": 0.4,
             "lambda_l2": 10.0,
@@ -39,12 +41,12 @@ class Trees:
             "verbose": -1,
         }
         self.booster = lightgbm.train(
-            parameters, lightgbm.Dataset(clues, miss, weight=weight), trees
+            parameters, lightgbm.Dataset(features, miss, weight=weight), trees
         )
         return self
 
-    def predict(self, clues: np.ndarray) -> np.ndarray:
-        return np.asarray(self.booster.predict(clues))
+    def predict(self, features: np.ndarray) -> np.ndarray:
+        return np.asarray(self.booster.predict(features))
 
     def state(self) -> str:
         return self.booster.model_to_string()
@@ -57,7 +59,7 @@ class Trees:
 
 
 class Networks:
-    """Perceptrons as members. With few days, a short training keeps them from memorising."""
+    """Several perceptrons, averaged. With few `days`, a short training stops them memorising."""
 
     def __init__(self, days: int = 1, effort: float = 1.0, seed: int = 0) -> None:
         from deepshift.training.regressor import MemberMLP
@@ -73,12 +75,12 @@ class Networks:
             seed=100 * seed,
         )
 
-    def fit(self, clues: np.ndarray, miss: np.ndarray, weight: np.ndarray) -> Self:
-        self.model.fit(clues, miss, weight)
+    def fit(self, features: np.ndarray, miss: np.ndarray, weight: np.ndarray) -> Self:
+        self.model.fit(features, miss, weight)
         return self
 
-    def predict(self, clues: np.ndarray) -> np.ndarray:
-        return self.model.predict(clues)
+    def predict(self, features: np.ndarray) -> np.ndarray:
+        return self.model.predict(features)
 
     def state(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self.model).items() if _is_fitted(name)}
@@ -90,6 +92,7 @@ class Networks:
 
 
 def _is_fitted(attribute: str) -> bool:
+    """Return whether `fit` sets this attribute, by scikit-learn's trailing underscore."""
     return attribute.endswith("_") and not attribute.startswith("_")
 
 
