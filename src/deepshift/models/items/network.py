@@ -1,4 +1,4 @@
-"""Perceptrons, as members, that correct a plain forecast of counts. See `evaluation/counts.py`."""
+"""Perceptrons that correct a plain forecast of an item's units. `distribution.py` has its form."""
 
 import math
 
@@ -12,16 +12,18 @@ from deepshift.nn.mlp import perceptron
 from deepshift.optim.adam import MemberAdamW
 from deepshift.training.device import chosen_device
 
-MEMBERS, HIDDEN, BATCH, RATE, DECAY = 4, 48, 256, 5e-3, 0.5
-JITTER = 0.2  # standard deviations of noise on the inputs, so that no single item is memorised
-NARROWEST = 0.3  # the inputs are logs, so one that hardly varies should hardly count
-LARGEST = 8.0  # correction, in logs
+MEMBERS, HIDDEN, BATCH = 4, 48, 256
+LEARNING_RATE, WEIGHT_DECAY = 5e-3, 0.5
+INPUT_NOISE = 0.2  # in standard deviations, so that no single item is memorised
+SMALLEST_SPREAD = 0.3  # that an input is divided by: one that hardly varies should hardly count
+LARGEST_CORRECTION = 8.0  # in logs
 
 
 class CountNetwork(nn.Module):
     """Gives the log odds of a sale, and the logs of the further units' mean and shape.
 
-    The first two inputs are its first two outputs until it has learned better.
+    Its first two inputs are a plain forecast of the first two outputs. It learns a correction to
+    them, whose last layer starts with weights of 0.
     """
 
     centre: Tensor
@@ -38,23 +40,23 @@ class CountNetwork(nn.Module):
     def forward(self, inputs: Tensor, noise: Tensor | float = 0.0) -> Tensor:
         """[row, input] or [member, row, input] -> [member, row, 3]."""
         scaled = ((inputs - self.centre) * self.gain + noise).expand(MEMBERS, -1, -1)
-        return F.pad(inputs[..., :2], (0, 1), value=1) + self.layers(scaled).clamp(
-            -LARGEST, LARGEST
-        )
+        plain = F.pad(inputs[..., :2], (0, 1), value=1)  # with a log shape of 1
+        return plain + self.layers(scaled).clamp(-LARGEST_CORRECTION, LARGEST_CORRECTION)
 
     def learn(self, inputs: np.ndarray, units: np.ndarray, steps: int) -> None:
+        """Standardise `inputs` [row, input], and train for `steps` on the `units` [row] sold."""
         device, random = chosen_device(), self.seeds.generators[0]
         x, y = (torch.tensor(a, dtype=torch.float32, device=device) for a in (inputs, units))
         spread, self.centre = torch.std_mean(x, dim=0, correction=0)
-        self.gain = (spread > 0) / spread.clamp(min=NARROWEST)
-        rate, decay = (x.new_full([MEMBERS], value) for value in (RATE, DECAY))
+        self.gain = (spread > 0) / spread.clamp(min=SMALLEST_SPREAD)
+        rate, decay = (x.new_full([MEMBERS], value) for value in (LEARNING_RATE, WEIGHT_DECAY))
         optimizer = MemberAdamW(self.to(device).parameters(), rate, decay, clip=1.0)
         # Rows are drawn anew each step, so the same noise serves every batch.
-        noise = JITTER * torch.randn(MEMBERS, BATCH, x.shape[1], generator=random).to(device)
+        noise = INPUT_NOISE * torch.randn(MEMBERS, BATCH, x.shape[1], generator=random).to(device)
         draws = torch.randint(len(x), (steps, MEMBERS, BATCH), generator=random).to(device)
         with torch.enable_grad():
             for step, rows in enumerate(draws):
-                rate.fill_(RATE * (1 + math.cos(math.pi * step / steps)) / 2)
+                rate.fill_(LEARNING_RATE * (1 + math.cos(math.pi * step / steps)) / 2)
                 optimizer.collect(count_loss(self(x[rows], noise), y[rows]).sum() / BATCH)
                 optimizer.update()
 
@@ -68,7 +70,7 @@ class CountNetwork(nn.Module):
 
 
 def count_loss(outputs: Tensor, units: Tensor) -> Tensor:
-    """The negative log-likelihood of each row, less a term that no output changes."""
+    """Return each row's negative log-likelihood, less a term that no output changes."""
     odds, log_more, log_shape = outputs.unbind(dim=-1)
     sold, more, shape = (units > 0).float(), (units - 1).clamp(min=0), log_shape.exp()
     both = torch.logaddexp(log_more, log_shape)
