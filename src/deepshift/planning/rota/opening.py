@@ -12,14 +12,17 @@ from deepshift.data.reading import Reading
 from deepshift.errors import UserError
 from deepshift.planning.rows import first_of_store
 from deepshift.settings import some
+from deepshift.tables.timestamps import DAY
 
-_OVERNIGHT = 18 * 60  # minutes; a longer span that ends after `_DAWN` has likely lost its "pm"
-_DAWN = 3 * 60
+# In minutes. A longer span that ends between dawn and noon, such as 11:00-10:00, has lost its "pm".
+_LONGEST_LIKELY = 18 * 60
+_DAWN, _NOON = 3 * 60, 12 * 60
 
 
 def opening_hours(reading: Reading, stated: pd.DataFrame) -> pd.DataFrame:
-    """`series, weekday, since, traded, start, end, length, stated`; the length is in hours.
+    """Return a row for each series and weekday, with the length in hours.
 
+    Its columns are `series, weekday, since, traded, start, end, length, stated`.
     stated: `start, end, length` for each series, NaN where the user has not said. A length by
     itself runs from the usual start, which is NaN if the sales have no times of day.
     """
@@ -36,13 +39,13 @@ def opening_hours(reading: Reading, stated: pd.DataFrame) -> pd.DataFrame:
 
 
 def with_hours(rows: pd.DataFrame, hours: pd.DataFrame) -> pd.DataFrame:
-    """`rows` of `series, date`, with the opening `hours` of those days."""
+    """Return `rows` of `series, date` with the columns of those days' opening `hours`."""
     found = hours.iloc[7 * rows["series"].to_numpy(int) + rows["date"].dt.weekday.to_numpy()]
     return rows.assign(**{name: found[name].to_numpy() for name in hours.columns.drop("series")})
 
 
 def changed_hours(reading: Reading, hours: pd.DataFrame) -> Iterator[str]:
-    """A note on the stores whose opening `hours` have changed lately."""
+    """Yield a note if any store's opening `hours` have changed lately."""
     store = first_of_store(reading.series)[hours["series"]]
     since = hours["since"].mask(hours["stated"]).groupby(store).min().dropna()
     if len(since):
@@ -55,12 +58,15 @@ def changed_hours(reading: Reading, hours: pd.DataFrame) -> Iterator[str]:
 
 
 def span_of(value: Any) -> tuple[float, float, float]:
-    """The start, end and length of `11:00-22:00`, or the length alone of a number of hours."""
+    """Parse `11:00-22:00` as its start and end in minutes, and its length in hours.
+
+    A plain number is a length, whose start and end are NaN.
+    """
     times = re.split(r"\s*(?:[-–]|to)\s*", str(value))
     if len(times) == 2 and all(times):
         start, end = (minutes_of(time, "the hours") for time in times)
-        length = (end - start) % 1440 or 1440
-        if length > _OVERNIGHT and _DAWN < end <= min(start, 12 * 60):
+        length = (end - start) % DAY or DAY
+        if length > _LONGEST_LIKELY and _DAWN < end <= min(start, _NOON):
             raise UserError(
                 f'The hours "{value}" make a shift of {length / 60:g} hours. Use the 24-hour '
                 f"clock, as in 11:00-22:00, or give the number {length / 60:g} if that is meant."

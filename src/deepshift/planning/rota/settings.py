@@ -1,7 +1,7 @@
 """The `staff` section, and what it and the stores file come to for each series and role."""
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -22,7 +22,9 @@ from deepshift.tables.numbers import parse_numbers
 ByName = float | str | list[str] | dict[str, Any] | None
 EVERYONE = "staff"  # the role, where none are named
 LONGEST_EXTRA = 12 * 60  # minutes of set-up or closing
+# A column `target X` is a budget if X is such a word, or if it is about a whole day's sales.
 _MEASURE = r"\b(sales|revenue|turnover|takings|covers|guests|budget|cost|percent|margin|profit)\b"
+_MOST_OF_A_DAY = 0.8
 
 
 @dataclass(frozen=True)
@@ -45,32 +47,33 @@ class StaffSettings:
             )
 
 
-def _money(text: str) -> list[float]:
+def _parse_money(text: str) -> list[float]:
     amount = parse_numbers(pd.Series([text]), hint=".", strict=False)[0]
     return [np.nan if "%" in text else amount]
 
 
-def _percent(text: str) -> list[float]:
+def _parse_percent(text: str) -> list[float]:
     share = float(text.removesuffix("%"))
     return [share if 1 <= share <= 100 else np.nan]
 
 
-def _turn_lengths(text: str) -> list[float]:
+def _parse_turn_lengths(text: str) -> list[float]:
+    """Parse `4-8`, or `8` for both, as the shortest and longest turn in whole or half hours."""
     *shortest, longest = map(float, re.split(r"\s*(?:[-–]|to)\s*", text, maxsplit=1))
     lengths = [*(shortest or [longest]), longest]
     fitting = 0 < lengths[0] <= longest <= 24 and not any(2 * hours % 1 for hours in lengths)
     return lengths if fitting else [np.nan]
 
 
-def _extra_time(text: str) -> list[float]:
-    """Minutes of work, and the time of day that they reach to: one or the other."""
+def _parse_extra_time(text: str) -> list[float]:
+    """Parse set-up or closing as [minutes of work, time of day]. One of the two is NaN."""
     if re.fullmatch(r"[1-9]:\d\d", text):
         hours = minutes_of(text, "set-up or closing") / 60
         raise UserError(
             f"{text} could be a time of day or a length. Write 0{text} for the time, "
             f"or {hours:.3g} for the hours."
         )
-    if re.fullmatch(r"[1-9]\d{3}(\.0)?", text):  # it may have been a number
+    if re.fullmatch(r"[1-9]\d{3}(\.0)?", text):  # such as 2330, perhaps read as a number
         return [np.nan, minutes_of(float(text), "set-up or closing")]
     if re.fullmatch(r"(?i)(0\d|[1-9]\d?):\d\d(:00)?|0\d{3}|.*\d ?[ap]m", text):
         return [np.nan, minutes_of(text, "set-up or closing")]
@@ -81,15 +84,15 @@ def _extra_time(text: str) -> list[float]:
 class _Rule(NamedTuple):
     """A setting that may differ by store and by role."""
 
-    unset: dict[str, float]  # the columns that it fills
-    read: Callable[[str], list[float]]
-    takes: str
+    defaults: dict[str, float]  # by the columns that it fills
+    parse: Callable[[str], list[float]]  # to those columns; all NaN or a ValueError if it is wrong
+    takes: str  # what it accepts, for the error message
 
 
 _RULES = {
     "target": _Rule(
         {"target": np.nan},
-        _money,
+        _parse_money,
         "a number of sales per labour hour, or one for each role as in cook=200,server=150",
     ),
     "minimum": _Rule(
@@ -104,88 +107,107 @@ _RULES = {
     ),
     "shift_hours": _Rule(
         {"shortest": 3, "longest": 8},
-        _turn_lengths,
+        _parse_turn_lengths,
         "the shortest and longest turn in whole or half hours, as in 4-8",
     ),
     "setup": _Rule(
         {"setup": 0, "setup_from": np.nan},
-        _extra_time,
+        _parse_extra_time,
         "hours before opening, as in 0.5, or a time to start, as in baker=04:00",
     ),
     "closing": _Rule(
         {"closing": 0, "closing_until": np.nan},
-        _extra_time,
+        _parse_extra_time,
         "hours after closing, as in 0.5, or a time to end, as in server=23:00",
     ),
     "wage": _Rule(
         {"wage": np.nan},
-        _money,
+        _parse_money,
         "a cost an hour, or one for each role as in cook=18,server=14",
     ),
     "budget": _Rule(
         {"budget": np.nan},
-        _percent,
+        _parse_percent,
         "labour cost as a percentage of sales, such as 30",
     ),
 }
 
 
 def crews(settings: StaffSettings, reading: Reading) -> pd.DataFrame:
-    """`series, role` and the columns of the `_RULES`; no rows if there is no target anywhere."""
+    """Return a row for each series and role: `series, role` and the columns of the `_RULES`.
+
+    It has no rows if neither the settings nor the stores file have a target.
+    """
     given = {name: _by_name(getattr(settings, name)) for name in _RULES}
     listed = {name: _store_columns(reading, STAFF_COLUMNS[name]) for name in _RULES}
+    defaults = {
+        column: value for rule in _RULES.values() for column, value in rule.defaults.items()
+    }
     roles = {names.words(role): role for role in [*listed["target"], *given["target"]]}
     if not roles:
         if settings != StaffSettings():
             raise UserError("Staff need a target of sales per labour hour: add --staff.target 120.")
-        columns = [column for rule in _RULES.values() for column in rule.unset]
-        return pd.DataFrame(columns=["series", "role", *columns], dtype=int)
+        return pd.DataFrame(columns=["series", "role", *defaults], dtype=int)
     if len(roles) > 1:
         roles.pop("", None)  # a target without a role then stands in for any that is missing
-    _refuse_other_targets(listed["target"], list(given["target"]), reading)
+    roles = {key: role or EVERYONE for key, role in roles.items()}
+    _refuse_mistaken_targets(listed["target"], list(given["target"]), reading)
+
+    count = reading.panel.series
+    blank = {column: np.full(count, value, float) for column, value in defaults.items()}
     tables = {
-        key: pd.DataFrame({"series": range(reading.panel.series), "role": role or EVERYONE})
+        key: pd.DataFrame({"series": range(count), "role": role} | blank)
         for key, role in roles.items()
     }
-    for name, rule in _RULES.items():
-        flag, count = f"--staff.{name}", reading.panel.series
-        stated = [
-            (role, pd.Series([value] * count, name=flag)) for role, value in given[name].items()
-        ]
-        for table in tables.values():
-            table[list(rule.unset)] = np.array(list(rule.unset.values()), float)
-        # The more particular comes later and wins: a store over all stores, a role over all roles.
-        for role, cells in sorted([*stated, *listed[name].items()], key=lambda pair: bool(pair[0])):
-            with within(flag if cells.name == flag else f'The stores file, column "{cells.name}"'):
-                if role and name == "budget":
-                    raise UserError("a budget is for all roles together.")
-                if role and names.words(role) not in roles:
-                    raise unknown("role", role, [role or EVERYONE for role in roles.values()])
-                values = _values(cells, rule)
+    for name in _RULES:
+        for role, values in _overrides(name, given[name], listed[name], roles, count):
             for table in [tables[names.words(role)]] if role else tables.values():
                 table.loc[values.index, list(values)] = values
     return _checked(pd.concat(tables.values(), ignore_index=True), reading)
 
 
+def _overrides(
+    name: str,
+    given: dict[str, Any],
+    listed: dict[str, pd.Series],
+    roles: dict[str, str],
+    series: int,
+) -> Iterator[tuple[str, pd.DataFrame]]:
+    """Yield one setting's values by series, each with its role or "" for all roles.
+
+    The more particular comes later and wins: a store over all stores, a role over all roles.
+    """
+    flag = f"--staff.{name}"
+    stated = [(role, pd.Series([value] * series, name=flag)) for role, value in given.items()]
+    for role, cells in sorted([*stated, *listed.items()], key=lambda pair: bool(pair[0])):
+        with within(flag if cells.name == flag else f'The stores file, column "{cells.name}"'):
+            if role and name == "budget":
+                raise UserError("a budget is for all roles together.")
+            if role and names.words(role) not in roles:
+                raise unknown("role", role, roles.values())
+            values = _parse_cells(cells, _RULES[name])
+        yield role, values
+
+
 def stated_hours(settings: StaffSettings | None, reading: Reading) -> pd.DataFrame:
-    """For each series, `start, end` in minutes and `length` in hours, where the user gives them."""
+    """Return each series' `start, end` in minutes and `length` in hours; NaN where not given."""
     keys, given = reading.panel.keys, _by_name(settings and settings.hours)
     shifts = list(keys["shift"].map(label_key)) if "shift" in keys else [""] * len(keys)
     given = {label_key(shift): value for shift, value in given.items()}
-    for shift in given.keys() - {"", *shifts}:
-        raise unknown("shift", shift, dict.fromkeys(shifts))
+    if strange := [shift for shift in given if shift and shift not in shifts]:
+        raise unknown("shift", strange[0], dict.fromkeys(shifts))
     stated = pd.Series([given.get(shift, given.get("")) for shift in shifts], dtype=object)
-    if settings and reading.stores is not None:
-        for name in names.named(reading.stores, STAFF_HOURS)[:1]:
-            own = reading.stores[name].astype(object)
-            stated = own.where(own.notna() & (own != ""), stated)
+    stores = reading.stores
+    if settings and stores is not None and (columns := names.named(stores, STAFF_HOURS)):
+        own = stores[columns[0]].astype(object)
+        stated = own.where(own.notna() & (own != ""), stated)
     spans = {value: span_of(value) for value in stated.dropna().unique()}
     table = pd.DataFrame(spans.values(), list(spans), ["start", "end", "length"], float)
     return table.reindex(stated).reset_index(drop=True)
 
 
 def _by_name(setting: Any) -> dict[str, Any]:
-    """`a=1,b=2` or a mapping. A value without a name is under ""."""
+    """Return `a=1,b=2`, or a mapping, as a dict. A value without a name is under ""."""
     if isinstance(setting, Mapping):
         return {str(name): value for name, value in setting.items()}
     pairs = [str(item).rpartition("=") for item in as_list(setting)]
@@ -195,23 +217,27 @@ def _by_name(setting: Any) -> dict[str, Any]:
     return values
 
 
-def _values(cells: pd.Series, rule: _Rule) -> pd.DataFrame:
-    """The rule's columns for the cells that are not empty."""
-    texts, read = cells.dropna().astype(str).str.strip().loc[lambda text: text != ""], {}
+def _parse_cells(cells: pd.Series, rule: _Rule) -> pd.DataFrame:
+    """Return the rule's columns for the cells that are not empty."""
+    texts = cells.dropna().astype(str).str.strip().loc[lambda text: text != ""]
+    parsed = {}
     for text in texts.unique():
         try:
-            read[text] = rule.read(text)
+            parsed[text] = rule.parse(text)
         except UserError:
             raise
         except ValueError:
-            read[text] = [np.nan]
-        if np.isnan(read[text]).all():
+            parsed[text] = [np.nan]
+        if np.isnan(parsed[text]).all():
             raise UserError(f'it takes {rule.takes}, not "{text}".')
-    return pd.DataFrame([read[text] for text in texts], texts.index, list(rule.unset), float)
+    return pd.DataFrame([parsed[text] for text in texts], texts.index, list(rule.defaults), float)
 
 
 def _store_columns(reading: Reading, header: str) -> dict[str, pd.Series]:
-    """The stores file's columns for one setting, by role. The model's inputs have no role."""
+    """Return the stores file's columns for one setting, by role or "" for all roles.
+
+    A column that the model takes as an input is never read as a role's.
+    """
     found: dict[str, pd.Series] = {}
     for name, column in () if reading.stores is None else reading.stores.items():
         match = re.fullmatch(f"(?:{header})(?: (.+))?", names.words(name))
@@ -222,8 +248,10 @@ def _store_columns(reading: Reading, header: str) -> dict[str, pd.Series]:
     return found
 
 
-def _refuse_other_targets(listed: dict[str, pd.Series], named: list[str], reading: Reading) -> None:
-    """A column such as `target sales` is a budget, and must not be taken for a role's target."""
+def _refuse_mistaken_targets(
+    listed: dict[str, pd.Series], named: list[str], reading: Reading
+) -> None:
+    """Refuse a column that is a budget, such as `target sales`, or that misspells a role."""
     recent = pd.DataFrame(reading.panel.sales[:, -RECENT:]).mean(axis=1)
     day = recent.groupby(reading.series["store"]).transform("sum")
     named = [names.words(role) for role in named]
@@ -231,7 +259,7 @@ def _refuse_other_targets(listed: dict[str, pd.Series], named: list[str], readin
         if role and role in named:
             continue
         hourly = re.search(r"hour|splh", names.words(column.name))
-        huge = (pd.to_numeric(column, errors="coerce") / day).median() > 0.8
+        huge = (pd.to_numeric(column, errors="coerce") / day).median() > _MOST_OF_A_DAY
         if re.search(_MEASURE, role) or (huge and not hourly):
             raise UserError(
                 f'The stores file\'s column "{column.name}" looks like a budget, not sales per '
@@ -242,7 +270,10 @@ def _refuse_other_targets(listed: dict[str, pd.Series], named: list[str], readin
 
 
 def _checked(table: pd.DataFrame, reading: Reading) -> pd.DataFrame:
-    """A store may lack some of the roles, but not all."""
+    """Refuse settings that cannot be planned with, and return the rows that have a target.
+
+    A store may lack some of the roles, but not all.
+    """
     active = (reading.series["condition"] != "inactive").to_numpy()[table["series"]]
     lacking = table["target"].isna().groupby(table["series"]).transform("all") & active
     sizes = table[["minimum", "maximum"]].replace(np.inf, 0)
@@ -259,7 +290,8 @@ def _checked(table: pd.DataFrame, reading: Reading) -> pd.DataFrame:
         (unpaid, "needs a wage, or its cost is not known. Give --staff.wage"),
         (varying, "needs the same wage, budget and shift hours all day, as turns cross shifts"),
     ):
-        for series, role in table.loc[wrong, ["series", "role"]].itertuples(index=False):
+        if wrong.any():
+            series, role = table.loc[wrong, ["series", "role"]].iloc[0]
             where = reading.label(series)
             raise UserError(f'The role "{role}"{where and f" of {where}"} {complaint}.')
     return table.dropna(subset="target").sort_values("series", kind="stable")

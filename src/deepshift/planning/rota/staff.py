@@ -14,15 +14,17 @@ from deepshift.planning.rota.opening import opening_hours, with_hours
 from deepshift.planning.rota.settings import StaffSettings, crews, stated_hours
 
 ROUNDING = 1e-6  # so that sales of exactly two people's target do not call for three
-LARGE_CREW = 50  # people in one role on one shift
-NOTHING = 0.005  # of a shift's usual sales
+LARGE_CREW = 50  # people in one role on one shift; more suggest a mistaken target
+NEGLIGIBLE = 0.005  # a shift forecast below this share of its usual sales is not staffed
 
 
 @dataclass(frozen=True)
 class Staffing:
-    crews: pd.DataFrame  # see `staff_settings.crews`; empty if no staff are asked for
+    """The staff settings, checked and worked out for each series."""
+
+    crews: pd.DataFrame  # see `settings.crews`; empty if no staff are asked for
     hours: pd.DataFrame  # see `opening_hours`
-    level: float
+    level: float  # the quantile of sales to staff for
     usual: np.ndarray  # [series]: recent sales on a day
 
     @classmethod
@@ -36,17 +38,12 @@ class Staffing:
             reading = replace(reading, stores=None)  # nor do its file's targets apply
         table = crews(settings, reading)
         hours = opening_hours(reading, stated_hours(settings if len(table) else None, reading))
-        unknown = (hours["traded"] > 0) & hours["length"].isna()
-        for series in hours.loc[unknown & (len(table) > 0), "series"]:
-            where = reading.label(series)
-            raise UserError(
-                f"The sales have no times of day, so the hours{where and f' of {where}'} are not "
-                "known. Add them, as in --staff.hours 11:00-22:00."
-            )
+        if len(table):
+            _require_known_hours(hours, reading)
         if table["budget"].notna().any() and reading.unit != "sales":
             raise UserError(f"A labour budget is a share of sales, and these are {reading.unit}.")
         usual = pd.DataFrame(reading.panel.sales[:, -RECENT:]).mean(axis=1).fillna(0)
-        _refuse_shares(table, usual / hours.groupby("series")["length"].mean())
+        _refuse_share_as_target(table, usual / hours.groupby("series")["length"].mean())
         return cls(table, hours, settings.service_level, usual.to_numpy())
 
     @property
@@ -54,7 +51,7 @@ class Staffing:
         return len(self.crews) > 0
 
     def spells(self, rows: pd.DataFrame, parties: pd.DataFrame | None = None) -> pd.DataFrame:
-        """Stretches of trade: `series, date, start, end, length, mean, sales, party`.
+        """Return the stretches of trade: `series, date, start, end, length, mean, sales, party`.
 
         Each row of forecasts is one, less its `parties`, which keep hours of their own. `sales` are
         those to staff for, and `staffed` is false for a shift that is forecast at nothing.
@@ -68,11 +65,11 @@ class Staffing:
             own = parties.assign(**dict.fromkeys(figures, parties["amount"]), party=True)
             own["weekday"] = own["date"].dt.weekday
             spells = pd.concat([spells, own.set_index("cell").filter(spells.columns)])
-        expected = spells["forecast"] > NOTHING * self.usual[spells["series"]].clip(min=0)
+        expected = spells["forecast"] > NEGLIGIBLE * self.usual[spells["series"]].clip(min=0)
         return spells.assign(staffed=expected & (spells["length"] > 0))
 
     def plan(self, spells: pd.DataFrame) -> pd.DataFrame:
-        """`series, date, role, start, end, staff, hours` for each shift of the `spells`."""
+        """Return `series, date, role, start, end, staff, hours` for each shift and role."""
         by_shift = spells[spells["staffed"]].groupby(level=0)
         shifts = by_shift.agg({"start": "min", "end": "max", "length": "max", "sales": "sum"})
         shifts["length"] = np.fmax(shifts["length"], (shifts["end"] - shifts["start"]) / 60)
@@ -87,7 +84,7 @@ class Staffing:
         )
 
     def misses(self, rows: pd.DataFrame) -> dict[str, float]:
-        """The hours that the real sales called for by the same rules, and those over and under.
+        """Return the hours that the real sales called for, and those planned over and under.
 
         A day that the backtest `rows` forecast several times counts once, by the mean of them.
         """
@@ -104,10 +101,22 @@ class Staffing:
         return days.mean().sum().to_dict()
 
 
-def _refuse_shares(crews: pd.DataFrame, hourly: pd.Series) -> None:
-    """A target below 1 that calls for a crowd is labour's share of sales, given by mistake."""
+def _require_known_hours(hours: pd.DataFrame, reading: Reading) -> None:
+    unknown = hours.loc[(hours["traded"] > 0) & hours["length"].isna(), "series"]
+    if len(unknown):
+        where = reading.label(unknown.iloc[0])
+        raise UserError(
+            f"The sales have no times of day, so the hours{where and f' of {where}'} are not "
+            "known. Add them, as in --staff.hours 11:00-22:00."
+        )
+
+
+def _refuse_share_as_target(crews: pd.DataFrame, hourly: pd.Series) -> None:
+    """Refuse a target below 1 that calls for a crowd: it is labour's share of sales, by mistake."""
     people = crews["series"].map(hourly) / crews["target"]
-    for target in crews.loc[(crews["target"] < 1) & (people > LARGE_CREW), "target"]:
+    mistaken = crews.loc[(crews["target"] < 1) & (people > LARGE_CREW), "target"]
+    if len(mistaken):
+        target = mistaken.iloc[0]
         raise UserError(
             f"A target of {target:g} calls for {people.max():,.0f} people on a usual shift. "
             "--staff.target is sales per labour hour, such as 120. For a labour cost of 30% at a "
@@ -116,5 +125,6 @@ def _refuse_shares(crews: pd.DataFrame, hourly: pd.Series) -> None:
 
 
 def _people(cells: pd.DataFrame, sales: pd.Series, staffed: pd.Series) -> pd.Series:
+    """Return the people that `sales` call for in each row, within its limits; 0 if unstaffed."""
     people = np.ceil(sales / (cells["target"] * cells["length"]) - ROUNDING)
     return people.clip(cells["minimum"], cells["maximum"]).where(staffed & (cells["length"] > 0), 0)
