@@ -14,7 +14,7 @@ CELL = ["series", "date"]
 
 @dataclass(frozen=True)
 class FollowUp:
-    """Each day belongs to the last plan that covered it."""
+    """Earlier forecasts beside the real sales. A day counts for the last plan that covered it."""
 
     scored: pd.DataFrame  # forecasts, with `actual`
     pending: pd.DataFrame  # forecasts whose sales are still to come
@@ -22,7 +22,7 @@ class FollowUp:
 
     @classmethod
     def of(cls, forecasts: pd.DataFrame, changes: pd.DataFrame, panel: Panel) -> Self:
-        """forecasts: numbered, the oldest plan's first."""
+        """Match `forecasts` with the panel's sales. They are `numbered`, oldest plan first."""
         rows = forecasts[forecasts["series"] >= 0].drop_duplicates(CELL, keep="last")
         rows = rows.sort_values(CELL, ignore_index=True)
         day = (rows["date"] - panel.start).dt.days.to_numpy()
@@ -33,12 +33,16 @@ class FollowUp:
         return cls(scored, pending, changes.merge(pd.concat([scored, pending])[CELL]))
 
     def before(self, dates: pd.DatetimeIndex) -> Self:
-        """Without the days that a new plan takes over."""
+        """Return the follow-up without the pending days and changes on a new plan's `dates`."""
         pending, changes = (t[~t["date"].isin(dates)] for t in (self.pending, self.changes))
         return type(self)(self.scored, pending, changes)
 
     def adjustments(self) -> pd.DataFrame:
-        """For each: its days so far, their sales and forecast, and the miss with and without it."""
+        """Return a row for each adjustment whose days have sales, the latest last.
+
+        It has its `IDENTITY`, its `first` and `last` day, the sums `actual` and `forecast`, and the
+        mean absolute errors `miss` and `miss_without`, which leaves the adjustment out.
+        """
         rows = self.changes.merge(self.scored[[*CELL, "forecast", "actual"]])
         rows["without"] = rows["forecast"] - rows["change"]
         for name, forecast in (("miss", "forecast"), ("miss_without", "without")):
