@@ -9,10 +9,12 @@ from deepshift.report.page import Page
 from deepshift.report.plan.words import amount, day_text, money
 
 DAYS = 35  # that are listed
-WORTH_SAYING = 0.02  # of the days' forecast
+WORTH_SAYING = 0.02  # a cause gets a sentence if it is at least this share of the days' forecast
+ROUNDED_FROM = 100  # if a day's forecast is this large, the table has no decimals
 
 
 def add_reasons(page: Page, plan: Plan, store: int, explained: bool = False) -> None:
+    """Add a table of each day's causes for one store, and if `explained` a paragraph on them."""
     days = plan.reasons[(plan.reasons["series"] == store) & (plan.reasons["forecast"] > 0)]
     days = days.head(DAYS).set_index("date")
     if days.empty:
@@ -20,13 +22,11 @@ def add_reasons(page: Page, plan: Plan, store: int, explained: bool = False) -> 
     causes = plan.causes[(plan.causes["series"] == store) & plan.causes["date"].isin(days.index)]
     table = causes.pivot_table("amount", "date", ["part", "cause"], "sum", 0, observed=True)
     total = days["forecast"]
-    if total.max() >= 100:  # rounded so that the parts still add up
-        table, total = table.round(), total.round()
-        table["other", "Rest"] = table.get(("other", "Rest"), 0) + total - table.sum(axis=1)
-        table = table.loc[:, table.any()]
+    if total.max() >= ROUNDED_FROM:
+        table, total = _rounded(table, total)
+    signs = ["" if part == "level" else "+" for part, _ in table.columns]
     lines = []
     for date, parts in table.iterrows():
-        signs = ["" if part == "level" else "+" for part, _ in table.columns]
         cells = [
             amount(value, sign) if value else "" for value, sign in zip(parts, signs, strict=True)
         ]
@@ -38,7 +38,15 @@ def add_reasons(page: Page, plan: Plan, store: int, explained: bool = False) -> 
         page.paragraph(" ".join(_in_words(plan, table.sum(), total.sum())))
 
 
+def _rounded(table: pd.DataFrame, total: pd.Series) -> tuple[pd.DataFrame, pd.Series]:
+    """Round both, and put the difference into "Rest" so that the causes still add up."""
+    table, total = table.round(), total.round()
+    table["other", "Rest"] = table.get(("other", "Rest"), 0) + total - table.sum(axis=1)
+    return table.loc[:, table.any()], total
+
+
 def _in_words(plan: Plan, sums: pd.Series, total: float) -> Iterator[str]:
+    """Yield an opening sentence, and one for each large cause that its heading does not explain."""
     yield "The average day is that of the last eight weeks, and the parts add up to the forecast."
     unit = plan.reading.unit
     for (part, cause), value in sums[sums.abs() >= WORTH_SAYING * total].items():

@@ -7,19 +7,20 @@ from deepshift.tables.timestamps import clock_text
 
 
 def amount(value: float, sign: str = "") -> str:
-    """Whole numbers, but for the small counts of a quiet shop."""
+    """Format as a whole number, or with one decimal below 10. A `sign` of "+" is always shown."""
     digits = int(abs(value) < 9.95 and round(value, 1) % 1 != 0)
     return format(value, f"{sign}z,.{digits}f").replace("-", "−")
 
 
 def money(value: float, reading: Reading, sign: str = "") -> str:
-    """An `amount` with the export's currency sign, if it had one."""
+    """Format as an `amount` with the export's currency sign, if it had one."""
     text = amount(value, sign)
     digits = text.lstrip("+−")
     return text.removesuffix(digits) + currency(reading) + digits
 
 
 def currency(reading: Reading) -> str:
+    """Return what goes before a sum of money: `£`, or letters such as `CHF` and a space."""
     return reading.currency + "\N{NO-BREAK SPACE}" * reading.currency[-1:].isalpha()
 
 
