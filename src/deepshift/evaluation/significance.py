@@ -38,7 +38,8 @@ def against_best(
     """
     errors, size = daily_errors(rows, scaled)
     weekly, best = weekly_shares(errors, size), ranking[0]
-    lags = max(7 + int(rows["lead"].max()), round(1.3 * len(errors) ** 0.5))
+    # Errors stay alike for as long as forecasts overlap, and for a week at least.
+    lags = max(int(rows["lead"].max()), 7, round(1.3 * len(errors) ** 0.5))
     raw = {}
     for model in ranking[1:]:
         by_day = _by_days(errors[best], errors[model], size, lags)
