@@ -10,7 +10,7 @@ from deepshift.data.days.panel import Covariate, Panel, take_days
 from deepshift.data.load import load
 from deepshift.data.settings import DataSettings
 from deepshift.evaluation.backtest import backtest
-from deepshift.evaluation.finishing import OPEN, finish
+from deepshift.evaluation.finishing import Published, finish
 from deepshift.evaluation.forecaster import LEVELS, Forecast
 from deepshift.evaluation.tables import score
 from deepshift.features.calendar import calendar
@@ -137,7 +137,7 @@ def closures(args: argparse.Namespace, model: dict) -> pd.DataFrame:
         finished, sold = finish(forecast, panel), np.abs(panel.sales) > 0
         traded = take_days(sold, forecast.days, False)
         shut = take_days(np.logical_or.accumulate(sold, axis=1) & ~sold, forecast.days, False)
-        closed = finished.status != OPEN
+        closed = finished.status != Published.OPEN
         table[name] = {
             "trading_days": traded.sum(),
             "wrongly_closed": 100 * closed[traded].mean(),

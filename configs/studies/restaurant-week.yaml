@@ -14,7 +14,7 @@ model:  # for every model that has these settings
   relative: false  # robustly scaled sales, as the study had them
   validation_days: 175
   context: 14
-  closures: false  # the networks must learn closed holidays by themselves, as the study's did
+  closures: false  # the models must learn closed holidays by themselves, as the study's did
   members: 2
   batch_size: 32
   lr: 0.01

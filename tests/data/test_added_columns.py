@@ -48,8 +48,16 @@ def test_areas_beside_a_store_column_go_through_every_command(write, tmp_path, s
 @pytest.mark.parametrize("column", ["area", "Area", "part", "Branch"])
 def test_the_users_series_column_stays_whatever_it_is_called(read, column):
     sales = daily(*({"Store": "Quay", column: name} | AREAS for name in ("up", "down")))
-    found = last_day(read(sales, wide="Terrace,Lounge", series=["Store", column]))
+    added = "area 2" if column.lower() == "area" else "area"
+    found = last_day(read(sales, wide="Terrace,Lounge", series=["Store", column, added]))
     assert found == {f"Quay / {n} / {a}": AREAS[a] for n in ("up", "down") for a in AREAS}
+
+
+def test_areas_of_timed_rows_are_added_up_if_the_series_leave_them_out(read):
+    times = pd.date_range("2025-01-06 12:00", periods=60, freq="12h")
+    sales = pd.DataFrame({"time": times + pd.Timedelta(hours=7), "Store": "Quay"} | AREAS)
+    panel = read(sales, wide="Terrace,Lounge", series="Store", shifts="none").panel
+    assert list(panel.keys) == ["Store"] and panel.sales[0, 5] == 2 * sum(AREAS.values())
 
 
 def test_a_text_column_called_sales_is_not_replaced(read):

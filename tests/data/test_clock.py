@@ -53,6 +53,7 @@ def test_a_time_with_one_meaning_is_read(time, minutes):
     [
         ({"shifts": {"lunch": 600, "dinner": 1020}}, "could be 06:00, or 10:00"),
         ({"shifts": {"lunch": 1100, "dinner": "17:00"}}, "could be 11:00, or 18:20"),
+        ({"shifts": "lunch=1130,dinner=530"}, "could be 05:30 or 17:30"),
         ({"shifts": {"lunch": 11.30, "dinner": 17}}, "could be 11:30 or 11:18"),
         ({"shifts": "lunch=11,dinner=5"}, "could be 05:00 or 17:00"),
         ({"shifts": {"lunch": 660, "dinner": 1700}}, "one time of day"),
@@ -85,6 +86,5 @@ def test_a_stores_file_has_the_same_times(tmp_path, write):
     assert result.rota["end"].max() == "23:00"
 
 
-def test_set_up_that_could_be_a_time_or_a_length_is_refused(tmp_path):
-    with pytest.raises(UserError, match=r"01:30 for the time, or 1\.5 for the hours"):
-        plan(tmp_path, staff={"target": 1000, "setup": "1:30"})
+def test_set_up_with_a_colon_is_a_time_of_day(tmp_path):
+    assert plan(tmp_path, staff={"target": 1000, "setup": "9:00"}).rota["start"].min() == "09:00"

@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 from panels import corrupted, panel_of, weekly_sales
 
+from deepshift.data.days.panel import Status
 from deepshift.evaluation.closures.chance import DOUBTFUL, NEAR_CERTAIN, closure_chance
 from deepshift.features.calendar import calendar
 
@@ -112,6 +113,33 @@ def test_a_day_off_is_not_shut_on_a_holiday_if_holidays_have_opened_it(opened, e
     assert judged(panel, "2024-09-09") == "shut"
 
 
+def test_a_hole_in_the_export_closes_no_holiday_and_is_forgotten_if_declared_open():
+    panel = panel_of(weekly_sales(1, 905))
+    panel.sales[0, [panel.day(day) for day in ("2023-11-23", "2023-12-25", "2024-12-25")]] = np.nan
+    july = slice(panel.day("2024-07-01"), panel.day("2024-08-01"))
+    panel.sales[0, july] = np.nan
+    assert judged(panel, "2025-07-04") != "shut"
+    declared = np.zeros(panel.sales.shape, np.int8)
+    declared[0, july] = Status.OPEN
+    assert closure_chance(replace(panel, declared=declared), np.array([905]), 28).max() < DOUBTFUL
+
+
+@pytest.mark.parametrize("nothing", [0.0, np.nan])
+@pytest.mark.parametrize("share", [0.1, 0.2, 0.45])
+def test_a_series_that_sells_on_random_days_is_seldom_closed_or_doubted(share, nothing):
+    sales = weekly_sales(100, 400)
+    sales[np.random.default_rng(0).random(sales.shape) > share] = nothing
+    chance = closure_chance(panel_of(sales), np.array([200, 400]), 7)
+    assert (chance >= NEAR_CERTAIN).mean() < 0.01 and (chance >= DOUBTFUL).mean() < 0.1
+
+
+def test_a_shift_that_pauses_every_august_is_not_dropped_in_september():
+    panel = panel_of(weekly_sales(2, 966), country=None)  # up to 24 August 2025
+    panel.sales[1, panel.dates().month == 8] = 0
+    panel = replace(panel, keys=pd.DataFrame({"shift": ["dinner", "lunch"]}))
+    assert [judged(panel, day, 1) for day in ("2025-08-28", "2025-09-02")] == ["shut", "doubtful"]
+
+
 def test_closures_do_not_look_ahead():
     sales = weekly_sales(2, 120)
     sales[:, ::7] = np.nan
@@ -148,15 +176,15 @@ def closed_dates(panel, horizon=28):
             "2023-12-17",
             ("2023-12-24", "2024-01-02"),
         ),
-        (  # from Monday to Sunday
-            [("2021-08-09", "2021-08-22"), ("2022-08-08", "2022-08-21")],
-            "2023-07-30",
-            ("2023-08-07", "2023-08-20"),
+        (  # two weeks from the second Thursday
+            [("2020-08-13", "2020-08-26"), ("2021-08-12", "2021-08-25")],
+            "2022-07-31",
+            ("2022-08-11", "2022-08-24"),
         ),
         (  # the whole winter, from about the same day: the first days are in doubt
             [("2021-11-01", "2022-03-31"), ("2022-10-29", "2023-04-02")],
             "2023-10-24",
-            ("2023-11-02", "2023-11-21"),
+            ("2023-11-04", "2023-11-21"),
         ),
         (  # a few days
             [("2021-12-27", "2021-12-30"), ("2022-12-27", "2022-12-30")],
@@ -180,6 +208,10 @@ def test_a_yearly_shutdown_is_assumed_to_come_again(spans, last, expected):
         ([("2022-08-08", "2022-08-21")], "2023-07-30"),  # once
         ([("2021-03-15", "2021-06-01"), ("2022-03-12", "2022-04-20")], "2023-03-10"),  # unalike
         ([("2021-11-01", "2022-03-31"), ("2022-11-01", "2023-03-31")], "2023-11-10"),  # still open
+        ([("2020-03-17", "2020-06-02"), ("2021-03-20", "2021-05-19")], "2022-03-15"),  # lockdowns
+        # From the fourth Thursday or the first Monday, which now come a week later
+        ([("2022-11-24", "2022-11-26"), ("2023-11-23", "2023-11-25")], "2024-11-10"),
+        ([("2021-08-02", "2021-08-15"), ("2022-08-01", "2022-08-14")], "2023-07-23"),
     ],
 )
 def test_other_silences_are_not(spans, last):
@@ -209,7 +241,7 @@ def test_school_holidays_that_move_are_asked_about_and_not_assumed(firsts):
 
 
 def test_shutdowns_do_not_look_ahead():
-    panel = shut(("2021-08-09", "2021-08-22"), ("2022-08-08", "2022-08-21"), last="2023-12-31")
+    panel = shut(("2021-08-09", "2021-08-22"), ("2022-08-09", "2022-08-22"), last="2023-12-31")
     origins = np.array([panel.day("2022-08-15"), panel.day("2023-08-01")])
     closed = assumed_closed(panel, origins, 366)
     assert closed[0, 1].any()

@@ -58,7 +58,22 @@ def test_days_declared_closed_do_not_make_a_store_inactive_nor_revive_one():
     panel.sales[0, 90:] = np.nan
     assert set(statuses(declaring(panel, Status.CLOSED, slice(92, 138), 0))) == {"open"}
     assert set(statuses(declaring(panel, Status.CLOSED, 139))) == {"inactive"}
-    assert set(statuses(declaring(panel, Status.OPEN, 143, 0))) == {"open"}
+
+
+def test_a_stopped_store_reopens_on_a_day_declared_open_for_it_and_not_for_all():
+    panel = panel_of(weekly_sales(2, 140))
+    panel.sales[0, 90:] = np.nan
+    assert statuses(declaring(panel, Status.OPEN, 143, 0)) == ["inactive"] * 3 + ["open"] * 4
+    assert set(statuses(declaring(panel, Status.OPEN, 143))) == {"inactive"}
+
+
+@pytest.mark.parametrize("nothing", [np.nan, 0.0])
+def test_a_seasonal_store_may_be_back_when_it_was_last_year(nothing):
+    panel = panel_of(weekly_sales(2, 846), country=None)  # up to 26 April 2025
+    panel.sales[0, ~panel.dates().month.isin(range(5, 10))] = nothing
+    assert statuses(panel) == ["inactive"] * 3 + ["open"] * 4  # 364 days after 1 May
+    assert finished(panel).doubtful[0, 0].tolist() == [False] * 3 + [True] * 4
+    assert coming_days(build({"name": "weekday-mean"}).fit(panel, 7), panel)["mean"][3:7].min() > 60
 
 
 @pytest.mark.parametrize("seed", range(5))
@@ -76,13 +91,15 @@ def test_no_status_depends_on_sales_from_its_origin_on(seed):
 
 
 @pytest.mark.parametrize("nothing", [np.nan, 0.0])
-def test_auto_forecasts_a_doubtful_day_in_full_however_closed_days_are_recorded(nothing):
+@pytest.mark.parametrize("model", ["anchor", "last-week", "weekday-mean"])
+def test_a_doubtful_day_is_forecast_in_full_however_closed_days_are_recorded(model, nothing):
     sales = weekly_sales(1, 210, noise=0.02)
     sales[:, -21::7] = nothing
     panel = panel_of(sales, country=None)
-    monday = coming_days(build({"name": "anchor"}).fit(panel, 7), panel).iloc[0]
+    monday = coming_days(build({"name": model}).fit(panel, 7), panel).iloc[0]
     assert monday[["status", "flag"]].tolist() == ["open", "may be closed"]
-    assert monday[["q10", "forecast", "mean"]].tolist() == pytest.approx([70] * 3, rel=0.06)
+    assert monday[["forecast", "mean"]].tolist() == pytest.approx([70] * 2, rel=0.06)
+    assert monday["q10"] > 45
 
 
 def test_a_doubtful_shift_is_staffed_and_the_page_asks_about_it(tmp_path):

@@ -48,3 +48,19 @@ def test_fit_validate_and_a_later_forecast_score_the_same_stored_fit(tmp_path):
     pd.testing.assert_frame_equal(again.leaderboard, fitted.leaderboard)
     scores = plan.leaderboard.set_index("model").loc[fitted.leaderboard["model"], "mae"]
     assert np.asarray(scores) == pytest.approx(fitted.leaderboard["mae"])
+
+
+def test_another_runs_refit_is_never_taken_for_a_models_own(tmp_path):
+    sales = pd.DataFrame({"date": PANEL.dates(), "sales": PANEL.sales[0]})
+    own = deepshift.fit(sales, model="ridge", out=tmp_path / "own").folder
+    other = deepshift.fit(sales.head(150), model="ridge", out=tmp_path / "other").folder
+    (other / "backtest.ckpt").replace(own / "backtest.ckpt")
+    with pytest.raises(UserError, match="has seen all of these sales"):
+        deepshift.assess(sales, ckpt_path=own, span="validation", out=tmp_path / "v")
+    plan = deepshift.forecast(sales, run=own, out=tmp_path / "plan")
+    assert plan.backtest.empty and not (plan.folder / "backtest.ckpt").exists()
+
+
+def test_a_fit_that_equals_the_yardstick_is_called_a_tie(tmp_path):
+    sales = pd.DataFrame({"date": PANEL.dates(), "sales": 500.0})
+    assert "they tie" in deepshift.fit(sales, model="last-week", out=tmp_path).notes[0]

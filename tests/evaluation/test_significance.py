@@ -62,6 +62,17 @@ def test_no_model_is_within_noise_behind_one_that_is_worse():
     assert verdicts(best=best, steady=1.5 * best, blunder=blunder)["blunder"] == "worse"
 
 
+def test_a_model_that_misses_one_weekday_badly_is_worse_within_four_weeks():
+    best, other = np.random.default_rng(0).normal(0, 100, (2, 28))
+    assert verdicts(best=best, other=other + 3000 * (np.arange(28) % 7 == 5))["other"] == "worse"
+
+
+def test_a_slightly_worse_copy_of_the_best_does_not_condemn_an_equal_rival():
+    best = np.random.default_rng(0).normal(0, 200, 56)
+    found = verdicts(best=best, copy=1.02 * best, rival=1.04 * best[::-1])
+    assert found == {"best": "best", "copy": "worse", "rival": "within noise"}
+
+
 def test_errors_that_differ_by_rounding_are_ties():
     rows = rows_of(exact=np.zeros(56), nearly=np.full(56, 1e-4))
     weeks = weekly_shares(*daily_errors(rows))
@@ -69,7 +80,7 @@ def test_errors_that_differ_by_rounding_are_ties():
     assert against_best(rows, ["exact", "nearly"])["verdict"]["nearly"] == "within noise"
 
 
-@pytest.mark.parametrize(("days", "weeks"), [(56, 8), (57, 8), (59, 8), (60, 9)])
+@pytest.mark.parametrize(("days", "weeks"), [(1, 0), (56, 8), (57, 8), (59, 8), (60, 9)])
 def test_a_few_days_left_over_are_no_week(days, weeks):
     shares = weekly_shares(*daily_errors(rows_of(model=np.full(days, 100))))
     assert shares["model"].tolist() == pytest.approx([0.1] * weeks)

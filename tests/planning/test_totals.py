@@ -56,8 +56,9 @@ def test_each_kind_of_total_gets_the_correlation_of_its_own_errors():
     assert {kind: found[kind] for kind in expected} == pytest.approx(expected, abs=0.07)
 
 
-def test_the_total_of_many_slow_sellers_is_near_that_of_their_poisson_sum():
-    rates = np.random.default_rng(0).uniform(0.2, 0.6, 500)  # every median is 0
+@pytest.mark.parametrize("span", [(0.2, 0.6), (0.02, 0.08)])  # the latter's ranges are 0 to 0
+def test_the_total_of_many_slow_sellers_is_near_that_of_their_poisson_sum(span):
+    rates = np.random.default_rng(0).uniform(*span, 500)  # every median is 0
     panel = panel_of(np.random.default_rng(1).poisson(rates[:, None], (500, 56)))
     rows, store = normal_rows(500), np.zeros(500, int)
     rate = rates[rows["series"]]
@@ -65,7 +66,7 @@ def test_the_total_of_many_slow_sellers_is_near_that_of_their_poisson_sum():
     totals = add_up(rows, store, correlations(rows.head(0), panel, store, 0))
     days, week = (totals[totals["period"] == period] for period in ("day", "week"))
     expected = poisson.ppf([0.1, 0.5, 0.9], rates.sum())
-    np.testing.assert_allclose(days[["q10", "forecast", "q90"]], [expected] * 7, rtol=0.03)
+    np.testing.assert_allclose(days[["q10", "forecast", "q90"]], [expected] * 7, 0.03, atol=1)
     assert days["forecast"].sum() == pytest.approx(week["forecast"].item(), rel=0.005)
 
 

@@ -104,12 +104,12 @@ def test_a_stored_demand_stack_still_gives_its_units_and_prices(run, tmp_path):
 
 
 @stored("journal.log")
-def test_a_stored_sweep_can_be_extended(run, tmp_path):
+def test_a_stored_sweep_can_be_extended(run, tmp_path, capsys):
     again = shutil.copytree(run, tmp_path / "sweep")
     flags = ["--trials", "3", "--workers", "0", "--out", str(again)]
     assert main(["sweep", "--config", str(run / "config.yaml"), *flags]) == 0
     old, new = (pd.read_csv(folder / "trials.csv").set_index("trial") for folder in (run, again))
-    assert len(new) == 3
+    assert len(new) == 3 and "An earlier version began" in capsys.readouterr().out
     pd.testing.assert_frame_equal(new.loc[old.index], old)
 
 

@@ -4,21 +4,39 @@ A model forecasts each day as if the place were open. This step decides whether 
 """
 
 from dataclasses import dataclass, replace
+from enum import IntEnum
 
 import numpy as np
 
-from deepshift.data.days.activity import conditions, inactive, of_store
+from deepshift.data.days.activity import (
+    conditions,
+    declared_reopening,
+    has_stopped,
+    of_store,
+    usual_reopening,
+)
 from deepshift.data.days.closures import INACTIVE_AFTER
 from deepshift.data.days.panel import Panel, Status, take_days
 from deepshift.evaluation.closures.chance import DOUBTFUL, NEAR_CERTAIN, closure_chance
 from deepshift.evaluation.forecaster import Forecast
+from deepshift.evaluation.trading_days import as_trading_days
 
-STATUSES = ("open", "closed", "assumed-closed", "inactive")
-OPEN, CLOSED, ASSUMED_CLOSED, INACTIVE = range(len(STATUSES))
 MAY_BE_CLOSED, SHORT_HISTORY, OFF_MENU = "may be closed", "short history", "off menu"
 
 SHORT_DAYS = 56  # since a store's first sale, below which its history is short
 EXPECTED_BACK = 0.1  # units a day: a silent item with such a forecast is still on the menu
+
+
+class Published(IntEnum):
+    """The `status` of a day in a forecast."""
+
+    OPEN = 0
+    CLOSED = 1  # by the user's word
+    ASSUMED_CLOSED = 2
+    INACTIVE = 3
+
+
+STATUSES = tuple(status.name.lower().replace("_", "-") for status in Published)
 
 
 @dataclass(frozen=True)
@@ -26,8 +44,8 @@ class Finished:
     """The arrays are [series, origin, lead]."""
 
     forecast: Forecast  # which is 0 unless the status is open
-    if_open: np.ndarray  # the model's own median
-    status: np.ndarray  # a position in `STATUSES`
+    if_open: np.ndarray  # the median, whatever the status
+    status: np.ndarray  # a `Published`
     doubtful: np.ndarray  # open, though it may well be shut
 
 
@@ -38,21 +56,34 @@ def finish(forecast: Forecast, panel: Panel, closures: bool = True) -> Finished:
     """
     origins, shape = forecast.origins, forecast.mean.shape
     chance = closure_chance(panel, origins, shape[-1]) if closures else np.zeros(shape)
-    status = np.where(chance >= NEAR_CERTAIN, np.int8(ASSUMED_CLOSED), np.int8(OPEN))
-    doubtful = chance >= DOUBTFUL
+    declared = np.full(shape, Status.MISSING, np.int8)
     if panel.declared is not None:
         declared = take_days(panel.declared, forecast.days, fill=Status.MISSING)
-        status[declared == Status.OPEN] = OPEN
-        status[declared == Status.CLOSED] = CLOSED
-        doubtful &= declared == Status.MISSING
-    status[inactive(panel, origins)] = INACTIVE
-    trades = status == OPEN
+    stopped = has_stopped(panel, origins)[..., None]
+    reopened, may_be_back = _reopenings(panel, forecast) if stopped.any() else (stopped, stopped)
+    inactive = stopped & ~reopened & ~may_be_back
+    undeclared = declared == Status.MISSING
+    status = np.select(
+        [inactive, declared == Status.CLOSED, undeclared & (chance >= NEAR_CERTAIN)],
+        [Published.INACTIVE, Published.CLOSED, Published.ASSUMED_CLOSED],
+        Published.OPEN,
+    )
+    trades, often_shut = status == Published.OPEN, chance >= DOUBTFUL
+    forecast = as_trading_days(forecast, panel, trades & (often_shut | stopped))
     published = replace(
         forecast,
         quantiles=np.where(trades[..., None], forecast.quantiles, 0.0),
         mean=np.where(trades, forecast.mean, 0.0),
     )
-    return Finished(published, forecast.median, status, doubtful & trades)
+    doubtful = trades & undeclared & (often_shut | stopped & ~reopened)
+    return Finished(published, forecast.median, status, doubtful)
+
+
+def _reopenings(panel: Panel, forecast: Forecast) -> tuple[np.ndarray, np.ndarray]:
+    """[series, origin, lead]: whether a store is back, by the user's word and by last year's."""
+    declared = declared_reopening(panel, forecast.origins)
+    usual = usual_reopening(of_store(panel.sales > 0, panel), forecast.origins)
+    return forecast.days >= declared[..., None], forecast.days >= usual[..., None]
 
 
 def flags(finished: Finished, panel: Panel) -> np.ndarray:
@@ -61,6 +92,7 @@ def flags(finished: Finished, panel: Panel) -> np.ndarray:
     if panel.items:
         gone = _off_menu(panel, finished.forecast.mean[:, 0])[:, None]
         flag = np.where(gone & (flag == ""), OFF_MENU, flag)
+    flag = np.where(finished.status[:, 0] == Published.INACTIVE, "inactive", flag)
     return np.where(finished.doubtful[:, 0] & (flag != OFF_MENU), MAY_BE_CLOSED, flag)
 
 

@@ -7,6 +7,7 @@ import pandas as pd
 from scipy import stats
 
 SIGNIFICANCE = 0.05
+WELL_BEHIND = 0.1  # of the best error. Nearer than that, a larger error may well be the unluckier
 TIE = 0.001  # of sales: errors that are closer than this are equal
 
 
@@ -45,8 +46,10 @@ def against_best(
         by_day = _by_days(errors[best], errors[model], size, lags)
         by_week = _by_weeks(weekly[best], weekly[model])
         raw[model] = 2 * min(by_day, by_week)  # doubled, as there are two tests
-    # A model that is further behind than one that is clearly worse is no closer to the best.
-    p_values = _holm(pd.Series(raw, dtype=float)).cummin()
+    p_values = _holm(pd.Series(raw, dtype=float))
+    # A model that is well behind the best, and behind one that is worse, is worse too.
+    well_behind = errors.sum()[p_values.index] > (1 + WELL_BEHIND) * errors[best].sum()
+    p_values = p_values.mask(well_behind, p_values.cummin())
     verdicts = np.where(p_values < SIGNIFICANCE, "worse", "within noise")
     table = pd.DataFrame({"p_value": p_values, "verdict": verdicts.astype(object)})
     table.loc[best] = [np.nan, "best"]
@@ -70,13 +73,14 @@ def daily_errors(
 def weekly_shares(errors: pd.DataFrame, size: pd.Series) -> pd.DataFrame:
     """Each model's error as a share of the size, by the last day of each week.
 
-    Weeks count back from the last date. One with half of the usual trading days or fewer is none.
+    Weeks count back from the last date. Half a week or less is none, nor is one with no more than
+    half of the usual trading days.
     """
     last = errors.index.max()
     ending = last - pd.to_timedelta((last - errors.index).days // 7 * 7, "D")
     days = (size > 0).groupby(ending).sum()
     shares = errors.groupby(ending).sum().div(size.groupby(ending).sum(), axis=0)
-    return shares[2 * days > days.max()]
+    return shares[(2 * days > days.max()) & ((shares.index - errors.index.min()).days >= 3)]
 
 
 def weeks_won(own: pd.Series, other: pd.Series) -> tuple[int, int]:
@@ -85,9 +89,9 @@ def weeks_won(own: pd.Series, other: pd.Series) -> tuple[int, int]:
 
 
 def _by_days(best: pd.Series, other: pd.Series, size: pd.Series, lags: int) -> float:
-    """Each day's difference counts as a share of both errors, or a few wild days would hide it."""
-    behind = other - best
-    shares = (behind / (other + best)).where(behind.abs() > TIE * size, 0).to_numpy()
+    """Differences count as shares of both errors in the week around, so no wild week hides them."""
+    behind, usual = other - best, (other + best).rolling(7, 1, center=True).mean()
+    shares = (behind / usual).where(behind.abs() > TIE * size, 0).to_numpy()
     return diebold_mariano(shares, lags) if shares.mean() > 0 else 1.0
 
 

@@ -3,10 +3,10 @@
 import numpy as np
 import pandas as pd
 
+from deepshift.data.days.closures import YEAR_DAYS
 from deepshift.data.days.panel import Panel
 from deepshift.features.calendar import calendar, regions
 
-YEAR_DAYS = 364  # days in a year of whole weeks
 FARTHEST = 40  # days that a feast may move from one year to the next
 BESIDE = 3  # days either side of a holiday that move with it
 

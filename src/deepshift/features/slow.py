@@ -4,38 +4,51 @@ import numpy as np
 
 from deepshift.features import history
 
-RECENT_DAYS = 91
+RECENT_DAYS, RECENT_WEEKS = 91, 52
 FEW_UNITS = 5  # at this many a day, an open day sells nothing less than once in 100
 ERRATIC = 0.7  # the mean change of log sales in a week, at two or three purchases a day
+FITFUL = 0.25  # the share of days without a sale, even on its best weekday
+MOST_IDLE = 0.98
 
 
 def is_slow(sales: np.ndarray) -> np.ndarray:
-    """[series, origin]: whether it has days of 0, and sells so little that an open day may be one.
-
-    That shows as a few whole units a day, or as sales that jump about like a few purchases.
-    """
+    """[series, origin]: whether it sells so little or so seldom that an open day may take 0."""
     slow = np.zeros((len(sales), sales.shape[1] + 1), bool)
-    rows = np.flatnonzero((sales == 0).any(axis=1))
-    if not rows.size:
-        return slow
-    sold = np.where(sales[rows] > 0, sales[rows], np.nan).astype(np.float32)
-    logs, usual = np.log(sold), _recent_mean(sold)
-    few = (usual < FEW_UNITS) & (_recent_mean(sold - np.floor(sold)) == 0)
-    erratic = _recent_mean(np.abs(logs - history.last(logs, 7)[:, :-7])) > ERRATIC
-    has_zeros = np.logical_or.accumulate(sales[rows] == 0, axis=1)
-    slow[rows, 1:] = has_zeros & (few | erratic | np.isnan(usual))[:, 1:]
+    if (rows := np.flatnonzero((sales == 0).any(axis=1))).size:
+        slow[rows] = _sells_little(sales[rows])
+    misses = _misses(sales)
+    on_every_weekday = np.all([(misses[:, day::7] == 1).any(axis=1) for day in range(7)], axis=0)
+    if (rows := np.flatnonzero(on_every_weekday)).size:
+        shares = history.outlook(history.running_mean(misses[rows], 7, RECENT_WEEKS), 7)
+        slow[rows] |= (shares >= FITFUL).all(axis=-1)
     return slow
 
 
 def idle_chance(sales: np.ndarray) -> np.ndarray:
     """[series, origin]: the chance that an open day takes nothing. It is 0 unless `is_slow`."""
     slow = is_slow(sales)
-    chance, rows = np.zeros(slow.shape, np.float32), np.flatnonzero(slow.any(axis=1))
-    if rows.size:
-        counted = np.logical_or.accumulate(sales[rows] > 0, axis=1) & ~np.isnan(sales[rows])
-        zeros = _recent_mean(np.where(counted, sales[rows] == 0, np.float32("nan")))
-        chance[rows] = slow[rows] * np.nan_to_num(zeros)
+    chance = np.zeros(slow.shape, np.float32)
+    if (rows := np.flatnonzero(slow.any(axis=1))).size:
+        share = np.nan_to_num(_recent_mean(_misses(sales[rows])))
+        chance[rows] = slow[rows] * share.clip(max=MOST_IDLE)
     return chance
+
+
+def _sells_little(sales: np.ndarray) -> np.ndarray:
+    """It has days of 0, and sells a few whole units a day or jumps about like a few purchases."""
+    sold = np.where(sales > 0, sales, np.nan).astype(np.float32)
+    logs, usual = np.log(sold), _recent_mean(sold)
+    few = (usual < FEW_UNITS) & (_recent_mean(sold - np.floor(sold)) == 0)
+    erratic = _recent_mean(np.abs(logs - history.last(logs, 7)[:, :-7])) > ERRATIC
+    has_zeros = np.pad(np.logical_or.accumulate(sales == 0, axis=1), ((0, 0), (1, 0)))
+    return has_zeros & (few | erratic | np.isnan(usual))
+
+
+def _misses(sales: np.ndarray) -> np.ndarray:
+    """[series, day]: 1 without a sale and 0 with one; NaN if the week before had none either."""
+    sold = np.abs(sales) > 0
+    count = np.pad(sold.cumsum(axis=1, dtype=np.int16), ((0, 0), (8, 0)))
+    return np.where(count[:, 7:-1] > count[:, :-8], ~sold, np.float32("nan"))
 
 
 def _recent_mean(values: np.ndarray) -> np.ndarray:

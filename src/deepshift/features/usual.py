@@ -6,9 +6,9 @@ In logs it is a level, plus the weekday, plus what followed a year ago, plus the
 
 import numpy as np
 
+from deepshift.data.days.closures import YEAR_DAYS
 from deepshift.data.days.panel import take_days
 from deepshift.features import history
-from deepshift.features.last_year import YEAR_DAYS
 
 LEVEL_SPANS = (2, 7, 21, 56, 182)  # days; the mean of these means forgets the past gradually
 WEEKDAY_SPANS = (8, 52)  # weeks

@@ -7,6 +7,7 @@ import pandas as pd
 
 from deepshift.data.days.panel import Panel
 from deepshift.evaluation.forecaster import LEVELS
+from deepshift.evaluation.significance import TIE
 from deepshift.evaluation.tables import score
 from deepshift.report.page import Page
 
@@ -19,6 +20,8 @@ PARTS = {"static": "Fixed", "encoder": "Past days", "decoder": "Days ahead"}
 def verdict(board: pd.DataFrame) -> str:
     """`board` has the model's scores, and then the yardstick's."""
     (name, yardstick), (own, theirs) = board["model"], board["mae"]
+    if own == theirs or abs(board["wape"].iloc[0] - board["wape"].iloc[1]) <= 100 * TIE:
+        return f"{name} does not beat {yardstick}: they tie on the same rows."
     share = abs(own / theirs - 1) if theirs else np.inf
     by = f"{share:.0%} " if np.isfinite(share) else ""
     if own < theirs:

@@ -24,7 +24,7 @@ from deepshift.runs.changes import changes
 from deepshift.runs.files import SCRATCH
 from deepshift.runs.folder import plain
 from deepshift.runs.formats import FORMAT
-from deepshift.runs.migrations.journals import sweep_identity
+from deepshift.runs.migrations.journals import scoring_notes, sweep_identity
 from deepshift.sweeping import work_folder
 from deepshift.sweeping.plan import SweepPlan
 from deepshift.sweeping.sampling import next_group
@@ -89,6 +89,9 @@ class Journal:
 
     def _identity(self, own: dict[str, Any]) -> dict[str, Any]:
         return sweep_identity(own, self.folder / JOURNAL, lambda model: build(model).settings)
+
+    def notes(self) -> list[str]:
+        return scoring_notes(self.study.user_attrs["sweep"])
 
     def trials(self) -> list[FrozenTrial]:
         return self.study.get_trials(deepcopy=False)

@@ -17,7 +17,7 @@ from deepshift.runs.folder import new_run
 from deepshift.settings import unknown
 from deepshift.tasks.steps.history import read_for_model
 from deepshift.tasks.steps.scoring import Scored
-from deepshift.tasks.steps.unseen import earlier_fit
+from deepshift.tasks.steps.unseen import stored_refit
 from deepshift.training.device import on_device
 
 SPANS = {"validation": "validate", "test": "test"}  # and their commands
@@ -73,7 +73,8 @@ def assess(
             if span == "test":
                 notes.append("No sales follow the training days, so these are the validation days.")
             seen = panel.until(max(panel.day(saved.last_day) + 1, 0))
-            span, scored = "validation", Scored.of(earlier_fit(saved), seen, saved.horizon)
+            earlier = saved.forecaster.before_validation() or stored_refit(saved)
+            span, scored = "validation", Scored.of(earlier, seen, saved.horizon)
         if not scored:
             raise UserError(
                 f"The model has seen all of these sales: it was trained up to "

@@ -143,6 +143,7 @@ def sweep(
         require_room(folder, overwrite)
     journal = Journal(folder)
     name = journal.join(_identity(plan), overwrite)
+    notes += journal.notes()
     tracker = SweepTracking(tracking, folder, name, plan, track_results) if tracking else None
     _work(Worker(folder, plan, collect, tracker.trial if tracker else None), journal, progress)
     result = Sweep(folder, plan, trials_table(plan, journal.trials()), [], notes)

@@ -15,6 +15,7 @@ from deepshift.errors import UserError
 from deepshift.settings import unknown
 
 NEARBY_WEEKS = 4  # looked at on each side of a day
+YEAR_DAYS = 364  # a year of whole weeks
 INACTIVE_AFTER = 28  # days without a sale
 
 

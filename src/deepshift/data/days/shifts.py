@@ -60,7 +60,7 @@ def _refuse_missing_pm(written: dict[str, Any], times: dict[str, int]) -> None:
     for name, start in times.items():
         earlier = [times[other] for other in times if meals[other] < meals[name]]
         between = meals[name] < len(vocabulary.MEALS) - 1  # a late shift may start after midnight
-        bare = re.fullmatch(r"[1-9]([:.]\d\d?)?", str(written[name]))
+        bare = re.fullmatch(r"[1-9]([:.]\d\d?|\d\d)?", str(written[name]))
         if between and bare and start < max(earlier, default=0) < start + DAY / 2 < DAY:
             raise UserError(
                 f'For the shift "{name}", {written[name]} could be {clock_text(start)} or '

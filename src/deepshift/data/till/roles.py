@@ -59,8 +59,8 @@ def find_roles(table: Table, settings: DataSettings, wanted: list[str]) -> Roles
     shift = shift_column(settings.shifts, columns)
     if settings.shifts is None:
         shift = table.shift
-    if table.series:
-        series = _with_made_series(table, series)
+    if table.series and series is None:
+        series = _with_made_series(table)
     if prepared and series is None:
         series = columns[: -len(PREPARED)]
     if series and settings.shifts is None and not shift and series[-1].lower() == "shift":
@@ -131,11 +131,9 @@ def _given_series(setting: Any, columns: list[str]) -> list[str] | None:
     )
 
 
-def _with_made_series(table: Table, given: list[str] | None) -> list[str]:
+def _with_made_series(table: Table) -> list[str]:
     """The series columns of a table whose series stood side by side, within each store if any."""
     made = str(table.series)
-    if given is not None:
-        return list(dict.fromkeys([*given, made])) if given else []
     stores = [name for name in store_candidates(table.names) if name != made]
     cells = table.read(stores) if stores else table.head[[]]
     return [*find_store(cells, np.ones(len(cells), bool)), made]

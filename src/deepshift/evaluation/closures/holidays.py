@@ -5,6 +5,8 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from deepshift.data.days.activity import PAUSE_DAYS
+from deepshift.data.days.closures import silences
 from deepshift.features import history
 
 
@@ -24,30 +26,47 @@ ON_DAYS_OFF = Precedents(6, 1.0)
 CLOSES, OPENS, SHUT_ANYWAY = 0.02, 0.03, 0.05
 
 
-def holiday_closes(shut: np.ndarray, calendar: pd.DataFrame, days: np.ndarray) -> np.ndarray:
+def holiday_closes(
+    shut: np.ndarray, sold: np.ndarray, calendar: pd.DataFrame, days: np.ndarray
+) -> np.ndarray:
     """[series, origin, lead]: the chance that a day is shut for its holiday; 0 if it has none.
 
     The latest public holidays give a guess, and the same holiday in earlier years the last word.
-    shut: [series, day], NaN on days off; days: [origin, lead].
+    shut: [series, day], NaN on days off; sold: [series, day]; days: [origin, lead].
     """
     names, public = calendar["holiday"].to_numpy(), calendar["public"].to_numpy()
     chance, anyway = np.zeros((2, len(shut), *days.shape))
-    named = names[days] != ""
+    named, at = names[days] != "", public[days]
     if not named.any():
         return chance
-    origins = _origins_of(named, days)
-    anyway[:, named] = _share(shut, names == "", origins, ORDINARY_DAYS, SHUT_ANYWAY)
-    at = public[days]
+    anyway[:, named] = _share(
+        shut, names == "", _origins_of(named, days), ORDINARY_DAYS, SHUT_ANYWAY
+    )
     chance[:, at] = _share(shut, public, _origins_of(at, days), PUBLIC_HOLIDAYS, CLOSES)
+    before, after = silences(sold)
+    outside_breaks = np.where(after - before > PAUSE_DAYS, np.nan, shut)
     for name in set(names[days][named]):
-        at, guess = names[days] == name, chance[:, names[days] == name]
-        times, count = _count(shut, names == name, _origins_of(at, days), SAME_HOLIDAY.latest)
-        # A place that is often shut anyway may have been so on the holiday by chance.
-        meant = np.maximum(guess, CLOSES)
-        meant = meant / (meant + (1 - meant) * anyway[:, at] ** times)
-        weight = SAME_HOLIDAY.guess_weight
-        chance[:, at] = (times * (meant + (1 - meant) * guess) + weight * guess) / (count + weight)
+        same, at = names == name, names[days] == name
+        origins = (_origins_of(at, days) - PAUSE_DAYS).clip(min=0)  # when a break shows as one
+        times, count = _count(shut, same, origins, SAME_HOLIDAY.latest)
+        by_itself = _count(outside_breaks, same, origins, SAME_HOLIDAY.latest)[0] > 0
+        # Once, within a longer silence, may just be a hole in the export.
+        luck = np.where(by_itself | (times > 1), anyway[:, at] ** times, 1)
+        chance[:, at] = _by_same_holiday(times, count, chance[:, at], luck)
     return chance
+
+
+def _by_same_holiday(
+    times: np.ndarray, count: np.ndarray, guess: np.ndarray, luck: np.ndarray
+) -> np.ndarray:
+    """The chance for a holiday that was shut so many `times` out of `count`.
+
+    luck: the chance of its being shut so often for other reasons. Bayes' rule weighs that against
+    the `guess` that the holiday closes the place. What luck explains counts only as the guess.
+    """
+    prior, weight = np.maximum(guess, CLOSES), SAME_HOLIDAY.guess_weight
+    meant = prior / (prior + (1 - prior) * luck)
+    return (times * (meant + (1 - meant) * guess) + weight * guess) / (count + weight)
 
 
 def holiday_opens(traded: np.ndarray, calendar: pd.DataFrame, days: np.ndarray) -> np.ndarray:

@@ -2,22 +2,26 @@
 
 It is about the share of those years in which the day was shut. But school holidays move, and two
 lockdowns may overlap by chance. So a day is near certain only if it lies further inside the earlier
-shutdowns than their first and last days have moved from year to year.
+shutdowns than their edges have moved from year to year.
+
+Say that a place was shut from 1 to 20 August in one year, and from 3 to 21 August in the next. The
+two share 3 to 20 August, and an edge *moved* by two days. 4 August has a *depth* of one day in what
+they share, and is in doubt. 5 August has a depth of two, and is near certain.
 """
 
-from itertools import permutations
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from deepshift.data.days.closures import silences
+from deepshift.data.days.closures import YEAR_DAYS, silences
 from deepshift.data.days.panel import take_days
-from deepshift.features.last_year import YEAR_DAYS
+from deepshift.evaluation.closures.weekdays import LIKELY
 
 YEARS = 5  # that are looked at
 SHORTEST = 2.5  # working days that a shutdown misses at least: three, less the odd chance of each
 OPEN_GUESS = 0.2  # open years that are assumed, so that two like shutdowns are near certain
+ALIKE = 10  # days that an edge may move, if two silences alone are to be the same shutdown
 STILL_TRADING = 0.25  # what is left of the chance once this year's shutdown has failed to begin
 
 
@@ -25,7 +29,7 @@ class Year(NamedTuple):
     """The days of one earlier year that match the days to be forecast."""
 
     days: np.ndarray  # [origin, lead]
-    ruler: np.ndarray  # [day]: where each day of the history lies, to measure distances with
+    ruler: np.ndarray  # [day]: each day's place for measuring distances, which may skip 29 February
 
 
 class Precedent(NamedTuple):
@@ -40,10 +44,8 @@ class Precedent(NamedTuple):
 
     def depth(self, edges: np.ndarray, year: Year) -> np.ndarray:
         """[2, ...]: the days back to the first of `edges`, and on to the last; NaN unless shut."""
-        (first, last), day = (
-            year.ruler.take(edges, mode="clip"),
-            year.ruler.take(year.days, mode="clip"),
-        )
+        first, last = year.ruler.take(edges, mode="clip")
+        day = year.ruler.take(year.days, mode="clip")
         return np.where(self.shut, [day - first, last - day], np.nan)
 
 
@@ -55,7 +57,7 @@ class Shutdowns:
 
     def __init__(self, sold: np.ndarray, due: np.ndarray) -> None:
         self.last_sale, self.next_sale = silences(sold)
-        self.last_working, self.next_working = silences(due >= 0.5)
+        self.last_working, self.next_working = silences(due > LIKELY)
         self.missed = (due * ~sold).cumsum(axis=1)
 
     def on(self, days: np.ndarray, origins: np.ndarray) -> Precedent:
@@ -77,29 +79,42 @@ def shutdown_chance(
     sold, due: as for `Shutdowns`, with day 0 on `start`; days: [origin, lead].
     """
     chance = np.zeros((len(sold), *days.shape))
-    rows = np.flatnonzero((~sold & (due >= 0.5)).sum(axis=1) >= SHORTEST)
+    rows = np.flatnonzero((~sold & (due > LIKELY)).sum(axis=1) >= SHORTEST)
     if not rows.size or days.max(initial=0) < YEAR_DAYS:
         return chance
     shutdowns, origins = Shutdowns(sold[rows], due[rows]), days[:, :1]
     since_sale = days - take_days(shutdowns.last_sale, origins - 1, fill=-1)
-    for years, other_way in permutations(_earlier_years(start, days)):
-        precedents = [shutdowns.on(year.days, origins) for year in years]
-        own = _chance(precedents, years, other_way, since_sale)
-        chance[rows] = np.maximum(chance[rows], own)
+    dates = pd.DatetimeIndex(np.datetime64(start, "D") + np.arange(days.max() + YEAR_DAYS))
+    by_date, by_weekday = _earlier_years(dates, days)
+    on_dates = [shutdowns.on(year.days, origins) for year in by_date]
+    on_weekdays = [shutdowns.on(year.days, origins) for year in by_weekday]
+    may_jump = _may_jump_a_week(on_weekdays, by_weekday, days, dates)
+    chance[rows] = np.maximum(
+        _chance(on_dates, by_date, by_weekday, since_sale),
+        _chance(on_weekdays, by_weekday, by_date, since_sale, 7 * may_jump),
+    )
     return chance
 
 
 def _chance(
-    precedents: list[Precedent], years: list[Year], other_way: list[Year], since_sale: np.ndarray
+    precedents: list[Precedent],
+    years: list[Year],
+    other_way: list[Year],
+    since_sale: np.ndarray,
+    may_move: np.ndarray | int = 0,
 ) -> np.ndarray:
-    """other_way: the same years, matched in the other way; since_sale: days from the last sale."""
+    """The chance by one way of matching `years`; 0 if the `other_way` fits them exactly instead.
+
+    since_sale: days from the last sale; may_move: days by which the edges may move this year.
+    """
     seen = np.sum([precedent.counts for precedent in precedents], axis=0)
     times = np.sum([precedent.shut for precedent in precedents], axis=0)
     depth, moved = _overlap(precedents, years)
-    steady = np.where(times > 1, np.minimum((depth.min(axis=0) + 1) / (moved + 1), 1), 0)
-    chance = times / (seen + OPEN_GUESS + 1 - steady)  # an unsteady one counts as an open year
+    steady = np.minimum((depth.min(axis=0) + 1) / (np.maximum(moved, may_move) + 1), 1)
+    steady = np.where((times > 2) | (times == 2) & (moved <= ALIKE), steady, 0)
+    chance = times / (seen + OPEN_GUESS + 1 - steady)  # being unsteady counts as one open year
     chance[since_sale <= depth[0]] *= STILL_TRADING
-    chance[(moved > 0) & (_overlap(precedents, other_way)[1] == 0)] = 0  # that way is the right one
+    chance[(moved > 0) & (_overlap(precedents, other_way)[1] == 0)] = 0
     return chance
 
 
@@ -111,12 +126,25 @@ def _overlap(precedents: list[Precedent], years: list[Year]) -> tuple[np.ndarray
     return shared, (widest - shared).clip(min=0).max(axis=0)
 
 
-def _earlier_years(start: pd.Timestamp, days: np.ndarray) -> tuple[list[Year], list[Year]]:
+def _may_jump_a_week(
+    precedents: list[Precedent], years: list[Year], days: np.ndarray, dates: pd.DatetimeIndex
+) -> np.ndarray:
+    """[series, origin, lead]: whether an edge would fall in another week of the month than ever.
+
+    A shutdown from the fourth Thursday, say, would then be a week later than its weekdays suggest.
+    """
+    week = np.asarray((dates.day - 1) // 7)
+    as_before = []
+    for each, year in zip(precedents, years, strict=True):
+        then, now = week.take([each.inner, each.inner + days - year.days], mode="clip")
+        as_before.append(each.shut & (then == now))
+    return ~np.any(as_before, axis=0).all(axis=0)
+
+
+def _earlier_years(dates: pd.DatetimeIndex, days: np.ndarray) -> tuple[list[Year], list[Year]]:
     """Those that the history may hold: matched by date, and by the nearest same weekday."""
-    first, ruler = np.datetime64(start, "D"), np.arange(days.max() + 1)
-    calendar = pd.DatetimeIndex(first + ruler)
-    without_leap_days = ruler - np.cumsum((calendar.month == 2) & (calendar.day == 29))
-    months = (first + days).astype("M8[M]")
+    ruler, months = np.arange(len(dates)), dates.to_numpy("M8[M]")[days]
+    without_leap_days = ruler - np.cumsum((dates.month == 2) & (dates.day == 29))
     by_date, by_weekday = [], []
     for back in range(1, min(days.max() // YEAR_DAYS, YEARS) + 1):
         then = days + ((months - 12 * back).astype("M8[D]") - months).astype(int)

@@ -27,6 +27,7 @@ HABITS = {
 }
 SEASON_TURNS = 0.11  # the chance each week that the last two habits swap
 SHUT, AT_FIRST, ENDS, FOLLOWS = np.array(list(HABITS.values()), np.float32).T
+LIKELY = 0.5  # a day that is likelier to trade than this is a working day, and else a day off
 BLOCK = 512  # series at a time, so that their habits stay in the processor's cache
 
 

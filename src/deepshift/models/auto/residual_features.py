@@ -11,11 +11,12 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
+from deepshift.data.days.closures import YEAR_DAYS
 from deepshift.data.days.panel import Panel
 from deepshift.features import history
 from deepshift.features.anchor.model import log_sales
 from deepshift.features.calendar import calendar, regions
-from deepshift.features.last_year import YEAR_DAYS, same_day_last_year
+from deepshift.features.last_year import same_day_last_year
 from deepshift.features.layout import Layout
 
 Rows = tuple[np.ndarray, ...]  # series (ascending), position among the origins, lead from 0

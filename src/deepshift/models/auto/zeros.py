@@ -140,10 +140,11 @@ class Zeros:
 def without_closures(chance: np.ndarray, panel: Panel, origins: np.ndarray) -> np.ndarray:
     """The `chance` of nothing, but 0 where it would mean that the place is shut.
 
-    Those days are forecast as open, and the finishing step closes or flags them.
+    Every day is to be forecast as open. Whether it will be is for the finishing step to say.
     """
-    shut = np.maximum(chance, closure_chance(panel, origins, chance.shape[-1])) >= DOUBTFUL
-    return np.where(shut & ~is_slow(panel.sales)[:, origins, None], 0, chance)
+    in_doubt = closure_chance(panel, origins, chance.shape[-1]) >= DOUBTFUL
+    unlike_open = (chance >= DOUBTFUL) & ~is_slow(panel.sales)[:, origins, None]
+    return np.where(in_doubt | unlike_open, 0, chance)
 
 
 def _odds(share: np.ndarray, count: np.ndarray | int, prior: np.ndarray) -> np.ndarray:

@@ -6,7 +6,8 @@ import numpy as np
 import pandas as pd
 from scipy.signal import lfilter
 
-from deepshift.features.last_year import FARTHEST, YEAR_DAYS, same_day_last_year
+from deepshift.data.days.closures import YEAR_DAYS
+from deepshift.features.last_year import FARTHEST, same_day_last_year
 
 HALF_LIVES = (14, 1.5, 5, 42, 180)  # days
 USUAL, SHORTEST, SHORT, LONG, LONGEST = range(5)  # positions in `HALF_LIVES`

@@ -6,10 +6,9 @@ from scipy.stats import nbinom
 
 from deepshift.data.days.items import group_numbers
 from deepshift.data.days.panel import Panel
-from deepshift.planning.forecast.totals import add_up, correlations
+from deepshift.planning.forecast.totals import WIDTH, add_up, correlations
 from deepshift.planning.rows import named
 
-WIDTH = 2.563  # of a normal's 80% range, in standard deviations
 FEW = 30  # units, below which a total's range is that of a count
 
 

@@ -7,10 +7,10 @@ import numpy as np
 import pandas as pd
 from scipy.ndimage import uniform_filter1d
 
+from deepshift.data.days.closures import YEAR_DAYS
 from deepshift.data.days.panel import Covariate, Panel, take_days
 from deepshift.evaluation.forecaster import Forecaster
 from deepshift.features import history
-from deepshift.features.last_year import YEAR_DAYS
 from deepshift.planning.forecast.occasions import (
     column_name,
     commonest,

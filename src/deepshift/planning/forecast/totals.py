@@ -25,7 +25,8 @@ ASSUMED: dict[Kind, float] = {  # correlations of their parts, until there are e
 }
 DAYS = {"day": 1, "week": 7, "month": 28}  # a plan of so many days has totals of that period
 ASSUMED_TOTALS = 8  # observed totals that count as much as the assumption
-RECENT_WEEKS, FEWEST_WEEKS = 8, 3  # of sales, that stand in for that within a store's day
+RECENT_WEEKS, FEWEST_WEEKS = 8, 3  # of sales, from which a store's day takes its assumption
+WIDTH = 2.563  # of a normal's 80% range, in standard deviations
 TRIED = np.linspace(0, 1, 41) ** 2  # finer near 0, where a total of many parts is sensitive
 
 
@@ -109,9 +110,9 @@ def _totals(
     """
 
     def total(kind: Kind, parts: pd.DataFrame) -> pd.DataFrame:
-        keys, width = ["origin", "series", "day"], parts["q90"] - parts["q10"]
-        terms = parts.filter([*keys, "date", "actual", *FIGURES])
-        grouped = terms.assign(square=width**2).groupby(keys)
+        keys = ["origin", "series", "day"]
+        terms = _with_rare_sales_spread(parts.filter([*keys, "date", "actual", *FIGURES]), keys)
+        grouped = terms.assign(square=(terms["q90"] - terms["q10"]) ** 2).groupby(keys)
         sums = grouped.sum(numeric_only=True).assign(date=grouped["date"].min()).reset_index()
         # The share of the variance that is left if the parts' errors are independent
         sums["alone"] = (sums["square"] / (sums["q90"] - sums["q10"]) ** 2).fillna(1)
@@ -128,6 +129,17 @@ def _totals(
             own = total((scope, period), own.assign(day=(own["day"] - passed).clip(lower=0)))
         totals[scope, period] = own
     return totals
+
+
+def _with_rare_sales_spread(parts: pd.DataFrame, keys: list[str]) -> pd.DataFrame:
+    """A part that seldom sells has the range 0 to 0. Beside others, it adds a Poisson's spread."""
+    rare = (parts["q90"] == 0) & (parts["mean"] > 0)
+    if not rare.any():
+        return parts
+    rare &= parts.duplicated(keys, keep=False)
+    half = WIDTH / 2 * np.sqrt(parts["mean"].astype(float))
+    low, high = parts["mean"] - half, parts["mean"] + half
+    return parts.assign(q10=parts["q10"].mask(rare, low), q90=parts["q90"].mask(rare, high))
 
 
 def _drawn(sums: pd.DataFrame, figure: str, correlation: float) -> np.ndarray:

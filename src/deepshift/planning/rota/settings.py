@@ -67,12 +67,6 @@ def _parse_turn_lengths(text: str) -> list[float]:
 
 def _parse_extra_time(text: str) -> list[float]:
     """Parse set-up or closing as [minutes of work, time of day]. One of the two is NaN."""
-    if re.fullmatch(r"[1-9]:\d\d", text):
-        hours = minutes_of(text, "set-up or closing") / 60
-        raise UserError(
-            f"{text} could be a time of day or a length. Write 0{text} for the time, "
-            f"or {hours:.3g} for the hours."
-        )
     if re.fullmatch(r"[1-9]\d{3}(\.0)?", text):  # such as 2330, perhaps read as a number
         return [np.nan, minutes_of(float(text), "set-up or closing")]
     if re.fullmatch(r"(?i)(0\d|[1-9]\d?):\d\d(:00)?|0\d{3}|.*\d ?[ap]m", text):

@@ -28,8 +28,7 @@ def add_record(page: Page, plan: Plan) -> None:
     page.heading("How far to trust it")
     for sentence in _recent(record, plan.reading):
         page.paragraph(sentence)
-    if len(record.rows):
-        weeks = weekly_shares(*daily_errors(record.rows))
+    if len(record.rows) and len(weeks := weekly_shares(*daily_errors(record.rows))):
         table = pd.DataFrame(
             {"Our miss": weeks[record.model], "The average's miss": weeks[YARDSTICK]}
         )

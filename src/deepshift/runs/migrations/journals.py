@@ -25,3 +25,13 @@ def sweep_identity(
         with suppress(UserError):  # a model that cannot be built here is another sweep's
             return identity | {"model": complete(identity["model"])}
     return identity
+
+
+def scoring_notes(record: dict[str, Any]) -> list[str]:
+    """What a user should know before comparing the journal's old trials with new ones."""
+    if record.get("format", 1) >= 3:
+        return []
+    return [
+        "An earlier version began this sweep, and scored closed days by other rules. If these "
+        "sales have any, its trials do not compare with new ones: start afresh in another --out."
+    ]

@@ -52,7 +52,7 @@ class Earlier:
     def files(self) -> dict[str, Path]:
         """The checkpoints, by their names in a run."""
         files = {MODEL_FILE: self.saved.path, BACKTEST_FILE: backtest_file(self.saved)}
-        return {name: path for name, path in files.items() if path.exists()}
+        return {name: path for name, path in files.items() if path}
 
     def require_reach(self, window: Window) -> None:
         if window.reach > self.saved.horizon:
