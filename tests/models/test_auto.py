@@ -200,7 +200,7 @@ def test_the_range_widens_after_a_long_gap_and_then_settles():
     panel = panel_of(sales)
     model = build({"name": "anchor"}).fit(panel.until(196), 7)
     before, after, later = (width_of(model.predict(panel, np.array([o]))) for o in (196, 238, 266))
-    assert after.mean() > 3 * before.mean() and later.mean() < 1.4 * before.mean()
+    assert after.mean() > 2 * before.mean() and later.mean() < 1.4 * before.mean()
 
 
 def test_intervals_cover_what_they_claim():

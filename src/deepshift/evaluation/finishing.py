@@ -52,7 +52,7 @@ class Finished:
 def finish(forecast: Forecast, panel: Panel, closures: bool = True) -> Finished:
     """Give each day its status, from the sales before its origin and what the user declared.
 
-    Without `closures`, no day is assumed closed or doubted.
+    Without `closures`, no day is assumed closed, and only a stopped store's return is doubted.
     """
     origins, shape = forecast.origins, forecast.mean.shape
     chance = closure_chance(panel, origins, shape[-1]) if closures else np.zeros(shape)

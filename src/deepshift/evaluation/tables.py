@@ -24,8 +24,10 @@ NAIVE = ["naive_mae", "naive_mse"]
 
 
 def require_free_names(keys: pd.DataFrame) -> None:
-    for name in RESERVED.intersection(keys):
-        raise UserError(f'The results have a column "{name}" of their own. Rename it in the sales.')
+    if taken := sorted(RESERVED.intersection(keys)):
+        raise UserError(
+            f'The results have a column "{taken[0]}" of their own. Rename it in the sales.'
+        )
 
 
 def level_column(level: float) -> str:

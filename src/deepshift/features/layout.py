@@ -144,8 +144,10 @@ class Layout:
 
     def _covariates(self, features: Features, group: str) -> dict[str, Covariate]:
         given = getattr(features, group)
-        for name in set(self.names[group]) - set(given):
-            raise UserError(f'The model was trained with "{name}". Name it in --data.{group}.')
+        if lacking := [name for name in self.names[group] if name not in given]:
+            raise UserError(
+                f'The model was trained with "{lacking[0]}". Name it in --data.{group}.'
+            )
         return {f"{group}.{name}": given[name] for name in self.names[group]}
 
     def state(self) -> dict[str, Any]:

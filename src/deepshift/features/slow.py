@@ -37,11 +37,17 @@ def idle_chance(sales: np.ndarray) -> np.ndarray:
 def _sells_little(sales: np.ndarray) -> np.ndarray:
     """It has days of 0, and sells a few whole units a day or jumps about like a few purchases."""
     sold = np.where(sales > 0, sales, np.nan).astype(np.float32)
-    logs, usual = np.log(sold), _recent_mean(sold)
-    few = (usual < FEW_UNITS) & (_recent_mean(sold - np.floor(sold)) == 0)
-    erratic = _recent_mean(np.abs(logs - history.last(logs, 7)[:, :-7])) > ERRATIC
-    has_zeros = np.pad(np.logical_or.accumulate(sales == 0, axis=1), ((0, 0), (1, 0)))
-    return has_zeros & (few | erratic | np.isnan(usual))
+    logs = np.log(sold)
+    little = _recent_mean(np.abs(logs - history.last(logs, 7)[:, :-7])) > ERRATIC
+    if (rows := np.flatnonzero((sold < FEW_UNITS).any(axis=1))).size:
+        whole = _recent_mean(sold[rows] - np.floor(sold[rows])) == 0
+        little[rows] |= whole & (_recent_mean(sold[rows]) < FEW_UNITS)
+    return _ever(sales == 0) & (little | ~_ever(sales > 0))
+
+
+def _ever(marked: np.ndarray) -> np.ndarray:
+    """[series, origin]: whether any earlier day is marked."""
+    return np.pad(np.logical_or.accumulate(marked, axis=1), ((0, 0), (1, 0)))
 
 
 def _misses(sales: np.ndarray) -> np.ndarray:

@@ -17,7 +17,7 @@ class Corrections:
     """They are stored with the model, so that it goes on giving the ranges that it gave."""
 
     keeps_shifts: bool = True
-    gap_doubt: float = 0.4  # in logs, added to the spread on the first day after a long gap
+    gap_doubt: float = 0.2  # in logs, added to the spread on the first day after a long gap
     youth_doubt: float = 0.0  # a share of the spread; new fits do better with the anchor's own
 
     def keep_new_levels(self, logs: np.ndarray, anchor: Smoothed) -> np.ndarray:
