@@ -110,6 +110,11 @@ def test_a_doubtful_shift_is_staffed_and_the_page_asks_about_it(tmp_path):
     assert on(result.staff, "2025-04-04", "staff")[-1] >= 3
     page = (result.folder / "report.html").read_text()
     assert "Will you be open on Fri 4 Apr (Mill / dinner)?" in page and "may be closed" in page
+    assert any('give the date, store, shift and "closed"' in note for note in result.notes)
+    (tmp_path / "events.csv").write_text("date,store,shift,event\n2025-04-04,Mill,dinner,closed\n")
+    told = plan(tmp_path / "told", sales, {"events": str(tmp_path / "events.csv")}).forecast
+    assert on(told, "2025-04-04", "status") == ["open", "open", "open", "closed"]
+    assert set(told["flag"]) == {""}
 
 
 def test_a_new_place_is_told_which_days_are_taken_as_closed(tmp_path):

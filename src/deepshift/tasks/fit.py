@@ -107,9 +107,8 @@ def fit(
             )
             result = _write_results(run, job, reading, session.facts)
             if tracker:
-                from deepshift.tasks.steps.tracking import (
-                    track_results,  # matplotlib is slow to import
-                )
+                # Only here, as matplotlib is slow to import
+                from deepshift.tasks.steps.tracking import track_results
 
                 track_results(tracker, reading.panel, result.scores, result.forecast)
     (run.folder / RESUME_FILE).unlink(missing_ok=True)

@@ -18,8 +18,7 @@ def status_notes(reading: Reading, rows: pd.DataFrame) -> Iterator[str]:
     if (doubtful := rows["flag"] == MAY_BE_CLOSED).any():
         yield (
             f"Will you be open on {_days(reading, rows, doubtful)}? Earlier sales leave that in "
-            "doubt, so the plan assumes that you will. If not, add a row with the date and "
-            '"closed" to the events file (--data.events).'
+            f"doubt, so the plan assumes that you will. {_how_to_declare('closed', reading)}"
         )
     short = store_flags(reading.panel) == SHORT_HISTORY
     if short.any():
@@ -31,9 +30,15 @@ def status_notes(reading: Reading, rows: pd.DataFrame) -> Iterator[str]:
     if (assumed := (rows["status"] == "assumed-closed") & short[rows["series"]]).any():
         yield (
             f"The plan assumes that you are closed on {_days(reading, rows, assumed)}, as such "
-            'days have had no sales so far. If not, add a row with the date and "open" to the '
-            "events file (--data.events)."
+            f"days have had no sales so far. {_how_to_declare('open', reading)}"
         )
+
+
+def _how_to_declare(status: str, reading: Reading) -> str:
+    """A row with a date alone would apply to every store and shift."""
+    keys = reading.panel.keys.drop(columns=list(reading.panel.items))
+    columns = ", ".join(["date", *(name for name in keys if keys[name].nunique() > 1)])
+    return f'If not, give the {columns} and "{status}" in an events file (--data.events).'
 
 
 def _days(reading: Reading, rows: pd.DataFrame, chosen: pd.Series) -> str:
