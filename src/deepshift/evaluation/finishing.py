@@ -5,6 +5,7 @@ A model forecasts each day as if the place were open. This step decides whether 
 
 from dataclasses import dataclass, replace
 from enum import IntEnum
+from typing import Self
 
 import numpy as np
 
@@ -49,41 +50,62 @@ class Finished:
     doubtful: np.ndarray  # open, though it may well be shut
 
 
+@dataclass(frozen=True)
+class Days:
+    """What is decided of each day. It is the same for every model, and [series, origin, lead]."""
+
+    panel: Panel
+    status: np.ndarray  # a `Published`
+    doubtful: np.ndarray  # open, though it may well be shut
+    seldom_open: np.ndarray  # open, though a model may have learned that it is shut
+
+    @classmethod
+    def of(cls, panel: Panel, origins: np.ndarray, horizon: int, closures: bool) -> Self:
+        """Give each day its status, from the sales before its origin and what the user declared.
+
+        Without `closures`, no day is assumed closed, and only a stopped store's return is doubted.
+        """
+        days = origins[:, None] + np.arange(horizon)
+        shape = (panel.series, *days.shape)
+        chance = closure_chance(panel, origins, horizon) if closures else np.zeros(shape)
+        declared = np.full(shape, Status.MISSING, np.int8)
+        if panel.declared is not None:
+            declared = take_days(panel.declared, days, fill=Status.MISSING)
+        stopped = has_stopped(panel, origins)[..., None]
+        reopened, may_be_back = _reopenings(panel, days) if stopped.any() else (stopped, stopped)
+        inactive = stopped & ~reopened & ~may_be_back
+        undeclared = declared == Status.MISSING
+        status = np.select(
+            [inactive, declared == Status.CLOSED, undeclared & (chance >= NEAR_CERTAIN)],
+            [Published.INACTIVE, Published.CLOSED, Published.ASSUMED_CLOSED],
+            Published.OPEN,
+        )
+        trades, often_shut = status == Published.OPEN, chance >= DOUBTFUL
+        doubtful = trades & undeclared & (often_shut | stopped & ~reopened)
+        return cls(panel, status, doubtful, trades & (often_shut | stopped))
+
+    def finish(self, forecast: Forecast) -> Finished:
+        """A forecast of these days as it is published."""
+        forecast = as_trading_days(forecast, self.panel, self.seldom_open)
+        trades = self.status == Published.OPEN
+        published = replace(
+            forecast,
+            quantiles=np.where(trades[..., None], forecast.quantiles, 0.0),
+            mean=np.where(trades, forecast.mean, 0.0),
+        )
+        return Finished(published, forecast.median, self.status, self.doubtful)
+
+
 def finish(forecast: Forecast, panel: Panel, closures: bool = True) -> Finished:
-    """Give each day its status, from the sales before its origin and what the user declared.
-
-    Without `closures`, no day is assumed closed, and only a stopped store's return is doubted.
-    """
-    origins, shape = forecast.origins, forecast.mean.shape
-    chance = closure_chance(panel, origins, shape[-1]) if closures else np.zeros(shape)
-    declared = np.full(shape, Status.MISSING, np.int8)
-    if panel.declared is not None:
-        declared = take_days(panel.declared, forecast.days, fill=Status.MISSING)
-    stopped = has_stopped(panel, origins)[..., None]
-    reopened, may_be_back = _reopenings(panel, forecast) if stopped.any() else (stopped, stopped)
-    inactive = stopped & ~reopened & ~may_be_back
-    undeclared = declared == Status.MISSING
-    status = np.select(
-        [inactive, declared == Status.CLOSED, undeclared & (chance >= NEAR_CERTAIN)],
-        [Published.INACTIVE, Published.CLOSED, Published.ASSUMED_CLOSED],
-        Published.OPEN,
-    )
-    trades, often_shut = status == Published.OPEN, chance >= DOUBTFUL
-    forecast = as_trading_days(forecast, panel, trades & (often_shut | stopped))
-    published = replace(
-        forecast,
-        quantiles=np.where(trades[..., None], forecast.quantiles, 0.0),
-        mean=np.where(trades, forecast.mean, 0.0),
-    )
-    doubtful = trades & undeclared & (often_shut | stopped & ~reopened)
-    return Finished(published, forecast.median, status, doubtful)
+    """Decide a forecast's `Days`, and apply that to it."""
+    return Days.of(panel, forecast.origins, forecast.mean.shape[-1], closures).finish(forecast)
 
 
-def _reopenings(panel: Panel, forecast: Forecast) -> tuple[np.ndarray, np.ndarray]:
+def _reopenings(panel: Panel, days: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """[series, origin, lead]: whether a store is back, by the user's word and by last year's."""
-    declared = declared_reopening(panel, forecast.origins)
-    usual = usual_reopening(of_store(panel.sales > 0, panel), forecast.origins)
-    return forecast.days >= declared[..., None], forecast.days >= usual[..., None]
+    declared = declared_reopening(panel, days[:, 0])
+    usual = usual_reopening(of_store(panel.sales > 0, panel), days[:, 0])
+    return days >= declared[..., None], days >= usual[..., None]
 
 
 def flags(finished: Finished, panel: Panel) -> np.ndarray:

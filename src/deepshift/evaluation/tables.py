@@ -9,7 +9,7 @@ import torch
 
 from deepshift.data.days.panel import Panel, take_days
 from deepshift.errors import UserError
-from deepshift.evaluation.finishing import STATUSES, finish, flags
+from deepshift.evaluation.finishing import STATUSES, Finished, finish, flags
 from deepshift.evaluation.forecaster import LEVELS, Forecast, Forecaster
 from deepshift.evaluation.metrics import SCALED, Scores
 
@@ -54,16 +54,22 @@ def forecast_table(panel: Panel, forecast: Forecast, closures: bool = True) -> p
 
 
 def backtest_table(panel: Panel, forecast: Forecast, closures: bool = True) -> pd.DataFrame:
-    """What would have been published for each day whose sales are known, and the `NAIVE` errors.
+    """The `scored_rows` of a model's forecast, as it would have been published."""
+    return scored_rows(panel, finish(forecast, panel, closures))
+
+
+def scored_rows(panel: Panel, finished: Finished) -> pd.DataFrame:
+    """A row for each forecast of a day whose sales are known, with the `NAIVE` errors.
 
     An item is forecast once it has been sold: before that, nobody could have asked for it.
     """
+    forecast = finished.forecast
     known = ~np.isnan(take_days(panel.sales, forecast.days))
     if panel.items:
         launch = (~np.isnan(panel.sales)).argmax(axis=1)
         known &= (launch[:, None] < forecast.origins)[..., None]
     cells = np.nonzero(known)
-    rows = _rows(panel, finish(forecast, panel, closures).forecast, cells)
+    rows = _rows(panel, forecast, cells)
     naive = naive_errors(panel.sales, forecast.origins)[:, cells[0], cells[1]]
     return pd.DataFrame(rows | dict(zip(NAIVE, naive, strict=True)))
 

@@ -3,10 +3,12 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+import numpy as np
 import pandas as pd
 
 from deepshift.data.days.panel import Panel
 from deepshift.data.reading import Reading
+from deepshift.evaluation.finishing import store_flags
 from deepshift.evaluation.forecaster import Forecaster
 from deepshift.evaluation.tables import coming_days, level_column
 from deepshift.planning.forecast.adjustments import Adjusted, Adjustments
@@ -37,6 +39,7 @@ class Plan:
     follow_up: FollowUp | None  # of earlier plans
     staffing: Staffing
     rows: pd.DataFrame
+    store_flags: np.ndarray  # by series
     changes: pd.DataFrame | None  # see `Adjusted.changes`
     totals: pd.DataFrame
     causes: pd.DataFrame
@@ -117,8 +120,9 @@ def make_plan(
     spells = staffing.spells(rows, parties)
     need = None if panel.items else Need.of(reading, staffing, spells)
     labour = Labour.of(staffing, spells, need, totals, reading) if staffing.wanted else None
+    flags = store_flags(panel)
     notes = [
-        *status_notes(reading, rows),
+        *status_notes(reading, rows, flags),
         *unknowns(reading, rows, grid),
         *changed_hours(reading, staffing.hours),
         *(labour.notes if labour else []),
@@ -131,6 +135,7 @@ def make_plan(
         follow_up=follow_up and follow_up.before(window.dates),
         staffing=staffing,
         rows=rows,
+        store_flags=flags,
         changes=changes,
         totals=totals,
         causes=cause_table(why, grid),

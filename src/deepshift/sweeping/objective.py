@@ -10,8 +10,9 @@ import torch
 from optuna.trial import TrialState
 
 from deepshift.evaluation.backtest import backtest
+from deepshift.evaluation.finishing import Days
 from deepshift.evaluation.forecaster import LEVELS
-from deepshift.evaluation.tables import backtest_table, score
+from deepshift.evaluation.tables import score, scored_rows
 from deepshift.models.network import NetworkForecaster
 from deepshift.models.registry import NETWORKS, build
 from deepshift.sweeping.journal import Outcome
@@ -45,13 +46,13 @@ def evaluate(setups: list[Setup], judge: Judge | None, checkpoint: Path) -> list
     with suppress(AllPruned):
         network.fit_in(session, span.panel.until(span.origins[0]), horizon)
         forecasts = network.predict_apart(span.panel, span.origins, len(setups))
+        days = Days.of(span.panel, span.origins, horizon, network.closures)
         stage = network.trained.validated or network.trained.final
         for trial, epochs in enumerate(stage.best_epoch.chunk(len(setups))):
             if not epochs.any():
                 outcomes[trial] = Outcome(TrialState.FAIL, error=DIVERGED)
             elif not referee.record["pruned"][trial]:
-                rows = backtest_table(span.panel, forecasts[trial], network.closures)
-                outcomes[trial] = _scored(rows)
+                outcomes[trial] = _scored(scored_rows(span.panel, days.finish(forecasts[trial])))
     for outcome, curve in zip(outcomes, referee.record["curves"], strict=True):
         outcome.curve = curve
     return outcomes

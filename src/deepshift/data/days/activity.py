@@ -3,7 +3,7 @@
 import numpy as np
 
 from deepshift.data.days.closures import INACTIVE_AFTER, YEAR_DAYS, silences
-from deepshift.data.days.items import group_numbers
+from deepshift.data.days.items import by_store, group_numbers
 from deepshift.data.days.panel import Panel, Status, take_days
 
 ZERO_DAYS = 7  # that a till reports 0 before its store may count as inactive
@@ -16,10 +16,14 @@ def of_store(marked: np.ndarray, panel: Panel) -> np.ndarray:
     """[series, ...]: whether it is marked for any series of the same store."""
     if "shift" not in panel.keys and not panel.items:
         return marked
-    store = group_numbers(panel.store_keys)
-    order = np.argsort(store, kind="stable")
-    starts = np.unique(store[order], return_index=True)[1]
-    return np.logical_or.reduceat(marked[order], starts)[store]
+    return by_store(marked, group_numbers(panel.store_keys))
+
+
+def since_last_sale(values: np.ndarray, sold: np.ndarray, ends: np.ndarray) -> np.ndarray:
+    """[series, end]: the sum of `values` [series, day] from its last sale to before each end."""
+    last_sale = take_days(silences(sold)[0], ends - 1, fill=-1).clip(min=-1)
+    total = np.pad(values.cumsum(axis=1, dtype=np.float32), ((0, 0), (1, 0)))
+    return total[:, ends] - np.take_along_axis(total, last_sale + 1, axis=1)
 
 
 def has_stopped(panel: Panel, origins: np.ndarray) -> np.ndarray:
@@ -27,21 +31,17 @@ def has_stopped(panel: Panel, origins: np.ndarray) -> np.ndarray:
     sold, zero = of_store(panel.sales > 0, panel), of_store(panel.sales == 0, panel)
     anyone = np.atleast_2d(sold.any(axis=0))
     # An export ends with the last sale in any store, so each store is judged on that day.
-    export_end = take_days(silences(anyone)[0], origins - 1, fill=-1)[0].astype(int)
-    last_sale = take_days(silences(sold)[0], export_end, fill=-1)
-
-    def since_last_sale(marked: np.ndarray) -> np.ndarray:
-        count = np.pad(marked.cumsum(axis=1, dtype=np.int16), ((0, 0), (1, 0)))
-        then = np.take_along_axis(count, last_sale.clip(min=-1) + 1, axis=1)
-        return count[:, export_end.clip(min=-1) + 1] - then
-
-    silent = since_last_sale(_could_trade(panel, anyone))
+    ends = take_days(silences(anyone)[0], origins - 1, fill=-1)[0].clip(min=-1) + 1
+    silent = since_last_sale(_could_trade(panel, anyone), sold, ends)
     stopped = silent >= INACTIVE_AFTER
     if zero.any():  # a till that is switched on and takes nothing tells sooner
-        unusual = silent > 2 * take_days(_longest_silence(sold), export_end, fill=0)
-        stopped |= unusual & (since_last_sale(zero) >= ZERO_DAYS)
-    only_zeros = take_days(np.logical_or.accumulate(zero, axis=1), origins - 1, fill=False)
-    return np.where(last_sale >= 0, stopped, only_zeros)
+        unusual = silent > 2 * take_days(_longest_silence(sold), ends - 1, fill=0)
+        stopped |= unusual & (since_last_sale(zero, sold, ends) >= ZERO_DAYS)
+    has_sold, has_zeros = (
+        take_days(np.logical_or.accumulate(marked, axis=1), origins - 1, fill=False)
+        for marked in (sold, zero)
+    )
+    return np.where(has_sold, stopped, has_zeros)
 
 
 def declared_reopening(panel: Panel, origins: np.ndarray) -> np.ndarray:
@@ -73,10 +73,10 @@ def usual_reopening(sold: np.ndarray, origins: np.ndarray) -> np.ndarray:
 def conditions(panel: Panel) -> np.ndarray:
     """[series]: whether its store is `active` or `inactive` now, or its sales are `ends early`."""
     sold, now = of_store(panel.sales > 0, panel), np.array([panel.days])
-    since_last_sale = ~np.logical_or.accumulate(sold[:, ::-1], axis=1)[:, ::-1]
+    silent = ~np.logical_or.accumulate(sold[:, ::-1], axis=1)[:, ::-1]
     unknown = ~of_store(panel.status != Status.MISSING, panel)
     end = panel.days - panel.ends_mid_day  # a store may not have opened before the export stops
-    ends_early = (unknown & since_last_sale)[:, :end].any(axis=1)
+    ends_early = (unknown & silent)[:, :end].any(axis=1)
     stopped, told = has_stopped(panel, now)[:, 0], declared_reopening(panel, now)[:, 0] < NEVER
     return np.select([stopped & ~told, ends_early & ~stopped], ["inactive", "ends early"], "active")
 

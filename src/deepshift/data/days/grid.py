@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
+from deepshift.data.days.items import by_store
 from deepshift.data.days.panel import Status
 from deepshift.data.days.shifts import Shifts, assign_shifts
 from deepshift.data.settings import DataSettings
@@ -137,12 +138,6 @@ def stated_status(lines: Lines, grid: Grid) -> np.ndarray:
     found = np.zeros((len(grid.keys), grid.days), bool)
     found[grid.series[closed], day[closed]] = True
     return found
-
-
-def by_store(marked: np.ndarray, store: np.ndarray) -> np.ndarray:
-    """[series, day]: whether any series of the same store, which are adjacent, is marked."""
-    _, starts, inverse = np.unique(store, return_index=True, return_inverse=True)
-    return marked if len(starts) == len(store) else np.logical_or.reduceat(marked, starts)[inverse]
 
 
 def _rows(columns: dict, rows: np.ndarray) -> pd.DataFrame:

@@ -29,6 +29,15 @@ def group_numbers(keys: pd.DataFrame) -> np.ndarray:
     return keys.groupby(list(keys), sort=False, observed=True).ngroup().to_numpy()
 
 
+def by_store(marked: np.ndarray, store: np.ndarray) -> np.ndarray:
+    """[series, ...]: whether any series with the same number in `store` is marked."""
+    numbers, inverse = np.unique(store, return_inverse=True)
+    if len(numbers) == len(store):
+        return marked
+    order = np.argsort(store, kind="stable")
+    return np.logical_or.reduceat(marked[order], store[order].searchsorted(numbers))[inverse]
+
+
 def traffic(panel: Panel) -> Panel:
     """All items together: a series for each store and shift. A panel of stores is its own."""
     if not panel.items:

@@ -3,8 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from deepshift.data.days.activity import of_store, usual_reopening
-from deepshift.data.days.closures import silences
+from deepshift.data.days.activity import of_store, since_last_sale, usual_reopening
 from deepshift.data.days.items import owners, traffic
 from deepshift.data.days.panel import Panel, Status, take_days
 from deepshift.evaluation.closures.holidays import holiday_closes, holiday_opens
@@ -82,9 +81,7 @@ def _dropped_chance(sold: np.ndarray, missed: np.ndarray, days: np.ndarray) -> n
     chance, origins = np.zeros((len(sold), *days.shape)), days[:, 0]
     if not (rows := np.flatnonzero(missed.any(axis=1))).size:
         return chance
-    total = np.pad(missed[rows].cumsum(axis=1), ((0, 0), (1, 0)))
-    last_sale = take_days(silences(sold[rows])[0], origins - 1, fill=-1).clip(min=-1)
-    in_a_row = (total[:, origins] - np.take_along_axis(total, last_sale + 1, axis=1))[..., None]
+    in_a_row = since_last_sale(missed[rows], sold[rows], origins)[..., None]
     dropped = in_a_row**2 / (in_a_row**2 + DROPPED_DOUBT)
     back = days >= usual_reopening(sold[rows], origins)[..., None]
     chance[rows] = np.where(back, np.minimum(dropped, DOUBTFUL), dropped)

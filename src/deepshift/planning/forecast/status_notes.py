@@ -6,21 +6,21 @@ import numpy as np
 import pandas as pd
 
 from deepshift.data.reading import Reading
-from deepshift.evaluation.finishing import MAY_BE_CLOSED, SHORT_DAYS, SHORT_HISTORY, store_flags
+from deepshift.evaluation.finishing import MAY_BE_CLOSED, SHORT_DAYS, SHORT_HISTORY
 from deepshift.planning.rows import first_of_store
 from deepshift.settings import some
 
 LISTED_DAYS = 7
 
 
-def status_notes(reading: Reading, rows: pd.DataFrame) -> Iterator[str]:
-    """rows: the plan's forecasts."""
+def status_notes(reading: Reading, rows: pd.DataFrame, flags: np.ndarray) -> Iterator[str]:
+    """rows: the plan's forecasts; flags: the `store_flags` of its series."""
     if (doubtful := rows["flag"] == MAY_BE_CLOSED).any():
         yield (
             f"Will you be open on {_days(reading, rows, doubtful)}? Earlier sales leave that in "
             f"doubt, so the plan assumes that you will. {_how_to_declare('closed', reading)}"
         )
-    short = store_flags(reading.panel) == SHORT_HISTORY
+    short = flags == SHORT_HISTORY
     if short.any():
         stores = some(reading.label(int(series), shift=False) for series in np.flatnonzero(short))
         yield (

@@ -2,7 +2,6 @@
 
 import pandas as pd
 
-from deepshift.evaluation.finishing import store_flags
 from deepshift.planning.forecast.occasions import odd_days
 from deepshift.planning.plan import Plan
 from deepshift.planning.rows import first_of_store, named
@@ -55,9 +54,8 @@ def forecast_page(plan: Plan, notes: list[str]) -> Page:
     add_reasons(page.heading("Why a day is high or low"), plan, OVERALL, explained=True)
     add_record(page, plan)
     if len(stores) > 1 and len(stores) * -(-len(dates) // 7) <= MOST_GRIDS:
-        flags = store_flags(panel)
         for store in stores:
-            _add_store(page, plan, store, flags[store])
+            _add_store(page, plan, store)
     elif len(stores) > 1:
         _add_store_lines(page, plan)
     add_gaps(page, reading)
@@ -109,7 +107,8 @@ def _add_months(page: Page, plan: Plan) -> None:
         page.heading("Month by month").template("plan/figures.html", heads=cells, lines=lines)
 
 
-def _add_store(page: Page, plan: Plan, store: int, flag: str) -> None:
+def _add_store(page: Page, plan: Plan, store: int) -> None:
+    flag = plan.store_flags[store]
     page.heading(plan.reading.label(store, shift=False) + (f" ({flag})" if flag else ""))
     _add_grids(page, plan, store)
     add_rota(page, plan, store, 3)
@@ -139,12 +138,11 @@ def _add_store_lines(page: Page, plan: Plan) -> None:
     if plan.labour:
         cells = [cost_cells(plan, week) for week in weeks.itertuples()]
         table = table.join(pd.DataFrame(cells, weeks.index))
-    flags = store_flags(plan.reading.panel)
     names = [plan.reading.label(series, shift=False) for series in table.index]
     page.heading("Store by store").template(
         "plan/stores.html",
         heads=list(table),
-        lines=list(zip(names, flags[table.index], table.to_numpy(), strict=True)),
+        lines=list(zip(names, plan.store_flags[table.index], table.to_numpy(), strict=True)),
         count=len(days),
         span=days_text(dates[0], dates[-1]),
     )
