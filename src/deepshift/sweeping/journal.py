@@ -11,10 +11,10 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import optuna
-from filelock import SoftFileLease, Timeout
+from filelock import AcquireReturnProxy, SoftFileLease, Timeout
 from optuna.storages.journal import JournalFileBackend, JournalStorage
 from optuna.trial import FrozenTrial, TrialState, create_trial
 
@@ -61,7 +61,7 @@ class Journal:
 
     def _open(self) -> None:
         with self.lock:
-            self.storage = JournalStorage(_Backend(str(self.folder / JOURNAL), self.lock))  # type: ignore[arg-type]
+            self.storage = JournalStorage(_Backend(self.folder / JOURNAL, self.lock))
             self.study = optuna.create_study(
                 storage=self.storage, study_name=STUDY, load_if_exists=True
             )
@@ -129,19 +129,20 @@ class Journal:
         with self.lock:
             for trial in self._unfinished(trials):
                 workers = list(dict.fromkeys([*trial.user_attrs.get("workers", []), worker]))
-                self.storage.set_trial_user_attr(trial._trial_id, "workers", workers)
+                self.storage.set_trial_user_attr(self._storage_id(trial), "workers", workers)
 
     def finish(self, trial: FrozenTrial, outcome: Outcome, metric: str) -> None:
         """The state comes last, so a finished trial is a whole one. The first result stands."""
         with self.lock:
             if not self._unfinished([trial]):
                 return
+            trial_id = self._storage_id(trial)
             for epoch, error in enumerate(outcome.curve, start=1):
-                self.storage.set_trial_intermediate_value(trial._trial_id, epoch, error)
+                self.storage.set_trial_intermediate_value(trial_id, epoch, error)
             result = outcome.scores | {"seconds": outcome.seconds, "error": outcome.error}
-            self.storage.set_trial_user_attr(trial._trial_id, "result", result)
+            self.storage.set_trial_user_attr(trial_id, "result", result)
             values = [outcome.scores[metric]] if outcome.scores else None
-            self.storage.set_trial_state_values(trial._trial_id, outcome.state, values)
+            self.storage.set_trial_state_values(trial_id, outcome.state, values)
 
     def note_crash(self, worker: str) -> None:
         self.study.set_user_attr(f"crashed {worker}", True)
@@ -154,6 +155,10 @@ class Journal:
     def tidy(self) -> None:
         """Remove the checkpoints and leases that kills have left."""
         work_folder.remove(self.work)
+
+    def _storage_id(self, trial: FrozenTrial) -> int:
+        study_id = self.storage.get_study_id_from_name(STUDY)
+        return self.storage.get_trial_id_from_study_id_trial_number(study_id, trial.number)
 
     def _unfinished(self, trials: list[FrozenTrial]) -> list[FrozenTrial]:
         now = self.trials()
@@ -197,13 +202,22 @@ def _require_own(journal: Path) -> None:
 
 
 class _Lease(SoftFileLease):
-    def _acquire(self) -> None:
+    def acquire(self, *args: Any, **options: Any) -> AcquireReturnProxy[Self]:
+        """Look for an empty marker before the first attempt, and again while waiting."""
+
+        def between_attempts() -> bool:
+            self._remove_empty_marker()
+            return False  # do not cancel the wait
+
+        self._remove_empty_marker()
+        return super().acquire(*args, cancel_check=between_attempts, **options)
+
+    def _remove_empty_marker(self) -> None:
         """A kill between making a marker and writing it leaves an empty one that never expires."""
         with suppress(FileNotFoundError):
             marker = Path(self.lock_file).stat()
             if not marker.st_size and time.time() - marker.st_mtime > HEARTBEAT_SECONDS:
                 Path(self.lock_file).unlink()
-        super()._acquire()
 
 
 def _lease(path: Path) -> SoftFileLease:
@@ -214,9 +228,13 @@ def _lease(path: Path) -> SoftFileLease:
 
 
 class _Backend(JournalFileBackend):
+    def __init__(self, path: Path, lock: SoftFileLease) -> None:
+        super().__init__(str(path), lock)  # type: ignore[arg-type]
+        self.path, self.lock = path, lock
+
     def append_logs(self, logs: list[dict[str, Any]]) -> None:
         """A kill or a full disk can leave half a line, and a line added to it would spoil both."""
-        with self._lock, Path(self._file_path).open("r+b") as file:  # type: ignore[attr-defined]
+        with self.lock, self.path.open("r+b") as file:
             file.seek(max(file.seek(0, os.SEEK_END) - 1, 0))
             if file.read(1) not in (b"", b"\n"):
                 file.seek(0)
