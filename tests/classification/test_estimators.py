@@ -16,6 +16,24 @@ def test_passes_scikit_learns_checks(estimator, check):
     check(estimator)
 
 
+@pytest.mark.parametrize(
+    ("name", "values"),
+    [
+        ("hidden", [0, 2.5, "10", [4, 0]]),
+        ("bound", [0, -1, float("nan"), "none"]),
+        ("candidates", [(), 2, "2,5", (1, 0)]),
+        ("inner_folds", [1, 2.5]),
+        ("iterations", [0, None]),
+        ("optimiser", ["adam"]),
+        ("device", [0, "tpu"]),
+    ],
+)
+def test_a_bad_setting_is_named_by_fit(name, values):
+    for value in values:
+        with pytest.raises((TypeError, ValueError), match=name):
+            WCNNClassifier(**QUICK | {name: value}).fit(np.eye(4), [0, 1, 0, 1])
+
+
 def test_classifies_unscaled_wines_with_weights_inside_the_bound():
     X, y = load_wine(return_X_y=True)
     model = WCNNClassifier((8, 4), bound=2, random_state=0).fit(X[::2], y[::2])

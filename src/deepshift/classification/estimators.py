@@ -5,14 +5,13 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 from numbers import Integral, Real
-from typing import Any, ClassVar, Literal, Self, get_args
+from typing import Any, Literal, Self, get_args
 
 import numpy as np
 import torch
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.preprocessing import StandardScaler
-from sklearn.utils import Tags, check_consistent_length, check_random_state
-from sklearn.utils._param_validation import Interval, StrOptions
+from sklearn.utils import Tags, check_consistent_length, check_random_state, check_scalar
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
@@ -41,17 +40,6 @@ class WCNNEstimator(BaseEstimator):
 
     weights_: np.ndarray  # layer by layer: each unit's weights, then the biases
     bound_: float
-
-    _parameter_constraints: ClassVar = {
-        "hidden": [Interval(Integral, 1, None, closed="left"), "array-like"],
-        "bound": [Interval(Real, 0, None, closed="neither"), StrOptions({"auto"}), None],
-        "candidates": ["array-like"],
-        "inner_folds": [Interval(Integral, 2, None, closed="left")],
-        "optimiser": [StrOptions(set(get_args(Optimiser)))],
-        "iterations": [Interval(Integral, 1, None, closed="left")],
-        "device": [str],
-        "random_state": ["random_state"],
-    }
 
     def __init__(
         self,
@@ -83,11 +71,23 @@ class WCNNEstimator(BaseEstimator):
         """The checked inputs, the targets [row, output], and each row's stratum."""
         raise NotImplementedError
 
+    def _check_settings(self) -> None:
+        """Check all but `device` and `random_state`, which are checked where they are used."""
+        for size in np.ravel(self.hidden):
+            check_scalar(size, "hidden", Integral, min_val=1)
+        check_scalar(self.inner_folds, "inner_folds", Integral, min_val=2)
+        check_scalar(self.iterations, "iterations", Integral, min_val=1)
+        if self.bound not in ("auto", None) and not _is_bound(self.bound):
+            raise ValueError(f'bound must be a number above 0, "auto" or None, not {self.bound!r}.')
+        listed = np.ndim(self.candidates) == 1 and len(self.candidates) > 0
+        if not (listed and all(map(_is_bound, self.candidates))):
+            raise ValueError(f"candidates must list numbers above 0, not {self.candidates!r}.")
+        if self.optimiser not in get_args(Optimiser):
+            raise ValueError(f"optimiser must be in {get_args(Optimiser)}, not {self.optimiser!r}.")
+
     def _job(self, X: Any, y: Any, groups: Any) -> tuple[Job, np.ndarray]:
         """What to train, and each row's inner fold."""
-        self._validate_params()
-        if min(self.candidates, default=0) <= 0 or np.any(np.array(self.hidden) < 1):
-            raise ValueError("Every candidate bound and hidden layer size must be above 0.")
+        self._check_settings()
         X, targets, strata = self._learn_targets(X, y)
         check_consistent_length(X, groups)
         # A bound means nothing unless the inputs have a known scale.
@@ -148,6 +148,10 @@ class WCNNRegressor(RegressorMixin, WCNNEstimator):
         tags = super().__sklearn_tags__()
         tags.target_tags.multi_output = True
         return tags
+
+
+def _is_bound(value: Any) -> bool:
+    return isinstance(value, Real) and float(value) > 0
 
 
 def fit_together(estimators: Sequence[WCNNEstimator], samples: Sequence[Sample]) -> None:
