@@ -8,6 +8,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 from torch.func import functional_call, vmap
+from torch.nn.attention import SDPBackend, sdpa_kernel
 
 from deepshift.errors import UserError
 from deepshift.nn.inputs import Inputs, Shape
@@ -75,6 +76,12 @@ class Copies(nn.Module):
     def _call(self, tensors: dict[str, Tensor], *inputs: Tensor) -> Tensor:
         return functional_call(self.template[0], tensors, inputs)
 
+    def _call_all(self, tensors: dict[str, Tensor], *inputs: Tensor) -> Tensor:
+        """Run all members at once. Axis 0 of each argument is the member."""
+        # Under vmap, the backward pass of CUDA's fused attention fails (pytorch/pytorch#191085).
+        with sdpa_kernel(SDPBackend.MATH):
+            return vmap(self._call, randomness="different")(tensors, *inputs)
+
     def _has_batching_rules(self, sample: list[Tensor]) -> bool:
         """`vmap` cannot take an LSTM or a branch on a value, and warns where it would be slow."""
         inputs = [each.expand(len(self.embedding.weight), *each.shape) for each in sample]
@@ -84,7 +91,7 @@ class Copies(nn.Module):
                     self.template[0].train(training)
                     tensors = {name: each.clone() for name, each in self._tensors().items()}
                     with torch.set_grad_enabled(training):
-                        vmap(self._call, randomness="different")(tensors, *inputs)
+                        self._call_all(tensors, *inputs)
         except (RuntimeError, UserWarning):
             return False
         return True
@@ -96,7 +103,7 @@ class Copies(nn.Module):
         given = past.transpose(1, 2).contiguous(), future.transpose(1, 2).contiguous(), static
         self.template[0].train(self.training)
         if self.batched:
-            return vmap(self._call, randomness="different")(tensors, *given).transpose(1, 2)
+            return self._call_all(tensors, *given).transpose(1, 2)
         # `.data` shares the values, and lets one copy update a buffer while another's is saved.
         apart = {n: (t if t.requires_grad else t.data).unbind() for n, t in tensors.items()}
         outputs = [
