@@ -14,11 +14,18 @@ if sys.platform == "darwin" and "DYLD_LIBRARY_PATH" not in os.environ:
     os.environ.setdefault("OMP_NUM_THREADS", "1")
 
 __all__ = [
+    "Batch",
+    "GRUModule",
+    "LSTMModule",
+    "MLPModule",
     "NetworkModule",
     "NetworkShape",
+    "RNNModule",
     "SalesDataModule",
+    "TFTModule",
     "UserError",
     "WCNNClassifier",
+    "WCNNModule",
     "WCNNRegressor",
     "assess",
     "classify",
@@ -45,7 +52,11 @@ _API = {  # imported on first use, as most of them load torch
     "WCNNClassifier": "classification.estimators",
     "WCNNRegressor": "classification.estimators",
     "demand": "tasks.demand",
-    "NetworkModule": "training.module",
+    **dict.fromkeys(("NetworkModule", "WCNNModule"), "training.making"),
+    **dict.fromkeys(
+        ("TFTModule", "GRUModule", "LSTMModule", "RNNModule", "MLPModule"), "training.modules"
+    ),
+    "Batch": "training.windows",
     "NetworkShape": "nn.plain",
     "SalesDataModule": "training.datamodule",
 }
@@ -64,7 +75,9 @@ if TYPE_CHECKING:
     from deepshift.tasks.prepare import prepare
     from deepshift.tasks.sweep import sweep
     from deepshift.training.datamodule import SalesDataModule
-    from deepshift.training.module import NetworkModule
+    from deepshift.training.making import NetworkModule, WCNNModule
+    from deepshift.training.modules import GRUModule, LSTMModule, MLPModule, RNNModule, TFTModule
+    from deepshift.training.windows import Batch
 else:
 
     def __getattr__(name: str) -> Any:

@@ -109,6 +109,16 @@ def defaults(owner: Callable[..., Any]) -> dict[str, Any]:
     return {p.name: p.default for p in parameters if p.default is not p.empty}
 
 
+def keywords(function: Callable[..., Any]) -> list[str]:
+    """The parameters that it names, with or without a default."""
+    spec = inspect.getfullargspec(function)
+    return [*spec.args, *spec.kwonlyargs]
+
+
+def takes_any_keyword(function: Callable[..., Any]) -> bool:
+    return inspect.getfullargspec(function).varkw is not None
+
+
 def checked(owner: Callable[..., Any], given: Mapping[str, Any], label: str) -> dict[str, Any]:
     """All of `owner`'s settings: its defaults, then `given` in the types that it declares."""
     settings, parameters = defaults(owner), signature(owner).parameters

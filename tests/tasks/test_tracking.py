@@ -7,7 +7,7 @@ from frames import sales_frame
 
 from deepshift import compare, fit, sweep
 from deepshift.tasks.steps.tracking import forecast_plot
-from deepshift.training.records import EpochLog
+from deepshift.training.callbacks.records import EpochLog
 
 wandb = pytest.importorskip("wandb")
 

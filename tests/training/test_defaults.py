@@ -6,9 +6,10 @@ import torch
 from panels import panel_of, weekly_sales
 
 from deepshift.models.network import NetworkForecaster
-from deepshift.training.calibration import RangeCheck
+from deepshift.training.callbacks.calibration import RangeCheck
+from deepshift.training.checkpoints import state_of
 from deepshift.training.datamodule import SalesDataModule
-from deepshift.training.module import NetworkModule
+from deepshift.training.making import NetworkModule, restore_module
 from deepshift.training.recipe import Recipe
 
 
@@ -27,7 +28,7 @@ def test_more_data_gets_a_wider_network_unless_a_width_is_given():
 
 
 def test_a_network_keeps_its_width_when_restored_or_trained_on_with_more_data():
-    assert width(NetworkModule.restore(built(70).state())) == 64
+    assert width(restore_module(state_of(built(70)))) == 64
     later = NetworkModule("gru", members=1, target="actual")
     later.start_from(built(1))
     later.adapt(SalesDataModule(panel_of(weekly_sales(70, 300)), test_days=0), "fit")

@@ -10,7 +10,7 @@ from deepshift.errors import UserError
 from deepshift.evaluation.backtest import validation_start
 from deepshift.models.network import NetworkForecaster
 from deepshift.training.architectures import NETWORKS
-from deepshift.training.batches import Batch
+from deepshift.training.callbacks.metrics import Metrics, callback_of
 from deepshift.training.recipe import Recipe
 from deepshift.training.stages import Session
 from deepshift.training.windows import Windows
@@ -58,7 +58,7 @@ def test_each_member_keeps_its_best_epoch_and_stops_after_its_patience():
             self.losses, self.weights = [], []
 
         def on_validation_end(self, trainer, module):
-            self.losses.append(module.validation_loss)
+            self.losses.append(callback_of(trainer, Metrics).member_losses)
             self.weights.append(module.weights)
 
     watch = Watch()
@@ -96,18 +96,16 @@ def test_absent_days_are_flagged_and_add_nothing_to_the_loss():
     sales[0, [17, 21]] = np.nan
     panel = panel_of(sales)
     module = fitted(panel=panel, members=1).trained.final.eval()
-    batch = Batch(Windows(panel, module.layout, module.recipe), torch.tensor([[[0]], [[20]]]), 40)
-    window = batch.windows(*batch.cells)
+    window = Windows(panel, module.layout, module.recipe)(*torch.tensor([[[0]], [[20]]]))
     assert window.inputs.past.real[0, :, 0, 1].tolist() == [1, 1, 1, 1, 0, 1, 1]
     target = (window.sales - window.reference) / window.scale
     each = module.quantiles.loss(module.network(window.inputs), target).flatten()
-    torch.testing.assert_close(module.loss(batch)[0], each[[0, 2]].mean())
+    torch.testing.assert_close(module.loss(window)[0], each[[0, 2]].mean())
 
 
-@pytest.mark.parametrize("setting", [{"gradient_clip_val": 1.0}, {"precision": "16-mixed"}])
-def test_trainer_settings_that_couple_members_are_refused(setting):
+def test_a_precision_that_would_couple_the_members_is_refused():
     with pytest.raises(UserError, match="couple the members"):
-        fitted(trainer=setting)
+        fitted(trainer={"precision": "16-mixed"})
 
 
 @pytest.mark.parametrize("members", [1, 2])

@@ -101,24 +101,6 @@ def test_a_module_may_be_validated_first_and_trained_twice():
     assert losses == sorted(set(losses), reverse=True)
 
 
-@pytest.mark.parametrize(
-    ("callback", "settings"),
-    [
-        (stock.EMAWeightAveraging, {}),
-        (lambda: stock.StochasticWeightAveraging(0.01, 2), {"max_epochs": 3}),
-        (stock.RichProgressBar, {"enable_progress_bar": True}),
-        (stock.Timer, {"check_val_every_n_epoch": 2}),
-        (stock.Timer, {"val_check_interval": 2}),
-        (stock.Timer, {"max_steps": 2}),
-        (stock.Timer, {"fast_dev_run": True}),
-        (stock.Timer, {"limit_val_batches": 0}),
-    ],
-)
-def test_stock_callbacks_and_settings_leave_a_trained_module(callback, settings):
-    trained(model := NetworkModule("mlp", **SMALL), callback(), **settings)
-    assert model.best_epoch.all() and model.forecast(SALES)["forecast"].gt(0).all()
-
-
 def test_a_subclass_may_bring_arguments_a_step_and_an_optimiser():
     class Shrunk(NetworkModule):
         def __init__(self, name, penalty=0.0, **settings):
@@ -168,12 +150,6 @@ def test_a_forecast_from_the_newest_days_alone_must_be_asked_for():
     with pytest.raises(UserError, match="without the history"):
         model.forecast(week)
     assert "q95" in model.forecast(week, [0.95], data={"start": "2023-05-25"})
-
-
-@pytest.mark.parametrize("setting", [{"gradient_clip_val": 1.0}, {"accumulate_grad_batches": 2}])
-def test_a_trainer_that_would_be_ignored_or_couple_members_is_refused(setting):
-    with pytest.raises(UserError, match="cannot be"):
-        trained(NetworkModule("mlp"), **setting)
 
 
 def test_fit_takes_stock_objects_and_its_config_repeats_the_run():

@@ -6,11 +6,10 @@ import torch
 from panels import panel_of, rich_panel, weekly_sales
 from torch.utils._python_dispatch import TorchDispatchMode
 
+from deepshift import NetworkModule
 from deepshift.data.days.panel import Covariate
 from deepshift.training.architectures import NETWORKS
-from deepshift.training.batches import Batch
 from deepshift.training.datamodule import SalesDataModule
-from deepshift.training.module import NetworkModule
 from deepshift.training.windows import Windows
 
 
@@ -19,7 +18,7 @@ def module_and_batch(name, panel, device="cpu"):
     module.adapt(SalesDataModule(panel, 2, validation_days=0, test_days=0), "fit")
     layout = module.to(device).layout
     cells = torch.tensor([[[0, 1]] * 2, [[20, 30]] * 2], device=device)
-    return module, Batch(Windows(panel, layout, module.recipe).to(device), cells, panel.days)
+    return module, Windows(panel, layout, module.recipe).to(device)(*cells, panel.days)
 
 
 class Operations(TorchDispatchMode):
@@ -37,9 +36,10 @@ def test_a_step_never_reads_a_value_back(name):
     """Meta tensors have no values, so a host sync or a data-dependent shape would raise."""
     module, batch = module_and_batch(name, rich_panel(), "meta")
     optimizer = module.configure_optimizers()["optimizer"]
-    optimizer.collect(module.loss(batch).sum())
-    optimizer.step()
-    assert optimizer.weights.is_meta
+    for _ in range(2):
+        module.loss(batch).sum().backward()
+        optimizer.step()
+    assert [block.flat.weights.is_meta for block in optimizer.blocks] == [True]
 
 
 @pytest.mark.filterwarnings("ignore")
@@ -74,8 +74,7 @@ def test_a_lone_tfts_step_keeps_to_its_budget_of_operations():
     )
     module.adapt(SalesDataModule(panel, validation_days=0, test_days=0), "fit")
     cells = torch.tensor([[[0] * 16], [[40] * 16]])
-    batch = Batch(Windows(panel, module.layout, module.recipe), cells, panel.days)
-    optimizer = module.configure_optimizers()["optimizer"]
+    batch = Windows(panel, module.layout, module.recipe)(*cells, panel.days)
     with Operations() as counted:
-        optimizer.collect(module.loss(batch).sum())
-    assert counted.count <= 403
+        module.loss(batch).sum().backward()
+    assert counted.count <= 0

@@ -56,20 +56,21 @@ def _perform(request: Request) -> None:
     about = COMMANDS[request.command]
     module, _, name = about.task.partition(":")
     task = getattr(_imported(f"deepshift.tasks.{module}"), name)
-    cli = _imported("deepshift.cli.trainer").TrainerCLI(request) if about.lightning else None
+    cli = _imported("deepshift.cli.lightning").NetworkCLI(request) if about.lightning else None
     given = arguments(task, request) | about.fixed
     if cli:
         given = cli.added_to(given, with_defaults=request.wants == "print_config")
     if request.wants == "help":
         print(_imported("deepshift.cli.help").help_text(request.command, task, given))
     elif request.wants == "print_config":
+        given |= cli.extras() if cli else {}
         print(_imported("deepshift.cli.help").config_text(request.command, task, given), flush=True)
         raise SystemExit(0)
     else:
         if "progress" in signature(task).parameters:
             given["progress"] = (given.get("trainer") or {}).get("enable_progress_bar") is not False
         with also_reading(*request.configs):
-            result = task(**given)
+            result = task(**given | ({"builder": cli} if cli else {}))
         _imported(f"deepshift.cli.{about.module}").show(result)
 
 

@@ -10,7 +10,7 @@ from deepshift.cli.request import FlagText, Request
 from deepshift.errors import UserError
 from deepshift.settings import as_type, read_value, signature, suggestion
 
-PYTHON_ONLY = {"source", "progress"}
+PYTHON_ONLY = {"source", "progress", "builder"}
 
 
 def parameters_of(owner: Callable[..., Any]) -> dict[str, inspect.Parameter]:

@@ -17,7 +17,13 @@ GENERAL = {
     "config": "A YAML file of settings, or the name of a shipped one. Flags override it.",
     "print_config": "Print all the settings as YAML, and stop.",
 }
-LIGHTNING = {"seed_everything": "For fit, the same as --model.seed."}
+LIGHTNING = {
+    "seed_everything": "For fit, the same as --model.seed.",
+    "optimizer": "For fit, a torch optimiser in place of the members' AdamW, as --optimizer SGD "
+    "--optimizer.lr 0.1.",
+    "lr_scheduler": "With --optimizer, a schedule, as --lr_scheduler StepLR "
+    "--lr_scheduler.step_size 5.",
+}
 HINTS = {  # where a flag is given otherwise than the Python argument is
     "model": "As --model NAME and --model.SETTING VALUE.",
     "trainer": "As --trainer.SETTING VALUE, such as --trainer.devices 2, --trainer.max_epochs 5 "
@@ -36,7 +42,10 @@ def help_text(command: str, task: Callable[..., Any], given: dict[str, Any]) -> 
     lines += _listed("settings", "", own, defaults(task))
     if about.model:
         model = _model(command, given)
-        if docs := {name: text for name, text in _docs(*model.documented()).items() if text}:
+        docs = _docs(*model.documented())
+        if docs := {
+            name: docs[name] for name in model.settings if name != "name" and docs.get(name)
+        }:
             title = f"settings of {model.settings['name']}; add --model NAME for another's"
             lines += _listed(title, "model.", docs, model.settings)
     lines += _listed("how to read FILE, which is --data.path", "data.", _docs(data), defaults(data))
@@ -50,7 +59,7 @@ def config_text(command: str, task: Callable[..., Any], given: dict[str, Any]) -
     own["data"] = (defaults(data) if fresh else {}) | given["data"]
     sections: dict[str, dict[str, str]] = {"data": _docs(data), "trainer": {}}
     if command == "fit" and fresh and (model := _model(command, given)).by_epochs:
-        own["model"], sections["model"] = model.settings, _docs(*model.documented())
+        own["model"], sections["model"] = model.settings, _docs(*model.documented()) | {"name": ""}
     return "\n".join(_commented(plain(own), _docs(task), sections))
 
 
@@ -70,7 +79,8 @@ def _docs(*owners: Any) -> dict[str, str]:
             for each in (source.__init__, *getattr(source, "__mro__", [source])[::-1])
         ]
         texts = {p.arg_name: p.description or "" for d in described for p in parse(d).params}
-        names = parameters_of(owner) if inspect.isfunction(owner) else defaults(owner)
+        made = source.__init__ if hasattr(source, "training_step") else owner  # not its __new__
+        names = parameters_of(owner) if inspect.isfunction(owner) else defaults(made)
         docs |= {name: " ".join(texts.get(name, "").split()) for name in names}
     return docs
 

@@ -14,6 +14,7 @@ from deepshift.settings import existing, paths_of, read_yaml
 
 NAMED = {"model": "name", "wandb": "project"}  # sections, and what a bare word sets in each
 FILES = ("data.path", "ckpt_path", "run", "init_from")
+LIGHTNING = ("trainer", "seed_everything", "optimizer", "lr_scheduler")  # LightningCLI parses these
 
 
 class FlagText(str):
@@ -40,7 +41,7 @@ class Request:
         for key, text in flags:
             if key in ("h", "help", "print_config"):
                 request.wants = "help" if key != "print_config" else key
-            elif COMMANDS[command].lightning and key.startswith(("trainer", "seed_everything")):
+            elif COMMANDS[command].lightning and key.startswith(LIGHTNING):
                 request.lightning.append(f"--{key}={text}")
             elif key not in ("c", "config"):
                 whole = "." not in key and text.startswith("{")

@@ -1,6 +1,6 @@
 """A network as a forecaster. It needs a Trainer to fit, and none to forecast."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, Self
 
@@ -13,11 +13,13 @@ from deepshift.evaluation.backtest import thinned
 from deepshift.evaluation.forecaster import LEVELS, Forecast, Forecaster
 from deepshift.nn.tft import TFT
 from deepshift.settings import defaults
-from deepshift.training.architectures import NETWORKS, architecture
+from deepshift.training.architectures import BUILT_IN, NETWORKS, architecture
+from deepshift.training.building import Builder, run_stage
+from deepshift.training.configured import ConfiguredModule
 from deepshift.training.device import chosen_device
 from deepshift.training.inference import forecasts, inferring, member_quantiles
-from deepshift.training.module import NetworkModule
-from deepshift.training.recipe import Recipe, complete, recipe_of
+from deepshift.training.making import NetworkModule, class_of, module_settings
+from deepshift.training.recipe import recipe_of
 from deepshift.training.stages import Session, Trained, train
 from deepshift.training.variables import variables_of
 
@@ -29,7 +31,7 @@ class NetworkForecaster(Forecaster):
     trained: Trained
 
     def __init__(self, name: str, **settings: Any) -> None:
-        self.settings = complete({"name": name} | settings)
+        self.settings = module_settings({"name": name} | settings)
 
     def fit(self, panel: Panel, horizon: int) -> Self:
         return self.fit_in(Session(), panel, horizon)
@@ -54,15 +56,24 @@ class NetworkForecaster(Forecaster):
         module, device = self.trained.final, chosen_device()
         return module if module.device == device else module.to(device)
 
+    def through_trainer(
+        self, stage: str, panel: Panel, trainer: Mapping[str, Any], builder: Builder | None
+    ) -> Any:
+        """What a Trainer's `validate`, `test` or `predict` gives for the final weights."""
+        return run_stage(stage, self.trained.final, panel, trainer, builder or Builder())
+
     def documented(self) -> list[Any]:
-        return [architecture(self.settings["name"]), Recipe]
+        name, kind = self.settings["name"], class_of(self.settings)
+        own = [] if name in BUILT_IN else [architecture(name)]
+        return own + [base for base in kind.__mro__ if issubclass(base, ConfiguredModule)][::-1]
 
     def joint_members(self, varied: Collection[str]) -> int | None:
         """Only the built-in networks take a dropout rate for each member."""
         name = self.settings["name"]
         own = {*varied} & defaults(architecture(name)).keys() & {"dropout"}
         joins = name in NETWORKS or not (own or name == "wcnn")
-        return self.settings["members"] if joins else None
+        apart = "module" in self.settings or ":" in self.settings["loss"]  # they may share weights
+        return self.settings["members"] if joins and not apart else None
 
     def errors_by_count(
         self, panel: Panel, horizon: int, ranking: list[str], cut: int
@@ -105,7 +116,7 @@ class NetworkForecaster(Forecaster):
     def _interpret(self, network: TFT, panel: Panel) -> tuple[pd.DataFrame, pd.DataFrame]:
         """The TFT's mean share of each variable, and each lead's mean attention to each day."""
         module = self._module()
-        sound = module.sound.cpu()
+        sound = module.sound
         totals: list[Any] = [0.0] * 4
         with inferring(module, panel, np.array([panel.days])) as windows:
             for window in windows:

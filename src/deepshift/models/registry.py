@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from pkgutil import resolve_name
 from typing import Any
 
+from deepshift.errors import UserError
 from deepshift.evaluation.forecaster import Forecaster
 from deepshift.settings import unknown
 
@@ -32,6 +33,9 @@ MODELS = {
 
 def as_settings(model: str | type | Mapping[str, Any] | None, default: str) -> dict[str, Any]:
     """A model's name, a network's class or a mapping, as a mapping with a `name`."""
+    if not isinstance(model, str | type | Mapping | None):
+        kind = type(model).__name__
+        raise UserError(f'Give the class and its settings, as model={{"name": {kind}, ...}}.')
     settings = (
         {"name": model} if isinstance(model, str | type) else {"name": default, **(model or {})}
     )

@@ -4,6 +4,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from deepshift.nn.constants import WithConstants
 from deepshift.nn.layers import Dropout, LayerNorm, Linear, Rates, Seeds, per_group
 
 
@@ -48,7 +49,7 @@ def add_context(x: Tensor, context: Tensor) -> Tensor:
     return (x.unflatten(1, (-1, context.shape[1])) + context[:, None]).flatten(1, 2)
 
 
-class Resample(nn.Module):
+class Resample(WithConstants):
     """A skip connection between widths: linear interpolation, a learned gain, and a norm.
 
     The linear part is offered as a matrix, so that callers can fold it into the layer before.
@@ -60,7 +61,7 @@ class Resample(nn.Module):
         super().__init__()
         position = torch.linspace(0, inputs - 1, outputs, dtype=torch.float64)
         shares = (1 - (torch.arange(inputs)[:, None] - position).abs()).clamp(min=0)
-        self.register_buffer("interpolation", 2 * shares.float(), persistent=False)
+        self.register_constant("interpolation", 2 * shares.float())
         self.gain = seeds.constant(*groups, 1, outputs)
         self.norm = LayerNorm(seeds, outputs, *groups)
 

@@ -9,6 +9,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from deepshift.nn.constants import WithConstants
+
 Rates = float | list[float]  # of dropout: one for all members, or each member's
 SMALL = 2**14  # elements below which one slow operation beats several fast ones on a CPU
 
@@ -71,7 +73,7 @@ class LayerNorm(nn.Module):
         return (F.layer_norm(x, size) * per_group(self.weight)).add_(per_group(self.bias))
 
 
-class Embedding(nn.Module):
+class Embedding(WithConstants):
     """One table for all categorical inputs, whose codes do not overlap."""
 
     first_row: Tensor  # [member]
@@ -79,7 +81,7 @@ class Embedding(nn.Module):
     def __init__(self, seeds: Seeds, categories: int, size: int) -> None:
         super().__init__()
         self.weight = seeds.uniform(categories, size, bound=0.5)
-        self.register_buffer("first_row", categories * torch.arange(len(seeds)), persistent=False)
+        self.register_constant("first_row", categories * torch.arange(len(seeds)))
 
     def forward(self, codes: Tensor) -> Tensor:
         """[member, ..., variable] -> [member, ..., variable × size]."""
@@ -87,7 +89,7 @@ class Embedding(nn.Module):
         return F.embedding(rows, self.weight.flatten(0, 1)).flatten(-2)
 
 
-class Dropout(nn.Module):
+class Dropout(WithConstants):
     """Dropout that, on a CPU, cuts each 64 random bits into four draws: they are its main cost."""
 
     threshold: Tensor  # [member, 1], or [1, 1] for all: the lowest 16-bit draw that is kept
@@ -97,10 +99,10 @@ class Dropout(nn.Module):
         super().__init__()
         self.rate = rate
         rates = torch.tensor(rate, dtype=torch.float64).view(-1, 1)
-        threshold = ((rates - 0.5) * 2**16).round().clamp(max=2**15 - 1).int()  # DDP has no int16
+        threshold = ((rates - 0.5) * 2**16).round().clamp(max=2**15 - 1).short()
         self.shared = None if isinstance(rate, list) else int(threshold)
-        self.register_buffer("threshold", threshold, persistent=False)
-        self.register_buffer("gain", (1 / (1 - rates)).float(), persistent=False)
+        self.register_constant("threshold", threshold)
+        self.register_constant("gain", (1 / (1 - rates)).float())
 
     def forward(self, x: Tensor) -> Tensor:
         if not (self.training and self.rate):
@@ -109,5 +111,5 @@ class Dropout(nn.Module):
             return torch.native_dropout(x, self.rate, True)[0]
         bits = torch.randint(-(2**63), 2**63 - 1, ((x.numel() + 3) // 4,), device=x.device)
         draws = bits.view(torch.int16)[: x.numel()].view(len(self.gain), -1)
-        kept = draws.ge_(self.threshold.short()) if self.shared is None else draws.ge_(self.shared)
+        kept = draws.ge_(self.threshold) if self.shared is None else draws.ge_(self.shared)
         return x * (kept * self.gain).view(x.shape).to(x.dtype)

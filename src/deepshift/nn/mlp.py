@@ -20,11 +20,7 @@ def perceptron(seeds: Seeds, sizes: list[int], dropout: Rates = 0.0) -> nn.Seque
 class MLP(nn.Module):
     """Reads the whole context at once, then decodes each day ahead with what is known of it.
 
-    Args:
-        hidden: units a layer. By default 64, or 128 for much data.
-        layers: hidden layers over the context.
-        embedding: width of each categorical input.
-        dropout: after each hidden layer.
+    `MLPModule` says what each setting means.
     """
 
     def __init__(

@@ -1,13 +1,13 @@
 """From a network's raw outputs to quantiles that cannot cross, and their loss."""
 
 from collections.abc import Callable
-from typing import Literal
 
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 from torch.nn import functional as F
 
-Loss = Literal["quantile", "mae", "mse", "huber"]
+from deepshift.nn.constants import WithConstants
+
 POINT_LOSSES: dict[str, Callable[..., Tensor]] = {
     "mae": F.l1_loss,
     "mse": F.mse_loss,
@@ -15,7 +15,7 @@ POINT_LOSSES: dict[str, Callable[..., Tensor]] = {
 }
 
 
-class Quantiles(nn.Module):
+class Quantiles(WithConstants):
     """The median's output is the centre; each other output is a positive step away from it.
 
     Under a point loss, the centre is trained by that loss alone and the steps by the pinball loss
@@ -26,14 +26,14 @@ class Quantiles(nn.Module):
     over: Tensor  # each level's slope of the mean pinball loss, where the forecast is too high
     under: Tensor
 
-    def __init__(self, levels: tuple[float, ...], loss: Loss) -> None:
+    def __init__(self, levels: tuple[float, ...], loss: str) -> None:
         super().__init__()
         self.middle, self.kind = levels.index(0.5), loss
         rank = torch.arange(len(levels)) - self.middle
         passed = (rank[:, None] * rank > 0) & (rank[:, None].abs() <= rank.abs())  # [step, level]
-        self.register_buffer("under", -torch.tensor(levels) / len(levels), persistent=False)
-        self.register_buffer("over", self.under + 1 / len(levels), persistent=False)
-        self.register_buffer("steps", passed * rank.sign().float(), persistent=False)
+        self.register_constant("under", -torch.tensor(levels) / len(levels))
+        self.register_constant("over", self.under + 1 / len(levels))
+        self.register_constant("steps", passed * rank.sign().float())
 
     def _split(self, raw: Tensor) -> tuple[Tensor, Tensor]:
         raw = raw.to(self.steps.dtype)

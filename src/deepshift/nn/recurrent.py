@@ -96,13 +96,7 @@ class CausalConvolution(nn.Module):
 class RecurrentNetwork(nn.Module):
     """A recurrent encoder over the context, and a small decoder for each day ahead.
 
-    Args:
-        hidden: units a layer, or a list with each layer's. By default 32, or 64 for much data.
-        layers: how many layers, if `hidden` is one number.
-        filters: channels of a causal convolution before the first layer; 0 for none.
-        kernel: days that the convolution sees.
-        embedding: width of each categorical input.
-        dropout: between layers.
+    `RecurrentModule` says what each setting means.
     """
 
     def __init__(

@@ -14,6 +14,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from deepshift.nn.constants import WithConstants
 from deepshift.nn.gating import Gate, GateAddNorm, Resample, add_context
 from deepshift.nn.inputs import Counts
 from deepshift.nn.layers import LayerNorm, Linear, Rates, Seeds, joined, per_group
@@ -74,7 +75,7 @@ class ColumnProduct(torch.autograd.Function):
         return d_x, torch.bmm(x, gradient.mT).view(of_weight), d_bias
 
 
-class RealNetworks(nn.Module):
+class RealNetworks(WithConstants):
     """A gated residual network for each real variable, all but the last norm."""
 
     centring: Tensor
@@ -87,7 +88,7 @@ class RealNetworks(nn.Module):
         self.gate = Gate(seeds, size, hidden, dropout, reals)
         self.skip = Resample(seeds, embedding, hidden, reals) if embedding != hidden else None
         self.norm = LayerNorm(seeds, hidden, reals)
-        self.register_buffer("centring", torch.eye(hidden) - 1 / hidden, persistent=False)
+        self.register_constant("centring", torch.eye(hidden) - 1 / hidden)
 
     def forward(self, pairs: Tensor, affine: Tensor) -> Tensor:
         """pairs: [member × variable, 2, row]; affine: [member × variable, 2, embedding]."""
@@ -111,13 +112,13 @@ class RealNetworks(nn.Module):
         return columns, torch.cat([centred * per_group(norm.weight), per_group(norm.bias)], dim=1)
 
 
-class VariableSelection(nn.Module):
+class VariableSelection(WithConstants):
     one: Tensor
 
     def __init__(self, seeds: Seeds, counts: Counts, embedding: int, hidden: int, dropout: Rates):
         super().__init__()
         self.counts = counts
-        self.register_buffer("one", torch.ones(counts.real, 1), persistent=False)
+        self.register_constant("one", torch.ones(counts.real, 1))
         variables = sum(counts)
         self.weigher = (
             Weigher(seeds, variables, embedding, hidden, dropout) if variables > 1 else None

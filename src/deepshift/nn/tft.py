@@ -7,6 +7,7 @@ import torch
 from torch import Tensor, nn
 
 from deepshift.errors import UserError
+from deepshift.nn.constants import WithConstants
 from deepshift.nn.gating import GateAddNorm, GatedResidual
 from deepshift.nn.inputs import Counts, Inputs, Shape, Variables, side_by_side
 from deepshift.nn.layers import Dropout, Embedding, Linear, Rates, Seeds
@@ -23,7 +24,7 @@ class Interpretation(NamedTuple):
     attention: Tensor  # [member, batch, horizon, head, context + horizon]
 
 
-class InterpretableAttention(nn.Module):
+class InterpretableAttention(WithConstants):
     """Heads with their own queries and keys but shared values, so their weights can be averaged."""
 
     later: Tensor  # [lead, step]: -inf from the lead's own day on
@@ -31,7 +32,7 @@ class InterpretableAttention(nn.Module):
     def __init__(self, seeds: Seeds, shape: Shape, hidden: int, heads: int, dropout: Rates) -> None:
         super().__init__()
         later = torch.full((shape.horizon, shape.context + shape.horizon), -torch.inf)
-        self.register_buffer("later", later.triu(shape.context), persistent=False)
+        self.register_constant("later", later.triu(shape.context))
         self.heads, self.size = heads, hidden // heads
         self.query = Linear(seeds, hidden, heads * self.size)
         self.key = Linear(seeds, hidden, heads * self.size, bias=False)  # softmax cancels a bias
@@ -55,12 +56,7 @@ class InterpretableAttention(nn.Module):
 class TFT(nn.Module):
     """Variable selection, static contexts, an LSTM encoder and decoder, and attention.
 
-    Args:
-        hidden: width of the network. By default 16, or 32 for large data.
-        heads: attention heads.
-        layers: LSTM layers.
-        embedding: width of each input variable, real or categorical.
-        dropout: in every gate but the last.
+    `TFTModule` says what each setting means.
     """
 
     def __init__(

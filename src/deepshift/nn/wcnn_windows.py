@@ -16,9 +16,7 @@ WEEK = 7
 class WCNN(nn.Module):
     """Logistic hidden units and linear outputs.
 
-    Args:
-        hidden: units in the hidden layer, or in each of several.
-        bound: no weight is larger than this; `auto` chooses it by inner cross-validation.
+    `WCNNModule` says what each setting means.
     """
 
     def __init__(

@@ -1,66 +1,60 @@
-"""AdamW in which each member has its own learning rate, weight decay and gradient clipping."""
+"""AdamW on the weights of all members at once, as one tensor."""
 
-from collections.abc import Callable, Iterable
-from typing import Any
+from collections.abc import Iterable, Sequence
 
 import torch
 from torch import Tensor, nn
 from torch.optim.adam import adam
 
+from deepshift.optim.clipping import clip_each_member
 
-class MemberAdamW(torch.optim.Optimizer):
-    """Holds all weights in one [member, weight] tensor, of which the parameters become views.
+BETAS = (0.9, 0.999)
 
-    A step is then a handful of kernels however many parameters there are. Gradients are read from
-    `gradient`, which `collect` fills, not from the parameters. `lr` and `weight_decay` are
-    [member] tensors. `lr` may be changed in place between steps; a rate of 0 stops a member.
-    Schedulers see one rate, at first `nominal`, and scale every member's as they scale that.
+
+class FlatAdamW:
+    """Holds the weights in one [member, weight] tensor, of which the parameters become views.
+
+    A step is then a handful of kernels however many parameters there are. `lr` and `weight_decay`
+    are [member] tensors, which may be changed in place between steps.
     """
 
     def __init__(
-        self,
-        parameters: Iterable[nn.Parameter],
-        lr: Tensor,
-        weight_decay: Tensor,
-        clip: float,
-        nominal: float = 1.0,
+        self, parameters: Iterable[nn.Parameter], lr: Tensor, weight_decay: Tensor
     ) -> None:
-        self.parameters = list(parameters)
-        self.weights = torch.cat([p.detach().flatten(1) for p in self.parameters], dim=1)
-        parts = self.weights.split([p[0].numel() for p in self.parameters], dim=1)
-        for parameter, part in zip(self.parameters, parts, strict=True):
-            parameter.data = part.view(parameter.shape)
-        super().__init__([self.weights], {"lr": nominal})
-        self.pace, self.paced = self.weights.new_ones(()), nominal  # a tensor, for CUDA graphs
-        self.lr, self.shrinkage, self.clip = lr[:, None], -weight_decay[:, None], clip
-        self.gradient, self.change = torch.zeros_like(self.weights), torch.zeros_like(self.weights)
-        self.state[self.weights] = {
-            "mean": torch.zeros_like(self.weights),
-            "square": torch.zeros_like(self.weights),
-            "count": self.weights.new_zeros((), dtype=torch.float32),
-        }
+        self.parameters, self.lr, self.weight_decay = list(parameters), lr, weight_decay
+        self.sizes = [parameter.numel() // len(lr) for parameter in self.parameters]
+        self.weights = self.join([parameter.detach() for parameter in self.parameters])
+        for parameter, part in zip(self.parameters, self.split(self.weights), strict=True):
+            parameter.data = part
+        self.gradient, self.change, self.mean, self.square = (
+            torch.zeros_like(self.weights) for _ in range(4)
+        )
+        self.count = self.weights.new_zeros((), dtype=torch.float32)
 
-    def collect(self, loss: Tensor) -> None:
-        gradients = torch.autograd.grad(loss, self.parameters, materialize_grads=True)
-        torch.cat([g.flatten(1) for g in gradients], dim=1, out=self.gradient)
+    def join(self, parts: Sequence[Tensor], out: Tensor | None = None) -> Tensor:
+        """A tensor for each parameter, side by side: [member, weight]."""
+        members = len(self.lr)
+        rows = [part.reshape(members, size) for part, size in zip(parts, self.sizes, strict=True)]
+        return torch.cat(rows, dim=1, out=out)
 
-    def step(self, closure: Callable[[], Any] | None = None) -> Any:
-        result = closure() if closure else None
-        if (lr := self.param_groups[0]["lr"]) != self.paced:
-            self.pace.fill_(lr / self.defaults["lr"])
-            self.paced = lr
+    def split(self, joined: Tensor) -> list[Tensor]:
+        """Views of `joined` in the parameters' shapes."""
+        parts = zip(joined.split(self.sizes, dim=1), self.parameters, strict=True)
+        return [part.view(parameter.shape) for part, parameter in parts]
+
+    def descend(self, loss: Tensor, clip: float) -> None:
+        """One whole step, for a loop that needs no `.grad` on the parameters."""
+        self.join(torch.autograd.grad(loss, self.parameters, materialize_grads=True), self.gradient)
+        clip_each_member([self.gradient], clip)
         self.update()
-        return result
 
-    def update(self) -> None:
-        norm = torch.linalg.vector_norm(self.gradient, dim=1, keepdim=True)
-        self.gradient.div_(norm.div_(self.clip).clamp_(min=1))
+    def update(self, betas: tuple[float, float] = BETAS) -> None:
+        """Move the weights by `gradient`."""
         # The fused kernel takes one rate. At rate 1 it adds the update itself to the decay.
-        torch.mul(self.weights, self.shrinkage, out=self.change)
-        state = self.state[self.weights]
+        torch.mul(self.weights, -self.weight_decay[:, None], out=self.change)
         adam(
-            [self.change], [self.gradient], [state["mean"]], [state["square"]], [],
-            [state["count"]], fused=True, amsgrad=False, maximize=False,
-            beta1=0.9, beta2=0.999, lr=1.0, weight_decay=0.0, eps=1e-8,
+            [self.change], [self.gradient], [self.mean], [self.square], [], [self.count],
+            fused=True, amsgrad=False, maximize=False,
+            beta1=betas[0], beta2=betas[1], lr=1.0, weight_decay=0.0, eps=1e-8,
         )  # fmt: skip
-        self.weights.addcmul_(self.change, self.lr * self.pace)
+        self.weights.addcmul_(self.change, self.lr[:, None])

@@ -15,9 +15,11 @@ from deepshift.evaluation.forecaster import LEVELS
 from deepshift.evaluation.tables import score, scored_rows
 from deepshift.models.network import NetworkForecaster
 from deepshift.models.registry import NETWORKS, build
+from deepshift.settings import as_list
 from deepshift.sweeping.journal import Outcome
 from deepshift.sweeping.plan import Setup
 from deepshift.sweeping.pruning import AllPruned, Judge, Referee
+from deepshift.training.parts import reset_afterwards
 from deepshift.training.recipe import recipe_of
 from deepshift.training.stages import Session
 
@@ -43,7 +45,7 @@ def evaluate(setups: list[Setup], judge: Judge | None, checkpoint: Path) -> list
         referees=[referee],
     )
     outcomes = [Outcome(TrialState.PRUNED) for _ in setups]
-    with suppress(AllPruned):
+    with suppress(AllPruned), reset_afterwards(as_list(session.trainer.get("callbacks"))):
         network.fit_in(session, span.panel.until(span.origins[0]), horizon)
         forecasts = network.predict_apart(span.panel, span.origins, len(setups))
         days = Days.of(span.panel, span.origins, horizon, network.closures)

@@ -9,6 +9,9 @@ import torch
 from optuna.pruners import MedianPruner
 from optuna.trial import TrialState, create_trial
 
+from deepshift.training.callbacks.metrics import callback_of, scored
+from deepshift.training.callbacks.stopping import MemberStopping
+
 PRUNER = MedianPruner(n_startup_trials=4, n_warmup_steps=4, n_min_trials=3)
 Judge = Callable[[list[float]], bool]  # from a trial's errors so far, whether to give it up
 
@@ -41,14 +44,16 @@ class Referee(L.Callback):
         }
 
     def on_train_epoch_start(self, trainer: L.Trainer, module: Any) -> None:
-        self.training = module.rate.view(self.trials, -1).any(dim=1).cpu()
+        running = callback_of(trainer, MemberStopping).running
+        self.training = running.view(self.trials, -1).any(dim=1)
         self.errors, self.days = torch.zeros(self.trials), 0
 
     def on_validation_batch_end(
-        self, trainer: L.Trainer, module: Any, outputs: Any, *_: Any
+        self, trainer: L.Trainer, module: Any, outputs: Any, batch: Any, *_: Any
     ) -> None:
         if trainer.sanity_checking:
             return
+        outputs = scored(module, outputs, batch)
         medians = outputs["quantiles"][..., module.recipe.quantiles.index(0.5)]
         forecasts = medians.unflatten(0, (self.trials, -1)).nanmean(dim=1).clamp(min=0)
         self.errors += (forecasts - outputs["sales"]).abs().sum(dim=1).cpu()
@@ -61,7 +66,7 @@ class Referee(L.Callback):
             curves[trial].append(errors[trial].item())
             if self.judge and self.judge(curves[trial]):
                 pruned[trial] = True
-                module.rate.view(self.trials, -1)[trial] = 0
         if all(pruned):
             raise AllPruned
-        trainer.should_stop |= not module.rate.any()
+        members = torch.tensor(pruned).repeat_interleave(module.recipe.members // self.trials)
+        callback_of(trainer, MemberStopping).stop(trainer, members)

@@ -17,7 +17,7 @@ from deepshift.runs.folder import new_run
 from deepshift.settings import unknown
 from deepshift.tasks.steps.history import read_for_model
 from deepshift.tasks.steps.scoring import Scored
-from deepshift.tasks.steps.unseen import stored_refit
+from deepshift.tasks.steps.unseen import Dated, stored_refit
 from deepshift.training.device import on_device
 
 SPANS = {"validation": "validate", "test": "test"}  # and their commands
@@ -44,6 +44,7 @@ def assess(
     device: str = "auto",
     out: str | Path | None = None,
     overwrite: bool = False,
+    builder: Any = None,
 ) -> Assessment:
     """Score a saved model on days that its weights have not seen.
 
@@ -52,10 +53,12 @@ def assess(
         ckpt_path: A run's folder, or its model.ckpt.
         span: `validation`, or `test`: the days after training, if any follow.
         data: How to read the sales, where that differs from the run.
-        trainer: Settings for lightning.Trainer, of which accelerator and devices count here.
+        trainer: Settings for lightning.Trainer, of which accelerator, devices, logger, callbacks
+            and profiler count here.
         device: Where torch computes: auto (a GPU if there is one), cpu, cuda or cuda:N.
         out: The folder for the results. By default a new one under runs/.
         overwrite: Replace a finished run in that folder.
+        builder: Makes a network's module, data and Trainer. The command line gives its own.
     """
     if span not in SPANS:
         raise unknown("span", span, SPANS)
@@ -67,19 +70,23 @@ def assess(
         if span == "test":
             saved = replace(saved, data=saved.data | {"end": None})
         reading, notes = read_for_model(run, saved, source, data), []
-        panel, own = reading.panel, (saved.forecaster, saved.last_day)
-        scored = Scored.of(own, panel, saved.horizon) if span == "test" else None
+        panel = reading.panel
+        fit: Dated | None = (saved.forecaster, saved.last_day)
+        scored = Scored.of(fit, panel, saved.horizon) if span == "test" else None
         if not scored:
             if span == "test":
                 notes.append("No sales follow the training days, so these are the validation days.")
-            seen = panel.until(max(panel.day(saved.last_day) + 1, 0))
-            earlier = saved.forecaster.before_validation() or stored_refit(saved)
-            span, scored = "validation", Scored.of(earlier, seen, saved.horizon)
-        if not scored:
+            panel = panel.until(max(panel.day(saved.last_day) + 1, 0))
+            fit = saved.forecaster.before_validation() or stored_refit(saved)
+            span, scored = "validation", Scored.of(fit, panel, saved.horizon)
+        if not (scored and fit):
             raise UserError(
                 f"The model has seen all of these sales: it was trained up to "
                 f"{saved.last_day:%Y-%m-%d}. Give later ones with --data.path."
             )
+        model: Any = fit[0]
+        if model.by_epochs:
+            model.through_trainer(SPANS[span], panel, trainer or {}, builder)
         tables = {
             "backtest": scored.rows,
             "scores": scored.scores,

@@ -25,6 +25,7 @@ from deepshift.tasks.steps.history import RECENT_FILE, read_with_history, recent
 from deepshift.tasks.steps.progress import progress_bars
 from deepshift.tasks.steps.scoring import Scored
 from deepshift.tasks.steps.unseen import Dated, fit_without
+from deepshift.training.building import Builder
 from deepshift.training.device import on_device
 from deepshift.training.parts import described
 from deepshift.training.ranks import is_first_rank, leave_ranks
@@ -59,13 +60,15 @@ def fit(
     ckpt_path: str | Path | None = None,
     wandb: Wandb = None,
     progress: bool = False,
+    builder: Builder | None = None,
 ) -> Fit:
     """Train a model and forecast the coming days.
 
     Args:
         source: A file or a DataFrame of sales. Without one, the simulated restaurant.
         data: How to read it.
-        model: A model's name, or a mapping of `name` and settings. The TFT by default.
+        model: A model's name, or a mapping of `name` and settings. The TFT by default. The name
+            may be a class: a network, or a subclass of a module such as GRUModule.
         trainer: Settings for lightning.Trainer.
         horizon: Days to forecast; 7 by default.
         device: Where torch computes: auto (a GPU if there is one), cpu, cuda or cuda:N.
@@ -76,9 +79,10 @@ def fit(
         ckpt_path: The last.ckpt of an interrupted fit, to go on from with its settings.
         wandb: Log to Weights & Biases: true, a project, or project, entity, group, mode and sales.
         progress: Show a progress bar.
+        builder: Makes each stage's module, data and Trainer. The command line gives its own.
     """
     tracking = Tracking.of(wandb)
-    job = _Job.of(model, trainer, horizon, init_from, ckpt_path)
+    job = _Job.of(model, trainer, horizon, init_from, ckpt_path, builder or Builder())
     out = out or (job.interrupted and job.interrupted.parent)
     with on_device(device, job.trainer):
         if not is_first_rank(job.trainer):  # under DDP each rank runs this; only one writes
@@ -100,7 +104,7 @@ def fit(
             "trainer": described(job.trainer),
             "init_from": job.init_from,
         }
-        run.write_config(config | {"wandb": wandb})
+        run.write_config(config | job.builder.extras() | {"wandb": wandb})
         with tracked(tracking, run.folder, "fit", config) as tracker:
             job.train(
                 reading, replace(session, progress=bars, watch=tracker.epoch if tracker else None)
@@ -125,6 +129,7 @@ class _Job:
     data: dict[str, Any] | None  # how that checkpoint's sales were read
     start: Saved[NetworkForecaster] | None  # whose weights to start from
     interrupted: Path | None
+    builder: Builder
 
     @classmethod
     def of(
@@ -134,6 +139,7 @@ class _Job:
         horizon: int | None,
         init_from: str | Path | None,
         ckpt_path: str | Path | None,
+        builder: Builder,
     ) -> "_Job":
         earlier = resuming.earlier_network(ckpt_path or init_from)
         interrupted = earlier.path if earlier and ckpt_path and not earlier.finished else None
@@ -144,6 +150,8 @@ class _Job:
         check_horizon(horizon)
         inherited = earlier.forecaster.settings if earlier else {"name": "tft"}
         settings = as_settings(model, inherited["name"])
+        if settings["name"] == inherited.get("module"):
+            settings["name"] = inherited["name"]
         built = build((inherited if settings["name"] == inherited["name"] else {}) | settings)
         start, options = earlier, dict(trainer or {})
         if earlier and interrupted:
@@ -151,12 +159,13 @@ class _Job:
             options = resuming.stored_trainer(interrupted) | options
         elif earlier:
             resuming.require_same_shape(earlier, built.settings, horizon)
-        if not built.by_epochs and (earlier or resuming.decisive(options)):
+        if not built.by_epochs and (earlier or resuming.decisive(options) or builder.extras()):
             raise UserError(
                 "--init_from, --ckpt_path and the trainer settings are for a network with "
                 f"`strategy: direct` and no `select: auto`, not for this {settings['name']}."
             )
-        return cls(built, horizon, options, earlier.data if earlier else None, start, interrupted)
+        data = earlier.data if earlier else None
+        return cls(built, horizon, options, data, start, interrupted, builder)
 
     @property
     def init_from(self) -> str | None:
@@ -176,13 +185,14 @@ class _Job:
         facts = describe(self.model, reading, self.horizon) | {"init_from": self.init_from}
         if self.start:  # its weights may have seen later days
             facts["last_day"] = max(str(facts["last_day"]), f"{self.start.last_day:%F}")
-        identity = resuming.identity(facts, self.trainer, reading.panel)
+        identity = resuming.identity(facts, self.trainer, reading.panel) | self.builder.extras()
         last = self.interrupted or (checkpoint if named else None)
         if named and last != checkpoint:
             resuming.require_replaceable(checkpoint)
         afresh = overwrite and not self.interrupted
         return Session(
             self.trainer,
+            self.builder,
             earlier=self.start.forecaster.trained if self.start else None,
             resume_from=last and resuming.resume_point(last, identity, afresh),
             checkpoint=checkpoint,

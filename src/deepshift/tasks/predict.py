@@ -33,6 +33,7 @@ def predict(
     device: str = "auto",
     out: str | Path | None = None,
     overwrite: bool = False,
+    builder: Any = None,
 ) -> Prediction:
     """Forecast the days after the last sale, without training.
 
@@ -40,10 +41,12 @@ def predict(
         source: A file or a DataFrame of sales. By default those that the model was trained on.
         ckpt_path: A run's folder, or its model.ckpt.
         data: How to read the sales, where that differs from the run.
-        trainer: Settings for lightning.Trainer, of which accelerator and devices count here.
+        trainer: Settings for lightning.Trainer, of which accelerator, devices, logger, callbacks
+            and profiler count here.
         device: Where torch computes: auto (a GPU if there is one), cpu, cuda or cuda:N.
         out: The folder for the results. By default a new one under runs/.
         overwrite: Replace a finished run in that folder.
+        builder: Makes a network's module, data and Trainer. The command line gives its own.
     """
     saved = load_model(ckpt_path)
     with (
@@ -53,6 +56,9 @@ def predict(
         reading = read_for_model(run, saved, source, data)
         panel = reading.panel
         panel.require_plan(saved.horizon)
-        forecast = coming_days(saved.forecaster, panel)
+        if saved.forecaster.by_epochs:
+            forecast = saved.forecaster.through_trainer("predict", panel, trainer or {}, builder)
+        else:
+            forecast = coming_days(saved.forecaster, panel)
         write_csv(run / "forecast.csv", forecast)
     return Prediction(run.folder, reading, forecast)

@@ -1,10 +1,11 @@
-"""The networks by name: our own, those of installed packages, and a caller's classes."""
+"""Networks by name, and the names by which a run refers to a caller's own code."""
 
 import inspect
 import sys
 from collections.abc import Callable
 from functools import cache, partial
 from importlib.metadata import EntryPoint, entry_points
+from itertools import count
 from typing import Any
 
 from torch import nn
@@ -26,7 +27,7 @@ NETWORKS: dict[str, Callable[..., nn.Module]] = {
     "tft": TFT,
 }
 BUILT_IN = NETWORKS | {"wcnn": WCNN}  # those above train with Adam
-_given: dict[str, type[nn.Module]] = {}  # classes that this process has been handed
+_given: dict[str, Any] = {}  # the classes and losses that this process has been handed
 
 
 @cache
@@ -34,35 +35,66 @@ def installed() -> dict[str, EntryPoint]:
     return {point.name: point for point in entry_points(group=GROUP)}
 
 
-def name_of(network: Any) -> str:
+def name_of(kind: Any) -> str:
     """A class goes by its entry point, or else by `module:Class`."""
-    if isinstance(network, str):
-        return network
-    _check(network, repr(network))
-    name = f"{network.__module__}:{network.__qualname__}"
-    _given[name] = network
+    if isinstance(kind, str):
+        return kind
+    if not is_lightning(kind):
+        _check(kind, repr(kind))
+    name = f"{kind.__module__}:{kind.__qualname__}"
+    _given[name] = kind
     return next((own for own, point in installed().items() if point.value == name), name)
 
 
-def architecture(name: str) -> Callable[..., nn.Module]:
-    """A name may come from a stranger's run, so only an installed entry point is ever imported."""
-    if name in BUILT_IN:
-        return BUILT_IN[name]
+def name_of_loss(loss: Any) -> Any:
+    """A function goes by `module:function`, and an object by `module:Class()`.
+
+    Two of one name, such as two lambdas, are told apart by a number.
+    """
+    if not callable(loss):
+        return loss
+    if isinstance(loss, type):
+        raise UserError(f"The loss is a class. Give an object of it, as {loss.__name__}().")
+    own = getattr(loss, "__qualname__", f"{type(loss).__qualname__}()")
+    first = f"{getattr(loss, '__module__', type(loss).__module__)}:{own}"
+    names = (f"{first}#{number}" if number > 1 else first for number in count(1))
+    return next(name for name in names if _given.setdefault(name, loss) is loss)
+
+
+def is_lightning(kind: Any) -> bool:
+    """Whether it is the class of a LightningModule. Asking does not import Lightning."""
+    return isinstance(kind, type) and hasattr(kind, "training_step")
+
+
+def named(name: str) -> Any:
+    """The class or loss of this name, or None.
+
+    A name may come from a stranger's run, so only an installed entry point is ever imported.
+    """
     if name in installed():
         try:
-            return _check(installed()[name].load(), name)
+            return installed()[name].load()
         except (ImportError, AttributeError) as error:
             raise UserError(f'The installed network "{name}" cannot be loaded: {error}') from error
     module, _, own = name.partition(":")
-    if not own:
-        raise unknown("network", name, [*BUILT_IN, *installed()])
-    found = _given.get(name) or getattr(sys.modules.get(module), "__dict__", {}).get(own)
-    if found is None:
-        raise UserError(
-            f"The network {name} is not imported. Import {module} first, or offer the class in "
-            f"the entry point group {GROUP} and train it under that name."
-        )
-    return _check(found, name)
+    return _given.get(name, getattr(sys.modules.get(module), "__dict__", {}).get(own))
+
+
+def not_imported(kind: str, name: str) -> UserError:
+    return UserError(
+        f"The {kind} {name} is not imported. Import {name.partition(':')[0]} first, or offer the "
+        f"class in the entry point group {GROUP} and train it under that name."
+    )
+
+
+def architecture(name: str) -> Callable[..., nn.Module]:
+    if name in BUILT_IN:
+        return BUILT_IN[name]
+    if (found := named(name)) is not None:
+        return _check(found, name)
+    if ":" in name:
+        raise not_imported("network", name)
+    raise unknown("network", name, [*BUILT_IN, *installed()])
 
 
 def _check(network: Any, name: str) -> type[nn.Module]:

@@ -1,35 +1,15 @@
 """Which windows a network trains on or is scored on, and in what order."""
 
-from collections.abc import Callable, Iterator, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 import torch
-from torch import Tensor
 
 from deepshift.data.days.panel import Panel
-from deepshift.training.windows import Windows
+from deepshift.training.windows import Batch, Windows
 
 INFERENCE_WINDOWS = 2048  # summed over members, in one batch
-
-
-class Batch(NamedTuple):
-    windows: Windows
-    cells: Tensor  # [2, member, batch]: series and origin
-    end: int  # sales from this day on are hidden
-
-
-class Batches:
-    """An epoch's batches, made on demand. Lightning takes any sized iterable as a loader."""
-
-    def __init__(self, count: int, make: Callable[[], Iterator[Any]]) -> None:
-        self.count, self.make = count, make
-
-    def __len__(self) -> int:
-        return self.count
-
-    def __iter__(self) -> Iterator[Any]:
-        return self.make()
+GATHERED_AT_ONCE = {"cpu": 1024, "cuda": 32_768}  # windows; a CPU's should stay in its cache
 
 
 def usable_cells(panel: Panel, horizon: int, first: int = 0) -> np.ndarray:
@@ -48,22 +28,36 @@ def some_of(cells: np.ndarray, most: int) -> np.ndarray:
     return cells[:, np.sort(np.random.default_rng(0).permutation(cells.shape[1])[:most])]
 
 
-def in_order(windows: Callable[[], Windows], cells: np.ndarray, members: int, end: int) -> Batches:
+def scored_at_once(members: int) -> int:
+    return max(INFERENCE_WINDOWS // members, 1)
+
+
+def in_order(
+    windows: Windows, cells: np.ndarray, members: int, end: int | None = None
+) -> Iterator[Batch]:
     """Every window once, the same for all members."""
-    size = max(INFERENCE_WINDOWS // members, 1)
+    on_device = torch.as_tensor(cells, device=windows.sales.device).long()
+    for part in on_device.split(scored_at_once(members), dim=1):
+        yield windows(*part[:, None].expand(-1, members, -1), end)
 
-    def make() -> Iterator[Batch]:
-        own = windows()
-        for part in torch.as_tensor(cells, device=own.sales.device).long().split(size, dim=1):
-            yield Batch(own, part[:, None].expand(-1, members, -1), end)
 
-    return Batches(-(-cells.shape[1] // size), make)
+def in_steps(windows: Windows, cells: np.ndarray, end: int) -> Iterator[Batch]:
+    """A batch for each step of `cells` [2, step, member, window].
+
+    Several steps' windows are gathered together, as a small gather costs as much as a large one.
+    """
+    device, (_, _, members, size) = windows.sales.device, cells.shape
+    steps = max(GATHERED_AT_ONCE[device.type] // (members * size), 1)
+    for part in torch.as_tensor(cells, device=device).split(steps, dim=1):
+        together = windows(*part.flatten(1, 2), end)
+        by_step = (tensor.split(members) for tensor in together)
+        yield from map(Batch._make, zip(*by_step, strict=True))
 
 
 def shuffled(
     cells: np.ndarray, seeds: Sequence[int], epoch: int, shape: tuple[int, int, int], rank: int
 ) -> np.ndarray:
-    """One rank's [step, 2, member, batch] of an epoch whose `shape` is (steps, ranks, batch).
+    """One rank's [2, step, member, window] of an epoch whose `shape` is (steps, ranks, batch).
 
     A member's windows depend on its seed and the epoch alone.
     """
@@ -74,4 +68,4 @@ def shuffled(
         return np.resize(drawn, shape)[:, rank]
 
     drawn = np.stack([order(seed) for seed in seeds], axis=1)
-    return cells[:, drawn].swapaxes(0, 1).astype(np.int64, order="C")
+    return cells[:, drawn].astype(np.int64, order="C")

@@ -1,15 +1,14 @@
 """The LightningDataModule: sales, split by date into training, validation and test days."""
 
-from collections.abc import Iterator
-from dataclasses import asdict
+from dataclasses import asdict, dataclass
 from functools import cached_property
-from itertools import repeat
 from typing import Any, get_args
 
 import lightning as L
 import numpy as np
 import pandas as pd
 import torch
+from torch.utils.data import DataLoader
 
 from deepshift.data.days.panel import Panel
 from deepshift.data.given import Data, Source, read
@@ -20,12 +19,12 @@ from deepshift.evaluation.forecaster import check_horizon
 from deepshift.features.layout import Layout
 from deepshift.features.targets import TargetName, recent_level
 from deepshift.settings import unknown
-from deepshift.training.batches import Batch, Batches, in_order, shuffled, some_of, usable_cells
-from deepshift.training.module import NetworkModule
-from deepshift.training.windows import Windows
+from deepshift.training.batches import some_of, usable_cells
+from deepshift.training.loaders import ScoringLoader, Span, TrainingLoader, WholePanel
+from deepshift.training.recipe import Recipe
+from deepshift.training.windows import Batch, Windows
 
 MOST_SCORED_WINDOWS = {"validation": 4096, "test": 2**17}  # more would outweigh the training
-FULL_BATCH_ROWS = 16_384  # windows × leads; ample for the few weights of a line search
 
 
 class SalesDataModule(L.LightningDataModule):
@@ -59,6 +58,9 @@ class SalesDataModule(L.LightningDataModule):
         self.source, self.horizon, self.data, self.target = source, horizon, data, target
         self.validation_days, self.test_days = validation_days, test_days
         self._windows: tuple[Layout, Windows] | None = None
+        self._module: Any = None
+        self._cells: dict[tuple[str, int, int], np.ndarray] = {}
+        self._cuts: dict[int, int] = {}
 
     @cached_property
     def reading(self) -> Reading | None:
@@ -80,7 +82,9 @@ class SalesDataModule(L.LightningDataModule):
 
     def validation_start(self, usual_days: int) -> int:
         days = usual_days if self.validation_days is None else self.validation_days
-        return validation_start(self.panel.until(self.test_start), days)
+        if days not in self._cuts:
+            self._cuts[days] = validation_start(self.panel.until(self.test_start), days)
+        return self._cuts[days]
 
     def dataset(self, target: TargetName | None = None) -> pd.DataFrame:
         """`KEYS, date, sales, target` for each day whose sales are known."""
@@ -91,76 +95,89 @@ class SalesDataModule(L.LightningDataModule):
         keys = panel.keys.iloc[series].reset_index(drop=True)
         return keys.assign(date=panel.dates()[day], sales=panel.sales[cells], target=values[cells])
 
-    def setup(self, stage: str = "fit") -> None:
-        """The module is sized here, as callbacks that copy it are set up before it is."""
-        module = self.trainer.lightning_module if self.trainer else NetworkModule("mlp")
-        if not isinstance(module, NetworkModule):
-            raise UserError("A SalesDataModule feeds a NetworkModule, or a subclass of it.")
-        self.module = module  # without a Trainer, a stand-in whose batches can be looked at
-        module.adapt(self, stage)
-        self.cut = self.validation_start(module.recipe.validation_days)
+    @property
+    def module(self) -> Any:
+        """The `NetworkModule` that the batches are for. Without one, they have its defaults."""
+        if self._module is None:
+            recipe = Recipe()
+            days = self.panel.until(self.validation_start(recipe.validation_days))
+            seen = f"{self.panel.date(self.test_start - 1):%F}"
+            self._module = _Defaults(recipe, recipe.layout(self.horizon).fit(days), seen)
+        return self._module
 
-    def teardown(self, stage: str) -> None:
-        self._windows = None  # they may fill a GPU
+    @module.setter
+    def module(self, module: Any) -> None:
+        self._module = module
+
+    @property
+    def batch_size(self) -> int:
+        """The module's, or else the one that suits the data. Lightning's Tuner changes it here."""
+        return TrainingLoader(Span(self, "training")).shape()[2]
+
+    @batch_size.setter
+    def batch_size(self, size: int) -> None:
+        self.module.reconfigure(batch_size=size)
+
+    def require_horizon(self, horizon: int) -> None:
+        if horizon != self.horizon:
+            raise UserError(f"The module's horizon is {horizon}, not {self.horizon}.")
 
     def windows(self) -> Windows:
         """Made late, as a checkpoint that is loaded after `setup` brings its own layout."""
         module = self.module
         if not self._windows or self._windows[0] is not module.layout:
+            self.require_horizon(module.layout.horizon)
             self._windows = module.layout, Windows(self.panel, module.layout, module.recipe)
         return self._windows[1].to(module.device)
 
-    def transfer_batch_to_device(self, batch: Any, device: Any, dataloader_idx: int) -> Any:
-        return batch  # it was made there
+    def teardown(self, stage: str) -> None:
+        self._windows = None  # they may fill a GPU
 
-    def train_dataloader(self) -> Batches:
-        recipe, cells, trainer = self.module.recipe, self._training_cells(), self.trainer
-        ranks, rank = (trainer.world_size, trainer.global_rank) if trainer else (1, 0)
-        steps, size = recipe.epoch(cells.shape[1], ranks)
-        if self.module.full_batch:
-            steps = recipe.epoch_steps or steps
-            return Batches(steps, lambda: repeat(self.full_batch(), steps))
+    def days(self, span: str) -> tuple[int, int]:
+        """The first origin of a span's windows, and the day from which they see no sales.
 
-        def make() -> Iterator[Batch]:
-            epoch, windows = trainer.current_epoch if trainer else 0, self.windows()
-            drawn = shuffled(cells, recipe.seeds, epoch, (steps, ranks, size), rank)
-            for step in torch.as_tensor(drawn, device=windows.sales.device):
-                yield Batch(windows, step, self.cut)
+        The test has all the days after those that the module trained or stopped on.
+        """
+        if span == "test":
+            return max(self.panel.day(self.module.seen_until) + 1, 0), self.panel.days
+        cut = self.validation_start(self.module.recipe.validation_days)
+        return (0, cut) if span == "training" else (cut, self.test_start)
 
-        return Batches(steps, make)
-
-    def full_batch(self) -> Batch:
-        """The windows that every step of a line search sees. One member stands for all."""
-        most = self.module.recipe.batch_size or FULL_BATCH_ROWS // self.horizon
-        cells, windows = some_of(self._training_cells(), most), self.windows()
-        return Batch(windows, torch.as_tensor(cells[:, None]).to(windows.steps), self.cut)
-
-    def val_dataloader(self) -> Batches:
-        """Every rank scores all of them, so all ranks stop together."""
-        return self._scored("validation", self.cut, self.test_start)
-
-    def test_dataloader(self) -> Batches:
-        """All the days after those that the module trained or stopped on."""
-        seen = self.module.seen_until
-        batches = self._scored("test", max(self.panel.day(seen) + 1, 0), self.panel.days)
-        if not len(batches):
-            raise UserError(
-                f"The model has seen all of these sales, up to {seen}. Give later ones, or hold "
-                "some back with SalesDataModule(test_days=...)."
-            )
-        return batches
-
-    def predict_dataloader(self) -> Batches:
-        """One batch, the whole panel, for which the module returns its forecast table."""
-        return Batches(1, lambda: iter([self.panel]))
-
-    def _training_cells(self) -> np.ndarray:
-        cells = usable_cells(self.panel.until(self.cut), self.horizon)
-        if not cells.size:
+    def cells(self, span: str) -> np.ndarray:
+        """[2, window]: the series and origin of each of a span's windows."""
+        first, end = self.days(span)
+        if (key := (span, first, end)) not in self._cells:
+            cells = usable_cells(self.panel.until(end), self.horizon, first)
+            most = MOST_SCORED_WINDOWS.get(span)
+            self._cells[key] = some_of(cells, most) if most else cells
+        if span == "training" and not self._cells[key].size:
             raise UserError("A network needs a day with sales and at least one day after it.")
-        return cells
+        if span == "test" and not self._cells[key].size:
+            raise UserError(
+                f"The model has seen all of these sales, up to {self.module.seen_until}. Give "
+                "later ones, or hold some back with SalesDataModule(test_days=...)."
+            )
+        return self._cells[key]
 
-    def _scored(self, span: str, first: int, end: int) -> Batches:
-        cells = usable_cells(self.panel.until(end), self.horizon, first)
-        cells = some_of(cells, MOST_SCORED_WINDOWS[span])
-        return in_order(self.windows, cells, self.module.recipe.members, end)
+    def train_dataloader(self) -> DataLoader[Batch]:
+        return TrainingLoader(Span(self, "training"))
+
+    def val_dataloader(self) -> DataLoader[Batch]:
+        return ScoringLoader(Span(self, "validation"))
+
+    def test_dataloader(self) -> DataLoader[Batch]:
+        return ScoringLoader(Span(self, "test"))
+
+    def predict_dataloader(self) -> DataLoader[Panel]:
+        return DataLoader(WholePanel(self), batch_size=None)
+
+
+@dataclass(frozen=True)
+class _Defaults:
+    """Stands in for a module, so that batches can be looked at or fed to any other."""
+
+    recipe: Recipe
+    layout: Layout
+    seen_until: str
+    full_batch = False
+    device = torch.device("cpu")

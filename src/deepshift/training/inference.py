@@ -3,47 +3,54 @@
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, nullcontext
-from typing import Protocol
 
 import numpy as np
+import pandas as pd
 import torch
 from torch import Tensor
 
 from deepshift.data.days.panel import Panel
+from deepshift.data.given import Data, Source, given_settings, read
+from deepshift.errors import UserError
 from deepshift.evaluation.forecaster import Forecast
 from deepshift.evaluation.levels import as_sales
-from deepshift.features.layout import Layout
-from deepshift.training.batches import in_order
+from deepshift.evaluation.tables import forecast_table
+from deepshift.features.targets import LEVEL_DAYS
+from deepshift.training.batches import in_order, scored_at_once
 from deepshift.training.memory import keeping_freed_memory
-from deepshift.training.recipe import Recipe
-from deepshift.training.windows import Sample, Windows
+from deepshift.training.sized import SizedModule
+from deepshift.training.windows import Batch, Windows
 
 
-class Forecasting(Protocol):
-    """What forecasting needs of a `NetworkModule`."""
+def read_with_context(module: SizedModule, source: Source, data: Data) -> Panel:
+    """Sales, read as the module's were. The newest days alone would give a poor forecast."""
+    panel = read(source, data, module.data_settings).panel
+    cut_off = pd.Timestamp(module.first_day) < panel.start and "start" not in given_settings(data)
+    if cut_off and panel.days < (needed := max(module.recipe.context, LEVEL_DAYS)):
+        raise UserError(
+            f"These sales cover {panel.days} days, without the history before them, and the "
+            f"network looks back {needed}. To forecast from these days alone, as for a new "
+            f'store, add data={{"start": "{panel.start:%F}"}}.'
+        )
+    return panel
 
-    recipe: Recipe
-    layout: Layout
-    training: bool
 
-    @property
-    def device(self) -> torch.device: ...
-    @property
-    def sound(self) -> Tensor: ...
-    def __call__(self, window: Sample) -> Tensor: ...
-    def in_sales(self, window: Sample, raw: Tensor) -> Tensor: ...
-    def train(self, mode: bool = True) -> object: ...
+def coming_days(module: SizedModule, panel: Panel, levels: Sequence[float]) -> pd.DataFrame:
+    """The rows of forecast.csv."""
+    panel.require_plan(module.layout.horizon)
+    forecast = forecasts(module, panel, np.array([panel.days]), levels)[0]
+    return forecast_table(panel, forecast, module.recipe.closures)
 
 
 def forecasts(
-    module: Forecasting,
+    module: SizedModule,
     panel: Panel,
     origins: np.ndarray,
     levels: Sequence[float],
     teams: int = 1,
 ) -> list[Forecast]:
     """Split the members into `teams` equal groups and average each; NaN if all in one diverged."""
-    recipe, horizon, sound = module.recipe, module.layout.horizon, module.sound.cpu()
+    recipe, horizon, sound = module.recipe, module.layout.horizon, module.sound
     batches = member_quantiles(module, panel, origins)
 
     def forecast(team: Tensor) -> Forecast:
@@ -57,25 +64,25 @@ def forecasts(
     return [forecast(team) for team in torch.arange(recipe.members).chunk(teams)]
 
 
-def member_quantiles(module: Forecasting, panel: Panel, origins: np.ndarray) -> list[Tensor]:
+def member_quantiles(module: SizedModule, panel: Panel, origins: np.ndarray) -> list[Tensor]:
     """Batches of [member, window, lead, level] in sales units, by series and then origin."""
     with inferring(module, panel, origins) as windows:
         return [module.in_sales(each, module(each)).transpose(1, 2).cpu() for each in windows]
 
 
 @contextmanager
-def inferring(module: Forecasting, panel: Panel, origins: np.ndarray) -> Iterator[Iterator[Sample]]:
+def inferring(module: SizedModule, panel: Panel, origins: np.ndarray) -> Iterator[Iterator[Batch]]:
     """Batches of the windows at these origins, with the module out of training for the time."""
     windows = Windows(panel, module.layout, module.recipe).to(module.device)
     cells = np.array(np.meshgrid(np.arange(panel.series), origins, indexing="ij")).reshape(2, -1)
-    batches = in_order(lambda: windows, cells, module.recipe.members, panel.days)
-    memory = keeping_freed_memory() if len(batches) > 1 else nullcontext()
+    members = module.recipe.members
+    memory = keeping_freed_memory() if cells.shape[1] > scored_at_once(members) else nullcontext()
     if training := module.training:
         module.train(False)
     try:
         with torch.inference_mode(), memory, warnings.catch_warnings():
             warnings.filterwarnings("ignore", "RNN module weights are not part")
-            yield (windows(*batch.cells) for batch in batches)
+            yield in_order(windows, cells, members)
     finally:
         if training:
             module.train()

@@ -2,7 +2,9 @@
 
 import inspect
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from copy import copy
 from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any
@@ -38,6 +40,31 @@ def instantiated(value: Any) -> Any:
         return kind(**value.get("init_args", {}), **value.get("dict_kwargs", {}))
     except (ImportError, AttributeError, MisconfigurationException, TypeError, ValueError) as error:
         raise UserError(f"The trainer's {value['class_path']} cannot be made: {error}") from error
+
+
+def in_refit(callbacks: Iterable[Any]) -> list[Any]:
+    """The second stage has no validation, so those that follow a metric of it sit out."""
+    return [each for each in callbacks if not str(getattr(each, "monitor", "")).startswith("val_")]
+
+
+@contextmanager
+def reset_afterwards(callbacks: Iterable[Any]) -> Iterator[None]:
+    """Those that have a state, such as an average of weights, start the next fit afresh."""
+    stateful = [
+        each
+        for each in callbacks
+        if isinstance(each, L.Callback) and type(each).state_dict is not L.Callback.state_dict
+    ]
+    before = [
+        {key: copy(v) if isinstance(v, list | dict | set) else v for key, v in vars(each).items()}
+        for each in stateful
+    ]
+    try:
+        yield
+    finally:
+        for each, attributes in zip(stateful, before, strict=True):
+            vars(each).clear()
+            vars(each).update(attributes)
 
 
 def described(settings: Mapping[str, Any]) -> dict[str, Any]:

@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import partial
 from math import ceil
-from typing import Any, Literal
+from typing import Any, Literal, get_args
 
 from torch import nn
 
@@ -14,11 +14,12 @@ from deepshift.features.layout import Layout
 from deepshift.features.targets import TargetName
 from deepshift.nn.inputs import LARGE
 from deepshift.nn.plain import Copies
-from deepshift.nn.quantiles import Loss
 from deepshift.settings import as_list, checked, defaults, require_positive, unknown
-from deepshift.training.architectures import BUILT_IN, architecture
+from deepshift.training.architectures import BUILT_IN, architecture, name_of, name_of_loss
 from deepshift.training.parts import is_plain
 
+LossName = Literal["quantile", "mae", "mse", "huber", "poisson", "tweedie"]
+LOSSES = get_args(LossName)
 NO_SIZE = (("filters", 0), ("bound", "auto"), ("hidden", None))
 OWN_DEFAULTS: dict[str, dict[str, Any]] = {
     "tft": {"target": "anchor", "context": 14},  # each day costs, and the anchor sums up the rest
@@ -28,34 +29,7 @@ OWN_DEFAULTS: dict[str, dict[str, Any]] = {
 
 @dataclass(frozen=True)
 class Recipe:
-    """How any of the networks is trained.
-
-    Args:
-        members: Independent copies, trained in one step. The forecast is their mean.
-        seed: Sets first weights and the order of windows. One for all, or one for each member.
-        target: What to learn: how far sales are from the `usual` ones or from the `anchor`'s
-            forecast, the `actual` sales, or their `daily-diff` or `weekly-diff`.
-        features: The inputs made from dates and sales: calendar, recent, study or none.
-        select: The features to use, or `auto` to choose them. By default all.
-        top: How many of the first selected features a member sees.
-        context: Days of history in a window.
-        loss: quantile, mae, mse, huber, or for counts poisson or tweedie.
-        tweedie_power: Between 1, as Poisson, and 2, as gamma. By default 1.5.
-        quantiles: The quantiles to learn. Others are interpolated.
-        lr: AdamW's learning rate. One for all, or one for each member.
-        lr_decay: The rate's factor after each epoch.
-        weight_decay: AdamW's. One for all, or one for each member.
-        clip: The largest norm of a member's gradient.
-        batch_size: Windows for a member in a step. By default 8 to 128, to suit the data.
-        epoch_steps: The most steps in an epoch. By default more for more data.
-        epochs: The most epochs. The trainer's max_epochs overrides it.
-        sweep_epochs: Epochs spent on choosing features, under `select: auto`.
-        patience: Epochs without a better validation loss before a member stops.
-        validation_days: Days with sales to stop on, at most a fifth of all. With 0, all epochs run.
-        refit: After validation, train again on all history.
-        closures: Forecast 0 on days that are near certain to be closed.
-        cuda_graphs: Replay steps as CUDA graphs. By default for the built-in networks only.
-    """
+    """How any of the networks is trained. `ConfiguredModule` says what each setting means."""
 
     members: int = 4
     seed: int | list[int] = 0
@@ -64,7 +38,7 @@ class Recipe:
     select: list[str] | None = None
     top: int | list[int] | None = None
     context: int = 28
-    loss: Loss | Literal["poisson", "tweedie"] = "quantile"
+    loss: str = "quantile"  # one of LOSSES, or `module:name` for a caller's own
     tweedie_power: float | None = None
     quantiles: tuple[float, ...] = (0.02, 0.1, 0.25, 0.5, 0.75, 0.9, 0.98)
     lr: float | list[float] = 0.01
@@ -90,6 +64,8 @@ class Recipe:
         for name in ("seed", "weight_decay"):
             if min(self.each(name)) < 0:
                 raise UserError(f'The setting "{name}" cannot be negative.')
+        if self.loss not in LOSSES and ":" not in self.loss:
+            raise unknown("loss", self.loss, LOSSES)
         if self.top is not None and self.select is None:
             raise UserError('"top" counts the features in "select", so list them there.')
         if self.tweedie_power is not None and not 1 < self.tweedie_power < 2:
@@ -142,10 +118,11 @@ class Recipe:
 
 def complete(settings: Mapping[str, Any]) -> dict[str, Any]:
     """A network's `name` and every one of its settings, checked, with defaults filled in."""
-    name = settings.get("name", "tft")
+    name = name_of(settings.get("name", "tft"))
     network, settings = architecture(name), {**OWN_DEFAULTS.get(name, {}), **settings}
+    settings["loss"] = name_of_loss(settings.get("loss", Recipe.loss))
     own, shared = defaults(network), defaults(Recipe)
-    for key in own.keys() & {*shared, "name", "strategy", "label"}:
+    for key in own.keys() & {*shared, "name", "module", "strategy", "label"}:
         raise UserError(f'{name} has a setting "{key}", which is one of training. Rename it.')
     for key in settings.keys() - own.keys() - shared.keys() - {"name"}:
         raise unknown(f"{name} setting", key, [*own, *shared])
@@ -157,6 +134,12 @@ def complete(settings: Mapping[str, Any]) -> dict[str, Any]:
     elif not is_plain(own):  # a checkpoint must hold them
         raise UserError(f"The settings of {name} must be numbers, text, or lists of those: {own}.")
     return {"name": name} | own | shared
+
+
+def without_subclass(settings: Mapping[str, Any]) -> dict[str, Any]:
+    """All but a subclass's name, which is `module`, and the arguments that it adds."""
+    own = defaults(architecture(name_of(settings.get("name", "tft"))))
+    return _only(settings, {"name": None} | own | defaults(Recipe))
 
 
 def _check_sizes(settings: Mapping[str, Any], members: int) -> None:

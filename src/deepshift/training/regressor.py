@@ -99,13 +99,13 @@ class MemberMLP(RegressorMixin, BaseEstimator):
 
         from deepshift.nn.layers import Seeds
         from deepshift.nn.mlp import perceptron
-        from deepshift.optim.adam import MemberAdamW
+        from deepshift.optim.adam import FlatAdamW
 
         seeds = Seeds(range(self.seed, self.seed + self.members))
         sizes = [x.shape[1], *[self.hidden] * self.layers, 1]
         network = perceptron(seeds, sizes, self.dropout).to(x.device)
         rate, decay = (x.new_full([self.members], v) for v in (self.lr, self.weight_decay))
-        optimizer = MemberAdamW(network.parameters(), rate, decay, clip=1.0)
+        optimizer = FlatAdamW(network.parameters(), rate, decay)
         loss = getattr(torch.nn.functional, LOSSES[self.loss])
 
         size = min(self.batch_size, len(x))
@@ -119,8 +119,7 @@ class MemberMLP(RegressorMixin, BaseEstimator):
             batch = x.index_select(0, rows.flatten()).unflatten(0, rows.shape)
             errors = loss(network(batch).squeeze(-1), y[rows], reduction="none")
             rate.fill_(self.lr * (1 + math.cos(math.pi * step / steps)) / 2)
-            optimizer.collect((errors * weight[rows]).sum() / size)
-            optimizer.update()
+            optimizer.descend((errors * weight[rows]).sum() / size, clip=1.0)
         return list(network.parameters())
 
     def _standardised(self, X: np.ndarray) -> np.ndarray:

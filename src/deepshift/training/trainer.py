@@ -18,6 +18,7 @@ from deepshift.errors import UserError
 from deepshift.settings import as_list
 from deepshift.training.device import asked_device, chosen_device, is_list, matmul_precision
 from deepshift.training.parts import instantiated
+from deepshift.training.refusals import check_settings
 
 LOGGERS = ("lightning.pytorch", "lightning.fabric", "pytorch_lightning", "lightning_fabric")
 DEFAULTS = {
@@ -30,41 +31,13 @@ DEFAULTS = {
     "use_distributed_sampler": False,
     "default_root_dir": "runs",  # under SLURM, Lightning resumes any hpc_ckpt_* that it finds here
 }
-REFUSED = {  # setting: (the values that work, what to do)
-    "gradient_clip_val": ((None, 0), "It would couple the members; use --model.clip."),
-    "precision": (
-        (None, 32, "32", "32-true", "bf16", "bf16-mixed"),
-        "Use 32-true or bf16-mixed; the loss scaling of 16-mixed would couple the members.",
-    ),
-    "accumulate_grad_batches": ((1,), "Raise --model.batch_size instead."),
-}
-BY_EPOCH = {  # which the stages of a fit need besides
-    "check_val_every_n_epoch": ((1,), "Members stop by epoch; raise --model.epoch_steps instead."),
-    "val_check_interval": (
-        (None, 1.0),
-        "Members stop by epoch; lower --model.epoch_steps instead.",
-    ),
-}
 
 
-def check_trainer(trainer: L.Trainer) -> None:
-    _refuse({name: getattr(trainer, name) for name in REFUSED}, REFUSED)
-
-
-def _refuse(settings: Mapping[str, Any], refused: Mapping[str, tuple[Any, str]]) -> None:
-    for name, (allowed, remedy) in refused.items():
-        if name in settings and settings[name] not in allowed:
-            raise UserError(f"trainer.{name} cannot be {settings[name]}. {remedy}")
-
-
-def make_trainer(
-    settings: Mapping[str, Any], callbacks: list[L.Callback], validating: bool = True
-) -> L.Trainer:
-    """Unless it is `validating`, the user's callbacks that follow a validation metric sit out."""
-    _refuse(settings, REFUSED | BY_EPOCH)
+def make_trainer(settings: Mapping[str, Any], callbacks: list[L.Callback]) -> L.Trainer:
+    """From a user's settings, with a command's own `callbacks` before the user's."""
+    check_settings(settings)
     settings = {name: instantiated(value) for name, value in settings.items()}
     own = as_list(settings.get("callbacks"))
-    own = [c for c in own if validating or not str(getattr(c, "monitor", "")).startswith("val_")]
     callbacks = [_PromptExit(), *callbacks, *own]
     settings = {**DEFAULTS, **settings, "callbacks": callbacks}
     if any(isinstance(each, LearningRateMonitor) for each in own):  # it refuses to run without

@@ -1,9 +1,10 @@
 """A network's variables as its windows order them, and which of them each member may see."""
 
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 
 from deepshift.features.layout import Layout, lag_names
+from deepshift.nn.constants import WithConstants
 from deepshift.nn.inputs import Counts, Inputs, Shape
 from deepshift.training.recipe import Recipe
 
@@ -29,7 +30,7 @@ def shape_of(layout: Layout, recipe: Recipe, sales: int = 0) -> Shape:
     return Shape(recipe.context, layout.horizon, static, past, known, categories, outputs, sales)
 
 
-class FeatureMask(nn.Module):
+class FeatureMask(WithConstants):
     """Zeroes, for each member, the inputs that are not among its `top` selected features."""
 
     static: Tensor
@@ -56,7 +57,7 @@ class FeatureMask(nn.Module):
             "known": known[:, None, None],
         }
         for name, kept in masks.items():
-            self.register_buffer(name, kept.float(), persistent=False)
+            self.register_constant(name, kept.float())
 
     def forward(self, inputs: Inputs) -> Inputs:
         if not self.active:

@@ -19,13 +19,34 @@ from deepshift.training.variables import variables_of
 UNIT = 0.5  # of the recent level: about the spread of a restaurant's days
 
 
-class Sample(NamedTuple):
-    """A network's inputs, and its aim: sales = reference + scale × target."""
+class Batch(NamedTuple):
+    """Windows of sales: what a network sees, and what it should forecast. All are tensors.
 
-    inputs: Inputs
-    sales: Tensor  # [member, lead, batch], NaN where unknown
-    reference: Tensor  # [member, lead, batch]
-    scale: Tensor  # [member, 1, batch]
+    Axis 0 is the member. In training each member has windows of its own, and otherwise all have
+    the same. Where sales are `observed`, sales = reference + scale × target.
+    """
+
+    static: Tensor  # [member, window, variable]: the series' level and its fixed attributes
+    static_codes: Tensor  # each `_codes` holds its group's categories, as embedding rows
+    past: Tensor  # [member, context, window, variable]: the target, whether observed, covariates
+    past_codes: Tensor
+    known: Tensor  # [member, context + horizon, window, variable]: what is known in advance
+    known_codes: Tensor
+    target: Tensor  # [member, lead, window]: scaled, and 0 where not observed
+    observed: Tensor  # [member, lead, window]: False for closed, missing and held-out days
+    sales: Tensor  # [member, lead, window]: in sales units, and NaN where not observed
+    reference: Tensor  # [member, lead, window]: the simpler forecast that the target starts from
+    scale: Tensor  # [member, 1, window]
+    series: Tensor  # [member, window]: the number of its store or shift
+    origin: Tensor  # [member, window]: its first forecast day, counted from the first of the sales
+
+    @property
+    def inputs(self) -> Inputs:
+        return Inputs(
+            Variables(self.static, self.static_codes),
+            Variables(self.past, self.past_codes),
+            Variables(self.known, self.known_codes),
+        )
 
 
 class Block(nn.Module):
@@ -103,8 +124,8 @@ class Windows(nn.Module):
         for name, array in arrays.items():
             self.register_buffer(name, torch.from_numpy(array))
 
-    def forward(self, series: Tensor, origin: Tensor) -> Sample:
-        """series, origin: [member, batch]."""
+    def forward(self, series: Tensor, origin: Tensor, end: int | Tensor | None = None) -> Batch:
+        """series, origin: [member, window]. Sales from day `end` on are hidden."""
         row, start = series[:, None], origin[:, None]
         days = start + self.steps  # [member, step, batch], counted from the first context's start
         level, scale, size = self.levels[row, start].unbind(-1)
@@ -126,5 +147,10 @@ class Windows(nn.Module):
         if self.positioned:
             known = known._replace(real=(self.steps / self.context - 1).expand_as(days)[..., None])
         reference = self.reference[row, start, self.reference_leads]
-        sales = self.sales[row, days[:, : self.horizon]]
-        return Sample(Inputs(static, past, known), sales, reference, scale)
+        ahead = days[:, : self.horizon]
+        sales = self.sales[row, ahead]
+        if end is not None:
+            sales.masked_fill_(ahead >= end, torch.nan)
+        target = ((sales - reference) / scale).nan_to_num_()
+        aim = target, ~sales.isnan(), sales, reference, scale
+        return Batch._make([*static, *past, *known, *aim, series, origin])

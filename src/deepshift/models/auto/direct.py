@@ -18,12 +18,12 @@ from deepshift.data.days.panel import Panel, take_days
 from deepshift.features.layout import Layout
 from deepshift.features.targets import typical_level
 from deepshift.nn.layers import Seeds
-from deepshift.optim.adam import MemberAdamW
+from deepshift.optim.adam import FlatAdamW
 from deepshift.training.architectures import NETWORKS
 from deepshift.training.device import chosen_device
 from deepshift.training.recipe import Recipe
 from deepshift.training.variables import shape_of
-from deepshift.training.windows import Sample, Windows
+from deepshift.training.windows import Batch, Windows
 
 SIZES: dict[str, dict[str, Any]] = {
     "mlp": {"hidden": 32, "embedding": 4, "dropout": 0.0},
@@ -137,7 +137,7 @@ def _draw_windows(panel: Panel, cut: int, random: np.random.Generator, shape: tu
     return np.stack([series, day + 1])[:, random.integers(len(day), size=shape)]
 
 
-def _forecast_sales(networks: nn.ModuleDict, window: Sample) -> Tensor:
+def _forecast_sales(networks: nn.ModuleDict, window: Batch) -> Tensor:
     """Return the forecasts in sales units, as [network, member, lead, batch]."""
     outputs = torch.stack([network(window.inputs)[..., 0] for network in networks.values()])
     return window.reference + window.scale * outputs
@@ -146,17 +146,12 @@ def _forecast_sales(networks: nn.ModuleDict, window: Sample) -> Tensor:
 def _train(networks: nn.ModuleDict, windows: Windows, batches: Tensor, cuts: Tensor) -> None:
     """Minimise the absolute error on `batches`, each member on the days before its cut."""
     rate, steps = torch.zeros_like(cuts, dtype=torch.float32), batches.shape[1]
-    optimizer = MemberAdamW(
-        networks.parameters(), rate, torch.full_like(rate, WEIGHT_DECAY), clip=1.0
-    )
-    leads = torch.arange(windows.horizon, device=cuts.device)[:, None]
+    optimizer = FlatAdamW(networks.parameters(), rate, torch.full_like(rate, WEIGHT_DECAY))
     for step, (series, origin) in enumerate(batches.unbind(1)):
-        window = windows(series, origin)
-        seen = ~window.sales.isnan() & (origin[:, None] + leads < cuts[:, None, None])
-        forecast = _forecast_sales(networks, window)
+        window = windows(series, origin, cuts[:, None, None])
+        seen, forecast = window.observed, _forecast_sales(networks, window)
         errors = (forecast - window.sales.where(seen, 0)).abs() / window.scale
         loss = (errors * seen).sum(dim=(0, 2, 3)) / seen.sum(dim=(1, 2)).clamp(min=1)
         peak = LEARNING_RATE * min((step + 1) / WARM_UP_STEPS, 1)
         rate.fill_(peak * (1 + math.cos(math.pi * step / steps)) / 2)
-        optimizer.collect(loss.sum())
-        optimizer.update()
+        optimizer.descend(loss.sum(), clip=1.0)

@@ -9,7 +9,7 @@ from torch.nn import functional as F
 
 from deepshift.nn.layers import Seeds
 from deepshift.nn.mlp import perceptron
-from deepshift.optim.adam import MemberAdamW
+from deepshift.optim.adam import FlatAdamW
 from deepshift.training.device import chosen_device
 
 MEMBERS, HIDDEN, BATCH = 4, 48, 256
@@ -50,15 +50,14 @@ class CountNetwork(nn.Module):
         spread, self.centre = torch.std_mean(x, dim=0, correction=0)
         self.gain = (spread > 0) / spread.clamp(min=SMALLEST_SPREAD)
         rate, decay = (x.new_full([MEMBERS], value) for value in (LEARNING_RATE, WEIGHT_DECAY))
-        optimizer = MemberAdamW(self.to(device).parameters(), rate, decay, clip=1.0)
+        optimizer = FlatAdamW(self.to(device).parameters(), rate, decay)
         # Rows are drawn anew each step, so the same noise serves every batch.
         noise = INPUT_NOISE * torch.randn(MEMBERS, BATCH, x.shape[1], generator=random).to(device)
         draws = torch.randint(len(x), (steps, MEMBERS, BATCH), generator=random).to(device)
         with torch.enable_grad():
             for step, rows in enumerate(draws):
                 rate.fill_(LEARNING_RATE * (1 + math.cos(math.pi * step / steps)) / 2)
-                optimizer.collect(count_loss(self(x[rows], noise), y[rows]).sum() / BATCH)
-                optimizer.update()
+                optimizer.descend(count_loss(self(x[rows], noise), y[rows]).sum() / BATCH, clip=1.0)
 
     @torch.no_grad()
     def ask(self, inputs: np.ndarray) -> np.ndarray:

@@ -5,6 +5,7 @@ from math import inf
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from deepshift.runs.formats import FORMAT, check_format
@@ -36,6 +37,7 @@ _ZEROS_1 = (
     "constant", "last weekday", "4 weekdays", "16 weekdays", "7 days", "91 days",
     "yesterday, fading", "last year", "day off", "yesterday", "same holiday",
 )  # fmt: skip
+_BUFFERS_2 = ("rate", "best_epoch", "bound")
 
 
 def migrated_model(state: State, path: Path) -> State:
@@ -167,6 +169,66 @@ def _gather_autos_corrections(state: State) -> None:
         auto["corrections"] = kept | {"youth_doubt": 0.3}
 
 
+def _take_state_out_of_buffers(state: State) -> None:
+    """A network's buffers held which members were running, their best epochs, and wcnn's bound."""
+    for network in list(holding(state, "hyper_parameters", "state_dict", "fitted")):
+        weights, settings = network["state_dict"], network["hyper_parameters"]
+        rate, best_epoch, bound = (weights.pop(key, None) for key in _BUFFERS_2)
+        for key in _BUFFERS_2:  # a WeightAveraging callback stores the weights twice
+            network.get("current_model_state", {}).pop(key, None)
+        network["fitted"]["best_epoch"] = best_epoch.tolist()
+        if bound is not None:
+            network["fitted"]["bound"] = bound.item()
+        network["made"] = {"settings": dict(settings), "unstored": [], "needs_class": False}
+        if stopping := network.get("callbacks", {}).get("MemberStopping"):
+            stretch = stopping.get("stretch", rate.new_tensor(network["fitted"]["stretch"]))
+            stopping |= {"running": rate > 0, "epoch": best_epoch * stopping["loss"].isfinite()}
+            stopping |= {"stretch": stretch, "shared": []}
+            stopping |= {
+                key: stopping[key].cpu() for key in ("running", "epoch", "loss", "stretch")
+            }
+        for optimizer in network.get("optimizer_states", []):
+            if "square" in optimizer["state"].get(0, {}):
+                _split_the_moments(optimizer, weights)
+                _fill_the_group(optimizer["param_groups"][0], settings, rate.tolist())
+                _count_the_steps(network["loops"]["fit_loop"])
+
+
+def _split_the_moments(optimizer: State, weights: State) -> None:
+    """AdamW's moments were one [member, weight] tensor each, and are one for each parameter."""
+    joined = optimizer["state"][0]
+    parts = [value for key, value in weights.items() if key.startswith("network.")]
+    while sum(part[0].numel() for part in parts) > joined["mean"].shape[1]:
+        del parts[-2]  # a network of one's own has its buffers just before the embedding
+    sizes = [part[0].numel() for part in parts]
+    moments = zip(
+        parts, *(joined[key].split(sizes, dim=1) for key in ("mean", "square")), strict=True
+    )
+    optimizer["state"] = {
+        index: {
+            "step": joined["count"],
+            "exp_avg": mean.reshape(part.shape),
+            "exp_avg_sq": square.reshape(part.shape),
+        }
+        for index, (part, mean, square) in enumerate(moments)
+    }
+    optimizer["param_groups"][0]["params"] = list(range(len(parts)))
+
+
+def _fill_the_group(group: State, settings: State, rates: list[float]) -> None:
+    """In format 1, the members' rates had decayed and the group's had not."""
+    first, decays = (np.broadcast_to(settings[key], len(rates)) for key in ("lr", "weight_decay"))
+    group["lr"] *= float(max(np.array(rates) / first)) or 1.0
+    group |= {"weight_decay": float(decays.mean()), "betas": (0.9, 0.999)}
+
+
+def _count_the_steps(loop: State) -> None:
+    """Steps that the module took itself were not in the count that is now `global_step`."""
+    manual = loop["epoch_loop.manual_optimization.optim_step_progress"]
+    if manual["total"]["completed"]:
+        loop["epoch_loop.automatic_optimization.optim_progress"]["optimizer"]["step"] = manual
+
+
 STEPS: dict[int, list[Callable[[State], None]]] = {  # from each format to the next
     1: [
         _take_series_for_stores,
@@ -175,5 +237,5 @@ STEPS: dict[int, list[Callable[[State], None]]] = {  # from each format to the n
         _name_autos_inputs,
         _open_the_networks,
     ],
-    2: [_drop_the_closure_rules, _gather_autos_corrections],
+    2: [_drop_the_closure_rules, _gather_autos_corrections, _take_state_out_of_buffers],
 }

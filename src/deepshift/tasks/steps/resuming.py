@@ -14,7 +14,7 @@ from deepshift.runs.changes import changes, sales_identity
 from deepshift.runs.migrations.checkpoints import fit_identity
 from deepshift.settings import defaults
 from deepshift.training.architectures import architecture
-from deepshift.training.recipe import complete
+from deepshift.training.making import module_settings
 
 SHAPING = ("name", "members", "target", "features", "select", "context", "quantiles")
 DECISIVE = ("devices", "num_nodes", "precision", "max_epochs", "max_steps", "limit_train_batches")
@@ -77,7 +77,9 @@ def decisive(trainer: Mapping[str, Any]) -> dict[str, Any]:
 
 def _stored_identity(checkpoint: Path) -> dict[str, Any]:
     try:
-        return fit_identity(torch.load(checkpoint, map_location="cpu", weights_only=True), complete)
+        return fit_identity(
+            torch.load(checkpoint, map_location="cpu", weights_only=True), module_settings
+        )
     except Exception as error:  # a damaged file fails in many ways
         raise UserError(
             f"{checkpoint} is no point to resume from. Move it away, or choose another --out."

@@ -13,6 +13,7 @@ from lightning.pytorch.plugins import TorchCheckpointIO
 from rich.progress import Progress
 
 from deepshift.runs.files import atomic
+from deepshift.training.callbacks.metrics import Metrics, callback_of
 
 Row = dict[str, Any]
 
@@ -26,7 +27,10 @@ class EpochLog(L.Callback):
         self.stage, self.rows, self.watch = stage, rows, watch
 
     def on_train_epoch_end(self, trainer: L.Trainer, module: Any) -> None:
-        metrics = {name: value.item() for name, value in module.epoch_metrics().items()}
+        logged = callback_of(trainer, Metrics)
+        if not logged.training:  # an epoch that a resumed fit only closes
+            return
+        metrics = {key: v.item() for key, v in (logged.training | logged.validation).items()}
         self.rows.append({"stage": self.stage, "epoch": trainer.current_epoch + 1} | metrics)
         if self.watch:
             self.watch(self.rows)
@@ -42,7 +46,10 @@ class Bar(L.Callback):
         self.task = self.progress.add_task(self.label, total=self.epochs)
 
     def on_train_epoch_end(self, trainer: L.Trainer, module: Any) -> None:
-        done, mae = trainer.current_epoch + 1, module.validation_metrics.get("val_mae")
+        done, mae = (
+            trainer.current_epoch + 1,
+            callback_of(trainer, Metrics).validation.get("val_mae"),
+        )
         text = f"{self.label}: epoch {done}" + ("" if mae is None else f", MAE {mae.item():,.1f}")
         self.progress.update(self.task, completed=done, description=text)
 

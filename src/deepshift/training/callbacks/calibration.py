@@ -1,16 +1,43 @@
 """Ranges as wide as the errors on days that a network was not trained on."""
 
 from collections.abc import Sequence
+from typing import Any
 
+import lightning as L
 import numpy as np
 import torch
 from torch import Tensor
 
 from deepshift.evaluation.levels import interpolation
+from deepshift.training.callbacks.metrics import scored
+from deepshift.training.windows import Batch
 
 RANGE = (0.1, 0.5, 0.9)
 TRUSTED = 20  # days of errors that count as much as the ranges that a network has learned
 LIMITS = (0.5, 3.0)
+
+
+class RangeCalibration(L.Callback):
+    """After each validation in a fit, sets the factor that stretches each member's ranges."""
+
+    def on_validation_epoch_start(self, trainer: L.Trainer, module: Any) -> None:
+        self.check = RangeCheck(module.recipe.quantiles)
+
+    def on_validation_batch_end(
+        self, trainer: L.Trainer, module: Any, outputs: Any, batch: Batch, *_: Any
+    ) -> None:
+        if trainer.state.fn != "fit" or trainer.sanity_checking:
+            return
+        score, observed = scored(module, outputs, batch), batch.observed[0]
+        leads = torch.arange(len(observed), device=observed.device)[:, None]
+        days = (batch.origin[0] + leads)[observed]
+        # No sales on a day when none are usual say nothing of a range's width.
+        used = (score["sales"] != 0) | (batch.reference[0, observed] > 0)
+        self.check.update(score["sales"][used], score["quantiles"][:, used], days[used])
+
+    def on_validation_epoch_end(self, trainer: L.Trainer, module: Any) -> None:
+        if trainer.state.fn == "fit" and not trainer.sanity_checking:
+            module.stretch = self.check.stretch().float().expand_as(module.stretch).clone()
 
 
 class RangeCheck:

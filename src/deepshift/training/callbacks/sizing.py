@@ -1,0 +1,63 @@
+"""Brings a module and its sales together, before any other callback looks at the module."""
+
+from contextlib import ExitStack
+from typing import Any
+
+import lightning as L
+
+from deepshift.errors import UserError
+from deepshift.training.datamodule import SalesDataModule
+from deepshift.training.memory import keeping_freed_memory
+from deepshift.training.sized import NOT_YET_BUILT
+
+
+class Sizing(L.Callback):
+    """Builds the network for the sales, and holds the memory that training it needs."""
+
+    def __init__(self) -> None:
+        self.memory = ExitStack()
+
+    def setup(self, trainer: L.Trainer, module: Any, stage: str) -> None:
+        sales = sales_of(trainer)
+        if not sales and not module.built:
+            raise UserError(
+                "The module takes its sizes from the sales. Give the Trainer a SalesDataModule or "
+                "its DataLoaders, or first call `module.adapt(data)`."
+            )
+        for index, data in enumerate(sales):
+            module.adapt(data, "validate" if index else stage)
+            data.trainer = trainer
+            trainer._accelerator_connector.use_distributed_sampler = False  # ours know their rank
+
+    def on_fit_start(self, trainer: L.Trainer, module: Any) -> None:
+        for group in (group for each in trainer.optimizers for group in each.param_groups):
+            if any(parameter is NOT_YET_BUILT for parameter in group["params"]):
+                group["params"][:] = module.parameters()
+
+    def on_train_start(self, trainer: L.Trainer, module: Any) -> None:
+        self.memory.enter_context(keeping_freed_memory())
+
+    def teardown(self, trainer: L.Trainer, module: Any, stage: str) -> None:
+        self.memory.close()
+        for data in sales_of(trainer):
+            if data is not trainer.datamodule:  # type: ignore[attr-defined]
+                data.teardown(stage)
+
+    def on_exception(self, trainer: L.Trainer, module: Any, exception: BaseException) -> None:
+        self.memory.close()
+
+
+def sales_of(trainer: L.Trainer) -> list[SalesDataModule]:
+    """Those behind the loaders of what the Trainer is doing. In a fit, the first is trained on."""
+    loops: dict[Any, list[Any]] = {
+        "fit": [trainer.fit_loop, trainer.fit_loop.epoch_loop.val_loop],
+        "validate": [trainer.validate_loop],
+        "test": [trainer.test_loop],
+        "predict": [trainer.predict_loop],
+    }
+    found = []
+    for loop in loops[getattr(trainer.state.fn, "value", None)]:
+        source = loop._data_source.instance  # a DataModule, a loader, or several loaders
+        for each in source if isinstance(source, list | tuple) else [source]:
+            found.append(getattr(getattr(each, "dataset", None), "data", each))
+    return list(dict.fromkeys(each for each in found if isinstance(each, SalesDataModule)))

@@ -1,0 +1,200 @@
+"""The settings of a LightningModule: their types, their meaning, and where they are kept."""
+
+import warnings
+from collections.abc import Callable, Sequence
+from copy import deepcopy
+from typing import Any, ClassVar, Self
+
+import lightning as L
+from torch import Tensor, nn
+
+from deepshift.errors import UserError
+from deepshift.features.inputs import FeatureSet
+from deepshift.features.targets import TargetName
+from deepshift.settings import defaults, keywords, takes_any_keyword
+from deepshift.training.architectures import name_of, named
+from deepshift.training.parts import is_plain
+from deepshift.training.recipe import LOSSES, LossName, Recipe, complete, recipe_of
+
+LossFunction = Callable[[Tensor, Tensor], Tensor]
+BY_NETWORK = ("target", "context", "patience")  # None leaves these to the network
+TUNABLE = (  # those that count if they are changed in `hparams`, as Lightning's Tuner does
+    "lr", "lr_decay", "weight_decay", "clip", "batch_size", "epoch_steps", "epochs", "patience",
+)  # fmt: skip
+
+
+class ConfiguredModule(L.LightningModule):
+    """The part of a `NetworkModule` that checks its settings and keeps them."""
+
+    network_name: ClassVar[str | None] = None  # of a class that is made for one network
+    typed: ClassVar[dict[str, type[Any]]] = {}  # the built-in ones of those, by that name
+    full_batch: ClassVar[bool] = False  # whether every step sees the same windows
+    _passed: set[str]
+
+    def __init_subclass__(cls, **kwargs: Any) -> None:
+        super().__init_subclass__(**kwargs)
+        if cls.network_name and cls.is_built_in():
+            cls.typed[cls.network_name] = cls
+
+    def __new__(cls, *args: Any, **kwargs: Any) -> Self:
+        """`NetworkModule("gru")` is a `GRUModule`."""
+        if cls.is_built_in() and not cls.network_name:
+            cls = cls.typed.get((args[0] if args else kwargs.get("name")) or "tft", cls)
+        module = super().__new__(cls)
+        module._passed = {*kwargs, *keywords(cls.__init__)}  # a subclass may fix the others
+        return module
+
+    def __init__(
+        self,
+        name: str | type[nn.Module] | None = None,
+        *,
+        members: int = Recipe.members,
+        seed: int | list[int] = Recipe.seed,
+        target: TargetName | None = None,
+        features: FeatureSet = Recipe.features,
+        select: list[str] | None = None,
+        top: int | list[int] | None = None,
+        context: int | None = None,
+        loss: LossName | nn.Module | LossFunction | str = Recipe.loss,
+        tweedie_power: float | None = None,
+        quantiles: Sequence[float] = Recipe.quantiles,
+        lr: float | list[float] = Recipe.lr,
+        lr_decay: float = Recipe.lr_decay,
+        weight_decay: float | list[float] = Recipe.weight_decay,
+        clip: float = Recipe.clip,
+        batch_size: int | None = None,
+        epoch_steps: int | None = None,
+        epochs: int = Recipe.epochs,
+        sweep_epochs: int = Recipe.sweep_epochs,
+        patience: int | None = None,
+        validation_days: int = Recipe.validation_days,
+        refit: bool = Recipe.refit,
+        closures: bool = Recipe.closures,
+        cuda_graphs: bool | None = None,
+        **own: Any,
+    ) -> None:
+        """Check the settings. The network is built later, when the sales are known.
+
+        Args:
+            name: `tft`, `gru` or another network's name, or a `torch.nn.Module` class of your own.
+            members: Independent copies, trained in one step. The forecast is their mean.
+            seed: Sets first weights, the order of windows and dropout. One for all, or one for
+                each member.
+            target: What to learn: how far sales are from the `usual` ones or from the `anchor`'s
+                forecast, the `actual` sales, or their `daily-diff` or `weekly-diff`.
+            features: The inputs made from dates and sales: calendar, recent, study or none.
+            select: The features to use, or `auto` to choose them. By default all.
+            top: How many of the first selected features a member sees.
+            context: Days of history in a window.
+            loss: quantile, mae, mse, huber, or for counts poisson or tweedie. In Python also a
+                function or module, called as `loss(quantiles, target)`.
+            tweedie_power: Between 1, as Poisson, and 2, as gamma. By default 1.5.
+            quantiles: The quantiles to learn. Others are interpolated.
+            lr: AdamW's learning rate. One for all, or one for each member.
+            lr_decay: The rate's factor after each epoch.
+            weight_decay: AdamW's. One for all, or one for each member.
+            clip: The largest norm of a member's gradient, unless the trainer has a
+                gradient_clip_val.
+            batch_size: Windows for a member in a step. By default 8 to 128, to suit the data.
+            epoch_steps: The most steps in an epoch. By default more for more data.
+            epochs: The most epochs. The trainer's max_epochs overrides it.
+            sweep_epochs: Epochs spent on choosing features, under `select: auto`.
+            patience: Epochs without a better validation loss before a member stops.
+            validation_days: Days with sales to stop on, at most a fifth of all. With 0, all
+                epochs run.
+            refit: After validation, train again on all history. Only `deepshift fit` does that.
+            closures: Forecast 0 on days that are near certain to be closed.
+            cuda_graphs: Replay steps as CUDA graphs. By default for the built-in code only.
+            own: The network's own settings, such as `hidden`.
+        """
+        arguments = locals()
+        super().__init__()
+        given = {key: arguments[key] for key in defaults(Recipe)} | own
+        given = {key: v for key, v in given.items() if v is not None or key not in BY_NETWORK}
+        self.target_given = target is not None
+        self._settings = complete(given | {"name": self._checked_name(name)})
+        self._recipe = recipe_of(self._settings)
+        with warnings.catch_warnings():  # a loss that is a module is stored by its name
+            warnings.filterwarnings("ignore", "Attribute 'loss' is an instance")
+            self.save_hyperparameters()  # with a subclass's own arguments
+        self._arguments = {key: v for key, v in self.hparams.items() if key not in self._settings}
+        spelled = {"loss": self.hparams["loss"]} if is_plain(self.hparams.get("loss", self)) else {}
+        self.save_hyperparameters(self._settings | spelled)  # LightningCLI's class path stays
+        self.criterion = self._criterion(loss)
+
+    @classmethod
+    def is_built_in(cls) -> bool:
+        return cls.__module__.startswith("deepshift.")
+
+    def overrides(self, *methods: str) -> bool:
+        """Whether the caller has replaced any of these, in a subclass or on this object."""
+        own = (getattr(getattr(self, method), "__module__", "") or "" for method in methods)
+        replaced = not all(place.startswith(("deepshift.", "lightning.")) for place in own)
+        return replaced or any(method in vars(self) for method in methods)
+
+    def _checked_name(self, network: str | type[nn.Module] | None) -> str:
+        name, kind = name_of(network or self.network_name or "tft"), type(self).__name__
+        if self.network_name not in (None, name):
+            raise UserError(f"A {kind} holds a {self.network_name}, and not a {name}.")
+        if name == "wcnn" and not self.full_batch:
+            raise UserError(f"wcnn has an optimiser of its own. Base {kind} on WCNNModule.")
+        return name
+
+    def _criterion(self, loss: Any) -> LossFunction | None:
+        """The caller's loss. A stored run's may be unknown here, and forecasts do not need it."""
+        if callable(loss):
+            return loss
+        found = None if loss in LOSSES else named(loss)
+        return deepcopy(found) if isinstance(found, nn.Module) else found  # it may have weights
+
+    def given_loss(self, quantiles: Tensor, target: Tensor) -> Tensor:
+        """The caller's loss of each value."""
+        name = self._settings["loss"]
+        if self.criterion is None:
+            raise UserError(f"The loss {name} is not known here. Give it again, as `loss=`.")
+        each = self.criterion(quantiles, target)
+        if getattr(each, "shape", None) != target.shape:
+            raise UserError(
+                f"The loss {name} must give a value for each target, here {tuple(target.shape)}, "
+                f"not {tuple(getattr(each, 'shape', ()))}. Leave the mean to deepshift."
+            )
+        return each
+
+    @property
+    def recipe(self) -> Recipe:
+        """The settings of training, as they are now."""
+        now = {key: self.hparams[key] for key in TUNABLE if key in self.hparams}
+        if tuned := {key: value for key, value in now.items() if value != self._settings[key]}:
+            self.reconfigure(**tuned)
+        return self._recipe
+
+    def reconfigure(self, **changes: Any) -> None:
+        self._settings = complete(self._settings | changes)
+        self._recipe = recipe_of(self._settings)
+        self.hparams.update({key: self._settings[key] for key in changes})
+        if takes_any_keyword(type(self).__init__):
+            self._passed |= changes.keys()
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        """All that is needed to make it again, as under `--model`. A subclass is `module`."""
+        settings = self._settings | {key: getattr(self.recipe, key) for key in TUNABLE}
+        if self.is_built_in():
+            return settings
+        own = {key: v for key, v in self._arguments.items() if is_plain(v) and key[0] != "_"}
+        return settings | {"module": name_of(type(self))} | own
+
+    @property
+    def unstorable(self) -> list[str]:
+        """A subclass's arguments that `settings` lacks, as no run could hold them."""
+        return [key for key, value in self._arguments.items() if not is_plain(value)]
+
+    def constructor_arguments(self) -> dict[str, Any]:
+        """The `hparams` that Lightning can pass back to this class, or to LightningCLI's parser."""
+        arguments = dict(self.hparams)
+        for key in ("name", "loss"):  # a subclass that saves its arguments brings the objects back
+            if callable(arguments.get(key)):
+                arguments[key] = self._settings[key]
+        if self.is_built_in() and "_instantiator" not in arguments:
+            return arguments
+        return {key: v for key, v in arguments.items() if key in self._passed or key[0] == "_"}

@@ -1,0 +1,84 @@
+"""Modules from plain settings, as a command gives them and a run stores them."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from deepshift.errors import UserError
+from deepshift.settings import keywords
+from deepshift.training.architectures import is_lightning, name_of, named, not_imported
+from deepshift.training.checkpoints import stored_class, weights_for
+from deepshift.training.module import NetworkModule as NetworkModule
+from deepshift.training.modules import RecurrentModule
+from deepshift.training.recipe import complete, without_subclass
+from deepshift.training.wcnn import WCNNModule as WCNNModule
+
+Settings = Mapping[str, Any]
+
+
+def module_settings(given: Settings) -> dict[str, Any]:
+    """Checked and complete. A subclass, given as `name` or `module`, ends up under `module`."""
+    given = dict(given)
+    if is_lightning(named(name_of(given["name"]))):
+        given["module"] = given.pop("name")
+    if not given.get("module"):
+        return complete({key: value for key, value in given.items() if key != "module"})
+    if named(name := name_of(given["module"])) is None:  # a stored run's, which may not need it
+        return given
+    module = make_module(given | {"module": name})
+    if module.unstorable:
+        raise UserError(
+            f"A run stores the settings of {name}, so they must be numbers, text, or lists of "
+            f"those. These are not: {', '.join(module.unstorable)}."
+        )
+    return module.settings
+
+
+def class_of(settings: Settings) -> type[NetworkModule]:
+    if not (name := settings.get("module")):
+        typed = {"gru-plus": RecurrentModule} | NetworkModule.typed
+        return typed.get(settings["name"], NetworkModule)
+    if (kind := named(name)) is None:
+        raise not_imported("module", name)
+    if not (is_lightning(kind) and issubclass(kind, NetworkModule)):
+        raise UserError(f"{name} is no subclass of NetworkModule, or of one such as GRUModule.")
+    return kind
+
+
+def arguments_of(settings: Settings) -> dict[str, Any]:
+    """What to pass to the class. A subclass gets only the settings that it would not set itself."""
+    kind, given = class_of(settings), {k: v for k, v in settings.items() if k != "module"}
+    if kind.is_built_in():
+        return given
+    own = {key: value for key, value in given.items() if key in keywords(kind.__init__)}
+    usual = _made(kind, own).settings
+    others = {k: v for k, v in given.items() if k not in own and (k not in usual or usual[k] != v)}
+    return own | others
+
+
+def make_module(settings: Settings) -> NetworkModule:
+    return _made(class_of(settings), arguments_of(settings))
+
+
+def _made(kind: type[NetworkModule], arguments: Settings) -> NetworkModule:
+    try:
+        return kind(**arguments)
+    except TypeError as error:
+        raise UserError(f"{kind.__name__} cannot be made with these settings: {error}") from error
+
+
+def restore_module(state: Settings) -> NetworkModule:
+    """From what `checkpoints.state_of` or a Trainer stored."""
+    made = state["made"]
+    if made["unstored"]:
+        raise UserError(
+            f"The checkpoint lacks the module's {', '.join(made['unstored'])}. Load it with "
+            "that class's load_from_checkpoint, which takes them as arguments."
+        )
+    settings = made["settings"]
+    base_will_do = "module" in settings and stored_class(made) is None
+    module = make_module(without_subclass(settings) if base_will_do else settings)
+    module.configure_model()
+    module.restore_fitted(state["fitted"])
+    module.data_settings = state.get("data", {})
+    module.load_state_dict(weights_for(module, state))
+    return module.eval()
