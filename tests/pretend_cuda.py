@@ -333,13 +333,16 @@ def stand_in_for_driver(patch):
         "get_device_name": "Pretend GPU",
         "get_device_capability": (7, 0),  # too old for Lightning's advice on tensor cores
         "is_current_stream_capturing": False,
-        "get_rng_state": torch.zeros(1, dtype=torch.uint8),
         "get_rng_state_all": [],
     }
     for name, answer in answers.items():
         patch.setattr(torch.cuda, name, lambda *args, answer=answer, **kwargs: answer)
-    for name in ("set_device", "set_rng_state", "set_rng_state_all", "empty_cache", "synchronize"):
+    for name in ("set_device", "set_rng_state_all", "empty_cache", "synchronize"):
         patch.setattr(torch.cuda, name, do_nothing)
+    generator = torch.default_generator  # which the pretend device's tensors really draw from
+    patch.setattr(torch.cuda, "manual_seed", generator.manual_seed)
+    patch.setattr(torch.cuda, "get_rng_state", lambda device="cuda": generator.get_state())
+    patch.setattr(torch.cuda, "set_rng_state", lambda own, device="cuda": generator.set_state(own))
 
 
 def watch_graphs(patch, gpu):

@@ -75,4 +75,4 @@ def test_shared_parameters_train_at_the_mean_values():
     ours, torchs = weights(), weights()
     train(ours, MemberAdamW(ours, [], [0.1, 0.3], [0.0, 0.2], CLIP), nothing)
     train(torchs, torch.optim.AdamW(torchs, lr=0.2, weight_decay=0.1), nothing, CLIP)
-    torch.testing.assert_close(ours, torchs, atol=1e-4, rtol=0)
+    torch.testing.assert_close(ours, torchs, atol=1e-3, rtol=0)

@@ -150,7 +150,7 @@ def test_ranks_draw_different_windows_agree_on_all_else_and_resume(tmp_path):
             self.rank, self.cells, self.epochs = rank, [], []
 
         def on_train_batch_start(self, trainer, module, batch, index):
-            self.cells.append(batch.cells)
+            self.cells.append(torch.stack([batch.series, batch.origin]))
 
         def on_train_end(self, trainer, module):
             self.epochs.append((trainer.current_epoch, module.best_epoch, module.weights))

@@ -28,7 +28,8 @@ from deepshift.training.device import _working_gpu, chosen_device
 
 pytestmark = pytest.mark.filterwarnings("ignore")
 SALES = sales_frame(120)
-STEPS = WARM_UP + 2  # the capture, and one replay on another batch
+EAGER = 2 + WARM_UP  # two steps must be alike before any is recorded
+STEPS = EAGER + 2  # the capture, and one replay on another batch
 QUICK = {"context": 7, "members": 2, "epochs": 1, "epoch_steps": STEPS}
 SMALL = QUICK | {"hidden": 8, "dropout": 0.0}  # a capture uses up random numbers
 
@@ -200,7 +201,7 @@ def test_a_network_trains_by_graphs_as_it_does_on_a_cpu(name):
     with pretend_cuda() as gpu:
         forecast = trained(name, "cuda", **SMALL)
     assert ran_a_network(gpu)
-    assert (len(gpu.graphs), gpu.replays) == (2, 2 * (STEPS - WARM_UP))  # gradients and update
+    assert (len(gpu.graphs), gpu.replays) == (2, 2 * (STEPS - EAGER))  # gradients and update
     assert_same(forecast, trained(name, "cpu", **SMALL))
 
 

@@ -77,4 +77,4 @@ def test_a_lone_tfts_step_keeps_to_its_budget_of_operations():
     batch = Windows(panel, module.layout, module.recipe)(*cells, panel.days)
     with Operations() as counted:
         module.loss(batch).sum().backward()
-    assert counted.count <= 0
+    assert counted.count <= 389

@@ -17,9 +17,9 @@ GENERAL = {
     "config": "A YAML file of settings, or the name of a shipped one. Flags override it.",
     "print_config": "Print all the settings as YAML, and stop.",
 }
-LIGHTNING = {
-    "seed_everything": "For fit, the same as --model.seed.",
-    "optimizer": "For fit, a torch optimiser in place of the members' AdamW, as --optimizer SGD "
+LIGHTNING = {"seed_everything": "For fit, the same as --model.seed."}
+OPTIMISING = {
+    "optimizer": "A torch optimiser in place of the members' AdamW, as --optimizer SGD "
     "--optimizer.lr 0.1.",
     "lr_scheduler": "With --optimizer, a schedule, as --lr_scheduler StepLR "
     "--lr_scheduler.step_size 5.",
@@ -38,6 +38,7 @@ def help_text(command: str, task: Callable[..., Any], given: dict[str, Any]) -> 
     own = {name: text for name, text in _docs(task).items() if name != "data"}
     own |= {name: f"{own[name]} {hint}" for name, hint in HINTS.items() if name in own}
     own |= GENERAL | (LIGHTNING if about.lightning else {})
+    own |= OPTIMISING if command == "fit" else {}
     lines = [usage(command), "", f"{about.summary[0].upper()}{about.summary[1:]}."]
     lines += _listed("settings", "", own, defaults(task))
     if about.model:
@@ -56,11 +57,12 @@ def config_text(command: str, task: Callable[..., Any], given: dict[str, Any]) -
     """As a config it asks for just what the flags did."""
     data, fresh = data_section(task), not any(map(given.get, STORED))
     own = {name: defaults(task).get(name) for name in parameters_of(task)} | given
+    own = own | {key: given.get(key) for key in OPTIMISING} if command == "fit" else own
     own["data"] = (defaults(data) if fresh else {}) | given["data"]
     sections: dict[str, dict[str, str]] = {"data": _docs(data), "trainer": {}}
     if command == "fit" and fresh and (model := _model(command, given)).by_epochs:
         own["model"], sections["model"] = model.settings, _docs(*model.documented()) | {"name": ""}
-    return "\n".join(_commented(plain(own), _docs(task), sections))
+    return "\n".join(_commented(plain(own), _docs(task) | OPTIMISING, sections))
 
 
 def _model(command: str, given: dict[str, Any]) -> Any:

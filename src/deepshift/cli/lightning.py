@@ -111,10 +111,10 @@ def _with_class(model: dict[str, Any]) -> dict[str, Any]:
     if "class_path" in model:  # as LightningCLI spells it
         model |= model.pop("init_args", {})
         model["module"] = model.pop("class_path")
-        model.setdefault("name", _imported(model["module"]))
+        model.setdefault("name", _imported(str(model["module"])))
     if path := model.get("module"):
-        return model | {"module": _imported(path) or path}
-    return model | {"name": own} if (own := _imported(model.get("name", ""))) else model
+        return model | {"module": _imported(str(path)) or path}
+    return model | {"name": own} if (own := _imported(str(model.get("name")))) else model
 
 
 def _imported(path: str) -> type[NetworkModule] | None:

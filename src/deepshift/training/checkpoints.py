@@ -43,7 +43,7 @@ def class_for(checkpoint: Any, asked: type[Module]) -> type[Module]:
     """The class that saved a checkpoint file, if that extends the one `asked` for."""
     try:
         made = torch.load(os.fspath(checkpoint), map_location="meta", weights_only=True)["made"]
-    except Exception:  # it is of an earlier format, or Lightning will name the fault
+    except Exception:  # the class asked for will do, or Lightning will name the fault
         return asked
     kind = stored_class(made) if asked.is_built_in() else None
     kind = kind or asked.typed.get(made["settings"]["name"], asked)
@@ -76,13 +76,12 @@ def state_of(module: SizedModule) -> State:
 
 
 def _description(module: SizedModule) -> State:
-    needs_class = _may_change_forecasts(type(module))
-    made = {"settings": module.settings, "unstored": module.unstorable, "needs_class": needs_class}
-    return {
-        "hyper_parameters": module.constructor_arguments(),
-        "fitted": module.fitted(),
-        "made": made,
-    }
+    """Lightning passes `hyper_parameters` to the class. If they are not all, `made` has more."""
+    description = {"hyper_parameters": module.constructor_arguments(), "fitted": module.fitted()}
+    if description["hyper_parameters"] != module.settings:
+        made: State = {"settings": module.settings, "unstored": module.unstorable}
+        description["made"] = made | {"needs_class": _may_change_forecasts(type(module))}
+    return description
 
 
 def _may_change_forecasts(kind: type) -> bool:

@@ -68,7 +68,8 @@ def _made(kind: type[NetworkModule], arguments: Settings) -> NetworkModule:
 
 def restore_module(state: Settings) -> NetworkModule:
     """From what `checkpoints.state_of` or a Trainer stored."""
-    made = state["made"]
+    if not (made := state.get("made")):
+        return _with_weights(make_module(state["hyper_parameters"]), state)
     if made["unstored"]:
         raise UserError(
             f"The checkpoint lacks the module's {', '.join(made['unstored'])}. Load it with "
@@ -76,7 +77,11 @@ def restore_module(state: Settings) -> NetworkModule:
         )
     settings = made["settings"]
     base_will_do = "module" in settings and stored_class(made) is None
-    module = make_module(without_subclass(settings) if base_will_do else settings)
+    settings = without_subclass(settings) if base_will_do else settings
+    return _with_weights(make_module(settings), state)
+
+
+def _with_weights(module: NetworkModule, state: Settings) -> NetworkModule:
     module.configure_model()
     module.restore_fitted(state["fitted"])
     module.data_settings = state.get("data", {})

@@ -179,7 +179,6 @@ def _take_state_out_of_buffers(state: State) -> None:
         network["fitted"]["best_epoch"] = best_epoch.tolist()
         if bound is not None:
             network["fitted"]["bound"] = bound.item()
-        network["made"] = {"settings": dict(settings), "unstored": [], "needs_class": False}
         if stopping := network.get("callbacks", {}).get("MemberStopping"):
             stretch = stopping.get("stretch", rate.new_tensor(network["fitted"]["stretch"]))
             stopping |= {"running": rate > 0, "epoch": best_epoch * stopping["loss"].isfinite()}
