@@ -12,8 +12,9 @@ from deepshift.data.reading import NOT_DAILY, Reading
 from deepshift.data.settings import DataSettings
 from deepshift.data.till.export import Export
 from deepshift.data.till.ledger import Reason
-from deepshift.data.till.lines import UNNAMED, Lines
+from deepshift.data.till.lines import Lines
 from deepshift.settings import some
+from deepshift.tables.ids import UNNAMED
 from deepshift.tables.timestamps import clock_text
 
 

@@ -188,6 +188,7 @@ def _panel(
         static=covariates["static"],
         declared=events.declared,
         items=grid.items,
+        integer_keys=lines.integer_keys(grid.keys),
         ends_mid_day=bool((cuts["edge"] == "last").any()),
     )
     return from_launch(panel), cuts, notes + events.notes + inputs.notes

@@ -18,6 +18,7 @@ from deepshift.data.till.columns import store_candidates
 from deepshift.data.till.voids import mark_columns
 from deepshift.settings import as_list
 from deepshift.tables.cells import labels
+from deepshift.tables.ids import integer_columns, may_be_integers
 
 FOLLOWED = {"time", "value", "series", "known", "past", "country", "kind", "date_format"}
 HARMLESS = {"path", "decimal", "sheet", "encoding", "day_start", "end", "overlap"}  # for a frame
@@ -52,7 +53,7 @@ def tidy_panel(frame: pd.DataFrame, settings: Mapping[str, Any]) -> Panel | None
         return None
     if any(np.isinf(numbers[name]).any() for name in known + past):
         return None
-    row = _keys(tuple((name, own[0]) for name, own in keys.items()))
+    row, integer_keys = _keys(tuple((name, own[0]) for name, own in keys.items()))
     if (row.to_numpy() == "").any():
         return None
 
@@ -76,6 +77,7 @@ def tidy_panel(frame: pd.DataFrame, settings: Mapping[str, Any]) -> Panel | None
         (country,),
         known={name: Covariate(by_day(numbers[name], reach[name], np.float32)) for name in known},
         past={name: Covariate(by_day(numbers[name], days, np.float32)) for name in past},
+        integer_keys=integer_keys,
     )
 
 
@@ -109,6 +111,9 @@ def _idle(*columns: str) -> bool:
 
 
 @lru_cache(4096)
-def _keys(cells: tuple[tuple[str, Any], ...]) -> pd.DataFrame:
+def _keys(cells: tuple[tuple[str, Any], ...]) -> tuple[pd.DataFrame, tuple[str, ...]]:
+    """A Panel's `keys` and `integer_keys`."""
     tidied = {name: labels(pd.Series([cell]))[0] for name, cell in cells}
-    return pd.DataFrame(tidied, range(1)).astype(str)
+    row = pd.DataFrame(tidied, range(1)).astype(str)
+    numbered = [name for name, cell in cells if may_be_integers(pd.Series([cell]), typed=True)]
+    return row, integer_columns(row, numbered)

@@ -35,13 +35,17 @@ def level_column(level: float) -> str:
 
 
 def coming_days(model: Forecaster, panel: Panel, levels: Sequence[float] = LEVELS) -> pd.DataFrame:
-    """The model's forecast table from the day after the last sale."""
+    """The model's forecast from the day after the last sale, with the keys as text."""
     forecast = model.predict(panel, np.array([panel.days]), levels)
-    return forecast_table(panel, forecast, model.closures)
+    return _coming_rows(panel, forecast, model.closures)
 
 
 def forecast_table(panel: Panel, forecast: Forecast, closures: bool = True) -> pd.DataFrame:
     """The rows of forecast.csv, for a model's forecast from the day after the last sale."""
+    return panel.as_given(_coming_rows(panel, forecast, closures))
+
+
+def _coming_rows(panel: Panel, forecast: Forecast, closures: bool) -> pd.DataFrame:
     finished = finish(forecast, panel, closures)
     table = _rows(panel, finished.forecast, np.nonzero(np.ones(forecast.mean.shape, dtype=bool)))
     table["status"] = np.array(STATUSES, object)[finished.status.ravel()]

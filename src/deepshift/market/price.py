@@ -4,7 +4,9 @@ The stack says how much an offer will sell at its planned price. The price respo
 to separate price from promotion, says how that changes with the price.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import compress
+from typing import Self
 
 import numpy as np
 import pandas as pd
@@ -14,6 +16,7 @@ from deepshift.features.history import first_of
 from deepshift.market.elasticity import Response
 from deepshift.market.features import OfferWeeks
 from deepshift.market.stack import DemandStack
+from deepshift.tables.ids import with_integers
 
 POINTS = 41  # on a curve
 PROBES = 15  # prices at which the stack is asked
@@ -29,6 +32,12 @@ class Pricing:
     demand: pd.DataFrame  # a row an offer: units at its planned price, and its best price
     prices: pd.DataFrame  # a row for each offer and price; indexed by the offer's row in `demand`
     keys: list[str]  # the offer's columns in both
+
+    def as_given(self, numbered: list[bool]) -> Self:
+        """The tables to return to the user, with each of `keys` that is `numbered` as integers."""
+        names = list(compress(self.keys, numbered))
+        demand, prices = (with_integers(table, names) for table in (self.demand, self.prices))
+        return replace(self, demand=demand, prices=prices)
 
 
 def price_offers(rows: OfferWeeks, stack: DemandStack, response: Response) -> Pricing:

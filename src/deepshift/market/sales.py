@@ -40,6 +40,7 @@ class Sales:
     plan: pd.DataFrame | None = None  # records of one later week, without units
     views: pd.DataFrame | None = None  # some of the offer's columns, date and views
     notes: list[str] = field(default_factory=list)
+    numbered: list[bool] = field(default_factory=list)  # whether each series column was integers
 
     @property
     def next_week(self) -> pd.Timestamp:
@@ -50,10 +51,10 @@ def read_sales(tables: list[Table], settings: MarketSettings, first: bool = True
     """The `first` sales settle the columns' parts. Those added to them later must fit."""
     with within(tables[0].name):
         settled = settle_columns(settings, tables[0].head) if first else settings
-    table, notes = counted_rows(tables, settled)
+    table, numbered, notes = counted_rows(tables, settled)
     with within(", ".join(table.name for table in tables)):
         sales = _weekly(table, settled, bool(settings.value), first)
-    return replace(sales, notes=notes + sales.notes)
+    return replace(sales, notes=notes + sales.notes, numbered=numbered)
 
 
 def _weekly(table: pd.DataFrame, settings: MarketSettings, named: bool, search: bool) -> Sales:

@@ -36,6 +36,7 @@ def save_stack(run: Run, stack: DemandStack, sales: Sales) -> None:
     if sales.views is not None:
         sales.views.to_parquet(run / VIEWS)
     run.facts["data"] = asdict(replace(sales.settings, path=None, views=None, start=None, end=None))
+    run.facts["numbered"] = sales.numbered
     run.facts["last_week"] = f"{sales.last_week:%F}"
 
 
@@ -50,6 +51,7 @@ def load_stack(folder: Path) -> tuple[DemandStack, Sales]:
             pd.read_parquet(folder / HISTORY),
             pd.Timestamp(manifest["last_week"]),
             views=pd.read_parquet(folder / VIEWS) if VIEWS in manifest["files"] else None,
+            numbered=list(manifest.get("numbered", [])),
         )
     except (BadZipFile, KeyError, TypeError, ValueError) as error:
         if isinstance(error, UserError):

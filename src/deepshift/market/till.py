@@ -8,16 +8,22 @@ import pandas as pd
 from deepshift.data.settings import DataSettings
 from deepshift.data.till.account import counted_lines
 from deepshift.data.till.ledger import WORDING, Reason
-from deepshift.data.till.lines import UNNAMED, Lines
+from deepshift.data.till.lines import Lines
 from deepshift.market.columns import ROWS, used_columns
 from deepshift.market.settings import MarketSettings
 from deepshift.settings import as_list
+from deepshift.tables.ids import UNNAMED
 from deepshift.tables.table import Table
 from deepshift.tables.timestamps import in_any_order
 
 
-def counted_rows(tables: list[Table], settings: MarketSettings) -> tuple[pd.DataFrame, list[str]]:
-    """The sales and any planned rows, with the columns that no part was found for, and notes."""
+def counted_rows(
+    tables: list[Table], settings: MarketSettings
+) -> tuple[pd.DataFrame, list[bool], list[str]]:
+    """The sales and any planned rows, with the columns that no part was found for.
+
+    With them come whether each series column is of integers, and notes.
+    """
     series = as_list(settings.series)
     named = [n for n in used_columns(settings) if n not in [settings.time, settings.value, *series]]
     lines, _ = counted_lines(tables, _as_till(settings, tables[0]), named)
@@ -34,7 +40,9 @@ def counted_rows(tables: list[Table], settings: MarketSettings) -> tuple[pd.Data
     table = table.join(pd.concat(spare, ignore_index=True)).set_axis(_places(lines))
     counts = pd.Series(lines.reason[~kept]).value_counts(sort=False)
     left_out = "; ".join(f"{count:,} ({WORDING[Reason(why)]})" for why, count in counts.items())
-    return table[kept], lines.notes + [f"Rows left out: {left_out}."] * bool(left_out)
+    integers = lines.integer_keys(lines.stores.iloc[pd.unique(lines.store[kept])])
+    numbered = [name in integers for name in lines.stores]
+    return table[kept], numbered, lines.notes + [f"Rows left out: {left_out}."] * bool(left_out)
 
 
 def _as_till(settings: MarketSettings, table: Table) -> DataSettings:

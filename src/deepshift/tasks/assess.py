@@ -95,6 +95,5 @@ def assess(
         for name, table in tables.items():
             write_csv(run / f"{name}.csv", table)
     notes.append(verdict(scored.leaderboard))
-    return Assessment(
-        run.folder, reading, span, scored.rows, scored.scores, scored.leaderboard, notes
-    )
+    rows = panel.as_given(scored.rows)
+    return Assessment(run.folder, reading, span, rows, scored.scores, scored.leaderboard, notes)

@@ -143,7 +143,7 @@ def compare(
             if tracker:
                 track_results(tracker, panel, board, rows[rows["model"] == board["model"].iloc[0]])
         run.facts = {"data_hash": panel.digest(), "finished": not contest.failures}
-    return Comparison(run.folder, reading, rows, board, notes, tables)
+    return Comparison(run.folder, reading, panel.as_given(rows), board, notes, tables)
 
 
 def _first_origin(

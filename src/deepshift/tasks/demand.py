@@ -154,7 +154,7 @@ def demand(
         used = replace(sales.settings, path=_recorded(given), views=_recorded(settings.views))
         config = {"data": asdict(used), "plan": _recorded(plan), "run": _recorded(run)}
         folder.write_config(config if run else config | asdict(recipe))
-    return result
+    return replace(result, pricing=result.pricing and result.pricing.as_given(sales.numbered))
 
 
 def _chosen(source: Source, data: MarketSettings | Mapping[str, Any] | None) -> dict[str, Any]:

@@ -116,7 +116,7 @@ def fit(
 
                 track_results(tracker, reading.panel, result.scores, result.forecast)
     (run.folder / RESUME_FILE).unlink(missing_ok=True)
-    return result
+    return replace(result, forecast=reading.panel.as_given(result.forecast))
 
 
 @dataclass(frozen=True)

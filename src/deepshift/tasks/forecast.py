@@ -168,6 +168,7 @@ def forecast(
         folder.write_config({"data": asdict(reading.settings)} | origin | config)
         folder.facts = {"data_hash": panel.digest(), "simulated": panel.simulated}
         folder.facts["model"] = facts_of(forecaster)
+    tables = {stem: panel.as_given(table) for stem, table in tables.items()}
     return Result(
         folder.folder, plan, notes, [*verdicts(plan), *prep_verdicts(plan.prep)], **tables
     )

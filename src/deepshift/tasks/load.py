@@ -44,7 +44,7 @@ class Predictor:
             table = coming_days(saved.forecaster, panel, levels)
         if window.horizon < saved.horizon:  # a forecast's model reaches further than its plan
             table = table[table["date"].isin(window.dates)].reset_index(drop=True)
-        return table
+        return panel.as_given(table)
 
 
 def load(run: str | Path, device: str = "auto") -> Predictor:

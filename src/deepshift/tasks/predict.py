@@ -61,4 +61,4 @@ def predict(
         else:
             forecast = coming_days(saved.forecaster, panel)
         write_csv(run / "forecast.csv", forecast)
-    return Prediction(run.folder, reading, forecast)
+    return Prediction(run.folder, reading, panel.as_given(forecast))

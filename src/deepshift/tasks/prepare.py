@@ -41,4 +41,4 @@ def prepare(
         reading_page(reading).write(run / "report.html")
         run.write_config({"data": asdict(reading.settings)})
         run.facts["data_hash"] = reading.panel.digest()
-    return Prepared(run.folder, reading, sales)
+    return Prepared(run.folder, reading, reading.panel.as_given(sales))

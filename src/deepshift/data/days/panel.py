@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from deepshift.errors import UserError
+from deepshift.tables.ids import with_integers
 
 
 class Status(IntEnum):
@@ -47,6 +48,7 @@ class Panel:
     guides: dict[str, np.ndarray] = field(default_factory=dict)
     items: tuple[str, ...] = ()  # the keys that tell a store's menu items apart
     ends_mid_day: bool = False  # whether the export stops part of the way through its last day
+    integer_keys: tuple[str, ...] = ()  # those that were given as integers; `keys` has them as text
 
     @property
     def store_keys(self) -> pd.DataFrame:
@@ -60,6 +62,10 @@ class Panel:
     @property
     def days(self) -> int:
         return self.sales.shape[1]
+
+    def as_given(self, table: pd.DataFrame) -> pd.DataFrame:
+        """A table to return to the user, with the keys that were given as integers as such."""
+        return with_integers(table, self.integer_keys)
 
     def date(self, day: int) -> pd.Timestamp:
         return self.start + pd.Timedelta(days=int(day))

@@ -28,6 +28,7 @@ from deepshift.tables.cells import (
     labels,
 )
 from deepshift.tables.header import headed
+from deepshift.tables.ids import may_be_integers
 from deepshift.tables.numbers import currency_of, decimal_mark
 from deepshift.tables.table import Table
 from deepshift.tables.timestamps import DAY
@@ -50,6 +51,7 @@ class Export:
     taken: dict[str, float]  # by subtracted column
     keys: pd.DataFrame  # the series columns
     shift: pd.Series | None
+    numbered: list[bool]  # whether each of `keys`, and then the shift, may be integers
     status: pd.Series | None
     covariates: pd.DataFrame
     notes: list[str]
@@ -130,6 +132,10 @@ def read_export(
         taken=taken,
         keys=keys,
         shift=pd.Series(labels(cells[shift]), name=shift) if shift else None,
+        numbered=[
+            name in cells and may_be_integers(cells[name], typed=table.separator is None)
+            for name in [*keys, shift]
+        ],
         status=pd.Series(labels(cells[roles.status])) if roles.status else None,
         covariates=pd.DataFrame(covariates, range(len(cells))),
         notes=[*table.notes, *notes],

@@ -1,6 +1,7 @@
 """The rows of all the files together."""
 
 from dataclasses import dataclass, replace
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -15,10 +16,9 @@ from deepshift.errors import UserError
 from deepshift.tables import names
 from deepshift.tables.cells import labels, within
 from deepshift.tables.dates import AmbiguousDates
+from deepshift.tables.ids import UNNAMED, integer_columns
 from deepshift.tables.reader import unused_notes
 from deepshift.tables.table import Table
-
-UNNAMED = "(none)"  # the store of a row whose store cell is empty
 
 
 @dataclass(frozen=True)
@@ -47,6 +47,12 @@ class Lines:
     def file(self) -> np.ndarray:
         counts = [len(export.rows) for export in self.exports]
         return np.repeat(np.arange(len(counts), dtype=np.int32), counts)
+
+    def integer_keys(self, keys: pd.DataFrame) -> tuple[str, ...]:
+        """The columns of the series' `keys` that every file has as integers."""
+        columns = [*self.exports[0].keys, "shift"]
+        numbered = np.all([export.numbered for export in self.exports], axis=0)
+        return integer_columns(keys, list(compress(columns, numbered)))
 
     def place(self, line: int) -> str:
         """Where the user will find a line."""
