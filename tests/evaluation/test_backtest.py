@@ -5,6 +5,7 @@ import pytest
 from panels import panel_of, weekly_sales
 
 from deepshift.comparator.baselines import Baseline
+from deepshift.errors import UserError
 from deepshift.evaluation.backtest import backtest
 
 
@@ -34,5 +35,5 @@ def test_a_missing_forecast_is_a_failure():
             forecast = super().predict(*args)
             return replace(forecast, mean=forecast.mean * [1, np.nan])
 
-    with pytest.raises(ValueError, match="1 of its forecasts are missing"):
+    with pytest.raises(UserError, match="1 of 1 series, on 1 day\\."):
         backtest(Skipper("yesterday"), panel_of(weekly_sales(1, 20)), np.array([10]), 2)

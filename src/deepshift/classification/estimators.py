@@ -16,6 +16,7 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from deepshift.classification.folds import deal_folds
+from deepshift.evaluation.finite import finite_rows
 from deepshift.nn.wcnn import Perceptron
 from deepshift.training.device import chosen_device
 from deepshift.training.fullbatch import CANDIDATES, FullBatch, Job, Optimiser
@@ -110,7 +111,9 @@ class WCNNEstimator(BaseEstimator):
     def _outputs(self, X: Any) -> np.ndarray:
         check_is_fitted(self)
         inputs = self._scaled(validate_data(self, X, reset=False, dtype=np.float64))
-        return self._network()(torch.tensor(self.weights_)[None], inputs.T)[0].T.numpy()
+        return finite_rows(
+            self._network()(torch.tensor(self.weights_)[None], inputs.T)[0].T.numpy()
+        )
 
 
 class WCNNClassifier(ClassifierMixin, WCNNEstimator):

@@ -12,6 +12,7 @@ from deepshift.classification import classifiers
 from deepshift.classification.encoding import Encoder, as_inputs
 from deepshift.classification.examples import Examples, Question
 from deepshift.errors import UserError
+from deepshift.evaluation.finite import finite_rows
 from deepshift.runs.estimators import dump_estimator, load_estimator
 from deepshift.runs.files import atomic
 from deepshift.runs.formats import FORMAT, check_format
@@ -106,8 +107,8 @@ class Classifier:
     def _scored(self, rows: pd.DataFrame) -> pd.DataFrame:
         inputs = as_inputs(rows[self.question.inputs], self.question.categorical)
         chances = np.zeros((len(rows), len(self.classes)))
-        chances[:, self.estimator.classes_] = self.estimator.predict_proba(
-            self.encoder.transform(inputs)
+        chances[:, self.estimator.classes_] = finite_rows(
+            self.estimator.predict_proba(self.encoder.transform(inputs))
         )
         added = {"predicted": np.array(self.classes)[chances.argmax(axis=1)]}
         added |= {f"p_{name}": column for name, column in zip(self.classes, chances.T, strict=True)}

@@ -12,6 +12,8 @@ from sklearn.neighbors import KNeighborsClassifier
 from sklearn.preprocessing import MinMaxScaler
 from sklearn.svm import SVC
 
+from deepshift.evaluation.finite import finite_rows
+
 
 def pearson_kernel(
     a: np.ndarray, b: np.ndarray, sigma: float = 1.0, omega: float = 1.0
@@ -25,7 +27,7 @@ class _Likeliest(ClassifierMixin, BaseEstimator):
     classes_: np.ndarray
 
     def predict(self, X: Any) -> np.ndarray:
-        return self.classes_[self.predict_proba(X).argmax(axis=1)]
+        return self.classes_[finite_rows(self.predict_proba(X)).argmax(axis=1)]
 
 
 class PearsonSVM(_Likeliest):

@@ -62,9 +62,6 @@ def _require_whole(forecast: Forecast, shape: tuple[int, int, int]) -> None:
     """Otherwise a model could skip the hard rows."""
     if forecast.mean[..., : shape[2]].shape != shape:
         raise ValueError(f"it forecast {forecast.mean.shape} of {shape} series, origins and leads")
-    missing = ~(np.isfinite(forecast.quantiles).all(axis=-1) & np.isfinite(forecast.mean))
-    if missing.any():
-        raise ValueError(f"{missing.sum():,} of its forecasts are missing")
 
 
 def validation_start(panel: Panel, most: int) -> int:

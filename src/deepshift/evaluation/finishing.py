@@ -19,6 +19,7 @@ from deepshift.data.days.activity import (
 from deepshift.data.days.closures import INACTIVE_AFTER
 from deepshift.data.days.panel import Panel, Status, take_days
 from deepshift.evaluation.closures.chance import DOUBTFUL, NEAR_CERTAIN, closure_chance
+from deepshift.evaluation.finite import require_finite
 from deepshift.evaluation.forecaster import Forecast
 from deepshift.evaluation.trading_days import as_trading_days
 
@@ -85,7 +86,8 @@ class Days:
         return cls(panel, status, doubtful, trades & (often_shut | stopped))
 
     def finish(self, forecast: Forecast) -> Finished:
-        """A forecast of these days as it is published."""
+        """A forecast of these days as it is published. It must be finite, even on closed days."""
+        require_finite(forecast)
         forecast = as_trading_days(forecast, self.panel, self.seldom_open)
         trades = self.status == Published.OPEN
         published = replace(

@@ -9,6 +9,7 @@ import pandas as pd
 from joblib import Parallel, delayed
 
 from deepshift.errors import UserError
+from deepshift.evaluation.finite import finite_rows
 from deepshift.evaluation.stacking import stack_weights
 from deepshift.market.features import SEASON, OfferWeeks
 from deepshift.market.inputs import Preparation
@@ -32,7 +33,8 @@ class Members:
     def predict(self, features: pd.DataFrame) -> np.ndarray:
         """[row, member]."""
         design = self.inputs.design(features)
-        return np.column_stack([predict_member(*pair, design) for pair in self.learners.items()])
+        each = [predict_member(*pair, design) for pair in self.learners.items()]
+        return finite_rows(np.column_stack(each))
 
 
 @dataclass(frozen=True)
@@ -50,8 +52,8 @@ class DemandStack:
 
     def combine(self, predictions: np.ndarray) -> np.ndarray:
         if self.weights:
-            return predictions @ self.level2
-        return self.level2.predict(predictions).clip(min=0).astype(float)
+            return finite_rows(predictions @ self.level2)
+        return finite_rows(self.level2.predict(predictions)).clip(min=0).astype(float)
 
     def predict(self, features: pd.DataFrame) -> np.ndarray:
         return self.combine(self.members.predict(features))

@@ -9,6 +9,7 @@ import pandas as pd
 
 from deepshift.comparator.tabular import Tabular
 from deepshift.data.days.panel import Panel
+from deepshift.evaluation.finite import require_finite
 from deepshift.evaluation.forecaster import LEVELS, Forecast, Forecaster
 from deepshift.models.network import NetworkForecaster
 
@@ -53,7 +54,9 @@ class GuidedTFT(Forecaster):
         fold = np.searchsorted(starts, origins, side="right") - 1
         for index, guide in enumerate(self.guides.values()):
             if (own := origins[fold == index]).size:
-                forecasts[:, own] = guide.predict(panel.until(own[-1]), own).median
+                forecast = guide.predict(panel.until(own[-1]), own)
+                require_finite(forecast)  # the network would take NaN for a missing input
+                forecasts[:, own] = forecast.median
         begun = np.logical_or.accumulate(~np.isnan(panel.sales), axis=1)
         forecasts[:, 1:][~begun] = np.nan  # as before the panel's first day
         return replace(panel, guides={"ridge": forecasts})

@@ -11,7 +11,8 @@ from optuna.trial import TrialState
 
 from deepshift.evaluation.backtest import backtest
 from deepshift.evaluation.finishing import Days
-from deepshift.evaluation.forecaster import LEVELS
+from deepshift.evaluation.finite import NotFinite
+from deepshift.evaluation.forecaster import LEVELS, Forecast
 from deepshift.evaluation.tables import score, scored_rows
 from deepshift.models.network import NetworkForecaster
 from deepshift.models.registry import NETWORKS, build
@@ -30,7 +31,9 @@ def evaluate(setups: list[Setup], judge: Judge | None, checkpoint: Path) -> list
     """The trials must be a group. Their training goes on from `checkpoint` if that exists."""
     span, horizon, first = setups[0].span, setups[0].horizon, build(setups[0].model)
     if not first.by_epochs:  # which makes it a group of one
-        return [_scored(backtest(first, span.panel, span.origins, horizon).rows)]
+        with suppress(NotFinite):
+            return [_scored(backtest(first, span.panel, span.origins, horizon).rows)]
+        return [_diverged()]
 
     network = NetworkForecaster(**as_members([first.settings | setup.model for setup in setups]))
     referee = Referee(len(setups), judge)
@@ -52,9 +55,9 @@ def evaluate(setups: list[Setup], judge: Judge | None, checkpoint: Path) -> list
         stage = network.trained.validated or network.trained.final
         for trial, epochs in enumerate(stage.best_epoch.chunk(len(setups))):
             if not epochs.any():
-                outcomes[trial] = Outcome(TrialState.FAIL, error=DIVERGED)
+                outcomes[trial] = _diverged()
             elif not referee.record["pruned"][trial]:
-                outcomes[trial] = _scored(scored_rows(span.panel, days.finish(forecasts[trial])))
+                outcomes[trial] = _outcome(forecasts[trial], days)
     for outcome, curve in zip(outcomes, referee.record["curves"], strict=True):
         outcome.curve = curve
     return outcomes
@@ -77,9 +80,17 @@ def as_members(trials: list[dict[str, Any]]) -> dict[str, Any]:
     return trials[0] | joined | {"members": len(joined["seed"])}
 
 
+def _outcome(forecast: Forecast, days: Days) -> Outcome:
+    with suppress(NotFinite):
+        return _scored(scored_rows(days.panel, days.finish(forecast)))
+    return _diverged()
+
+
+def _diverged() -> Outcome:
+    return Outcome(TrialState.FAIL, error=DIVERGED)
+
+
 def _scored(rows: pd.DataFrame) -> Outcome:
-    if not np.isfinite(rows["forecast"]).all():
-        return Outcome(TrialState.FAIL, error=DIVERGED)
     scores = score(rows, LEVELS).drop(columns="rows").iloc[0]
     return Outcome(
         TrialState.COMPLETE, {str(name): float(v) for name, v in scores.items()}, rows=rows

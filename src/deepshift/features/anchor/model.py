@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 
 from deepshift.data.days.panel import Panel, take_days
+from deepshift.errors import UserError
 from deepshift.features.anchor.kernels import AROUND, PARTS, PRIOR, Covariance
 from deepshift.features.anchor.likelihood import centred_and_filled, refine_estimates
 from deepshift.features.anchor.smoother import Belief, Gains, Smoothed, smooth
@@ -77,6 +78,12 @@ class Anchor:
     lean: float = 0.0  # added to each log forecast to make it a median, as errors are skewed
     belief: Belief = field(default_factory=Belief)
     alone: list[bool] | None = None  # to forecast each series alone: the days on which any traded
+
+    def __post_init__(self) -> None:
+        """Its forecasts would be NaN, which models take to mean that a series has no sales yet."""
+        estimates = [*self.shared.values(), *self.own.values(), *self.effects, self.lean]
+        if not np.isfinite(estimates).all():
+            raise UserError("The model's estimates are NaN or infinity. Train it again.")
 
     @classmethod
     def fit(cls, panel: Panel, known: list[np.ndarray]) -> Self:

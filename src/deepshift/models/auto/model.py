@@ -155,7 +155,8 @@ class Auto(Configured):
         logs = self.corrections.keep_new_levels(logs, features.anchor)
         logs = self._blend_pretrained(logs, panel, origins)
         spread = self.corrections.spread(features.anchor, panel.sales, origins)
-        logs = np.nan_to_num(logs, nan=np.log(self.layout.typical))  # for a series without sales
+        unsold = np.isnan(features.anchor.forecast)  # any other NaN is a fault, and must show
+        logs = np.where(unsold, np.log(self.layout.typical), logs)
         zero = self.zeros.predict(panel, origins, self.layout.horizon)
         if self.closures:
             zero = without_closures(zero, panel, origins)

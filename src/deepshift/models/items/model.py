@@ -15,6 +15,7 @@ import numpy as np
 from deepshift.data.days.items import owners, traffic
 from deepshift.data.days.panel import Panel
 from deepshift.errors import UserError
+from deepshift.evaluation.finite import require_finite
 from deepshift.evaluation.forecaster import LEVELS, Forecast
 from deepshift.features.calendar import calendar, regions
 from deepshift.features.layout import Layout
@@ -50,7 +51,9 @@ class AutoWithItems(Auto):
                 "The model was trained on stores, and these sales are of menu items. "
                 "Train a new one, or add --data.item none."
             )
-        return self.shares.predict(panel, super().predict(traffic(panel), origins, CASES), levels)
+        stores = super().predict(traffic(panel), origins, CASES)
+        require_finite(stores)  # its quantiles alone may look like days without sales
+        return self.shares.predict(panel, stores, levels)
 
     def state(self) -> dict[str, Any]:
         return super().state() | ({"shares": self.shares.state()} if self.shares else {})
