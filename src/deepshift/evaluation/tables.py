@@ -12,6 +12,7 @@ from deepshift.errors import UserError
 from deepshift.evaluation.finishing import STATUSES, Finished, finish, flags
 from deepshift.evaluation.forecaster import LEVELS, Forecast, Forecaster
 from deepshift.evaluation.metrics import SCALED, Scores
+from deepshift.tables.ids import as_integers
 
 RESERVED = {  # columns of the published tables
     "forecast", "mean", "q10", "q90", "date", "status", "if_open", "flag", "unadjusted", "reason",
@@ -37,15 +38,16 @@ def level_column(level: float) -> str:
 def coming_days(model: Forecaster, panel: Panel, levels: Sequence[float] = LEVELS) -> pd.DataFrame:
     """The model's forecast from the day after the last sale, with the keys as text."""
     forecast = model.predict(panel, np.array([panel.days]), levels)
-    return _coming_rows(panel, forecast, model.closures)
+    return pd.DataFrame(_coming_rows(panel, forecast, model.closures))
 
 
 def forecast_table(panel: Panel, forecast: Forecast, closures: bool = True) -> pd.DataFrame:
-    """The rows of forecast.csv, for a model's forecast from the day after the last sale."""
-    return panel.as_given(_coming_rows(panel, forecast, closures))
+    """A model's forecast from the day after the last sale, with the keys as they were given."""
+    columns = _coming_rows(panel, forecast, closures)
+    return pd.DataFrame(columns | {name: as_integers(columns[name]) for name in panel.integer_keys})
 
 
-def _coming_rows(panel: Panel, forecast: Forecast, closures: bool) -> pd.DataFrame:
+def _coming_rows(panel: Panel, forecast: Forecast, closures: bool) -> dict[str, Any]:
     finished = finish(forecast, panel, closures)
     table = _rows(panel, finished.forecast, np.nonzero(np.ones(forecast.mean.shape, dtype=bool)))
     table["status"] = np.array(STATUSES, object)[finished.status.ravel()]
@@ -54,7 +56,7 @@ def _coming_rows(panel: Panel, forecast: Forecast, closures: bool) -> pd.DataFra
     if panel.simulated:
         table["data"] = "simulated"
     del table["origin"], table["lead"], table["actual"]
-    return pd.DataFrame(table)
+    return table
 
 
 def backtest_table(panel: Panel, forecast: Forecast, closures: bool = True) -> pd.DataFrame:

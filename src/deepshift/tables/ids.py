@@ -6,7 +6,10 @@ Ids are matched, stored and written as text. Only a table that is returned to Py
 import re
 from collections.abc import Collection, Iterable
 
+import numpy as np
 import pandas as pd
+from pandas.api.extensions import ExtensionArray
+from pandas.arrays import IntegerArray
 
 from deepshift.tables.cells import matching
 
@@ -36,13 +39,15 @@ def integer_columns(ids: pd.DataFrame, candidates: Collection[str]) -> tuple[str
 
 
 def with_integers(table: pd.DataFrame, names: Iterable[str]) -> pd.DataFrame:
-    """`table` with those columns of ids as int64, or as Int64 if some rows have no id."""
+    """`table` with those columns of ids `as_integers`."""
     own = [name for name in names if name in table and table[name].dtype.kind == "O"]
-    return table.assign(**{name: _as_integers(table[name]) for name in own}) if own else table
+    return table.assign(**{name: as_integers(table[name].array) for name in own}) if own else table
 
 
-def _as_integers(column: pd.Series) -> pd.Series:
-    codes, ids = pd.factorize(column.array)
-    numbers = pd.array([None if name == UNNAMED else int(name) for name in ids], "Int64")
-    numbers = numbers.take(codes, allow_fill=True)
-    return pd.Series(numbers, column.index, "Int64" if numbers.isna().any() else "int64")
+def as_integers(column: ExtensionArray) -> np.ndarray | IntegerArray:
+    """Ids as int64, or as Int64 if some rows have none."""
+    codes, ids = column.factorize()
+    names = [*ids, UNNAMED]  # the last is for code -1
+    numbers = np.array([0 if name == UNNAMED else int(name) for name in names], np.int64)[codes]
+    unnamed = np.array([name == UNNAMED for name in names])[codes]
+    return IntegerArray(numbers, unnamed) if unnamed.any() else numbers

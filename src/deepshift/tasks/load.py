@@ -4,12 +4,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
 from deepshift.data.given import Data, Source
 from deepshift.data.tidy import tidy_panel
 from deepshift.evaluation.forecaster import as_levels
-from deepshift.evaluation.tables import coming_days
+from deepshift.evaluation.tables import forecast_table
 from deepshift.planning.window import Window
 from deepshift.settings import as_list
 from deepshift.tasks.steps.history import reaches_back, read_with_history
@@ -41,10 +42,11 @@ class Predictor:
         self.run.require_reach(window)
         panel.require_plan(window.reach)
         with on_device(self.device):
-            table = coming_days(saved.forecaster, panel, levels)
+            forecast = saved.forecaster.predict(panel, np.array([panel.days]), levels)
+        table = forecast_table(panel, forecast, saved.forecaster.closures)
         if window.horizon < saved.horizon:  # a forecast's model reaches further than its plan
             table = table[table["date"].isin(window.dates)].reset_index(drop=True)
-        return panel.as_given(table)
+        return table
 
 
 def load(run: str | Path, device: str = "auto") -> Predictor:

@@ -68,4 +68,5 @@ def traffic(panel: Panel) -> Panel:
         static=shared(panel.static),
         declared=declared,
         items=(),
+        integer_keys=tuple(name for name in panel.integer_keys if name not in panel.items),
     )
