@@ -59,7 +59,7 @@ def test_a_saved_run_scores_planned_prices(run, tmp_path, unillustrated):
     def scored(price):
         plan = PLAN.assign(price=price)
         result = deepshift.demand(run=run, plan=plan, out=tmp_path, overwrite=True)
-        return result.pricing.demand.set_index(["store", "brand"]).loc["1", "A"]
+        return result.pricing.demand.set_index(["store", "brand"]).loc[1, "A"]
 
     usual, dearer, beyond = map(scored, (10, 11, 30))
     assert (usual["date"], usual["price"]) == (week(40), 10)
