@@ -163,8 +163,9 @@ def test_the_lightning_classes_give_integers():
     quiet = dict.fromkeys(["logger", "enable_checkpointing", "enable_progress_bar"], False)
     trainer = L.Trainer(accelerator="cpu", max_epochs=1, enable_model_summary=False, **quiet)
     trainer.fit(module, datamodule=data)
-    tables = [module.forecast(SALES), *trainer.predict(module, datamodule=data)]
-    assert [table["store"].dtype for table in tables] == [np.int64] * 2
+    predicted = trainer.predict(module, datamodule=data)
+    tables = [module.forecast(SALES), *predicted, data.dataset()]
+    assert [table["store"].dtype for table in tables] == [np.int64] * 3
     assert set(module.forecast(AS_TEXT)["store"]) == set(AS_TEXT["store"])
 
 

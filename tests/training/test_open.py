@@ -1,6 +1,5 @@
 """The two public classes, under a plain Trainer."""
 
-import lightning as L
 import numpy as np
 import pandas as pd
 import pytest
@@ -9,31 +8,19 @@ from frames import sales_frame
 from lightning.pytorch import callbacks as stock
 from lightning.pytorch.loggers import CSVLogger
 from sklearn.metrics import mean_tweedie_deviance
+from trainers import SALES, SMALL, plain, trained
 
 import deepshift
 from deepshift import NetworkModule, SalesDataModule, UserError
 from deepshift.cli import main
 from deepshift.nn.counts import half_deviance
 
-SMALL = {"hidden": 8, "context": 7, "members": 2, "epoch_steps": 3}
-SALES = sales_frame(150)
 pytestmark = pytest.mark.filterwarnings("ignore")
 
 
 @pytest.fixture(autouse=True)
 def in_scratch(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-
-
-def plain(*callbacks, **settings):
-    quiet = {"max_epochs": 2, "logger": False, "enable_progress_bar": False, "accelerator": "cpu"}
-    return L.Trainer(callbacks=list(callbacks), **quiet | settings)
-
-
-def trained(module, *callbacks, data=None, **settings):
-    trainer = plain(*callbacks, **settings)
-    trainer.fit(module, datamodule=data or SalesDataModule(SALES, 3))
-    return trainer
 
 
 @pytest.mark.parametrize("name", ["tft", "wcnn"])
@@ -75,14 +62,6 @@ def test_test_days_reach_neither_the_weights_nor_the_validation():
     assert torch.equal(first[0], second[0]) and first[1] == second[1] and first[2] != second[2]
     with pytest.raises(UserError, match="has seen all of these sales"):
         trainer.test(model, SalesDataModule(sales_frame(110), 3))
-
-
-def test_the_rate_decays_by_a_scheduler_that_loggers_see():
-    model, logger = NetworkModule("mlp", lr=0.01, lr_decay=0.5, **SMALL), CSVLogger(".")
-    trained(model, stock.LearningRateMonitor("epoch"), logger=logger, max_epochs=3)
-    logged = pd.read_csv(f"{logger.log_dir}/metrics.csv")
-    assert logged["lr-MemberAdamW"].dropna().tolist() == pytest.approx([0.01, 0.005, 0.0025])
-    assert logged["val_mae"].count() == logged["train_loss"].count() == 3
 
 
 def test_a_resumed_fit_ends_as_an_unbroken_one():

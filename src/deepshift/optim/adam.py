@@ -30,6 +30,7 @@ class FlatAdamW:
             torch.zeros_like(self.weights) for _ in range(4)
         )
         self.count = self.weights.new_zeros((), dtype=torch.float32)
+        self._gradients = self.split(self.gradient)
 
     def join(self, parts: Sequence[Tensor], out: Tensor | None = None) -> Tensor:
         """A tensor for each parameter, side by side: [member, weight]."""
@@ -42,9 +43,16 @@ class FlatAdamW:
         parts = zip(joined.split(self.sizes, dim=1), self.parameters, strict=True)
         return [part.view(parameter.shape) for part, parameter in parts]
 
+    def collect(self, gradients: Sequence[Tensor]) -> None:
+        """Put a gradient for each parameter into `gradient`."""
+        if self.gradient.is_cpu:  # one call from Python, but on a GPU a kernel for each
+            torch._foreach_copy_(self._gradients, list(gradients))
+        else:
+            self.join(gradients, self.gradient)
+
     def descend(self, loss: Tensor, clip: float) -> None:
         """One whole step, for a loop that needs no `.grad` on the parameters."""
-        self.join(torch.autograd.grad(loss, self.parameters, materialize_grads=True), self.gradient)
+        self.collect(torch.autograd.grad(loss, self.parameters, materialize_grads=True))
         clip_each_member([self.gradient], clip)
         self.update()
 

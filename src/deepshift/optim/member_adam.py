@@ -82,7 +82,7 @@ class MemberAdamW(torch.optim.Optimizer):
         """The part of a step that only launches kernels, and that a CUDA graph can replay."""
         for block in self.blocks:
             gradients: list[Any] = [parameter.grad for parameter in block.flat.parameters]
-            block.flat.join(gradients, block.flat.gradient)
+            block.flat.collect(gradients)
         if self.clip:
             clip_each_member([b.flat.gradient for b in self.blocks if b.by_member], self.clip)
             clip_each_member([b.flat.gradient for b in self.blocks if not b.by_member], self.clip)

@@ -92,7 +92,7 @@ class SalesDataModule(L.LightningDataModule):
         layout = Layout(self.horizon, "none", target or self.target or "actual", False).fit(panel)
         values = layout.aim(panel, recent_level(panel.sales, layout.typical)).values
         series, day = cells = np.nonzero(~np.isnan(panel.sales))
-        keys = panel.keys.iloc[series].reset_index(drop=True)
+        keys = panel.as_given(panel.keys).iloc[series].reset_index(drop=True)
         return keys.assign(date=panel.dates()[day], sales=panel.sales[cells], target=values[cells])
 
     @property
