@@ -1,5 +1,6 @@
 """The LightningCLI of `fit`, `validate`, `test` and `predict`."""
 
+import inspect
 import json
 import re
 from contextlib import suppress
@@ -76,7 +77,7 @@ class NetworkCLI(LightningCLI, Builder):
             return given
         if self.config.seed_everything is not False:
             given["model"] = (given.get("model") or {}) | {"seed": self.config.seed_everything}
-        return given | ({"model": _with_class(given["model"])} if given.get("model") else {})
+        return given | ({"model": _with_own_code(given["model"])} if given.get("model") else {})
 
     def extras(self) -> dict[str, Any]:
         return {key: self.given[key] for key in OPTIMISING if self.given.get(key)}
@@ -105,23 +106,28 @@ def _made_by_parser(kind: type, arguments: Settings) -> Namespace:
     return Namespace(class_path=path, dict_kwargs=dict(arguments))
 
 
-def _with_class(model: dict[str, Any]) -> dict[str, Any]:
-    """A flag or a config may name a module of one's own by its path, which is then imported."""
+def _with_own_code(model: dict[str, Any]) -> dict[str, Any]:
+    """A flag or a config may give a module or a loss of one's own by its path, to be imported."""
     model = dict(model)
-    if "class_path" in model:  # as LightningCLI spells it
-        model |= model.pop("init_args", {})
-        model["module"] = model.pop("class_path")
-        model.setdefault("name", _imported(str(model["module"])))
-    if path := model.get("module"):
-        return model | {"module": _imported(str(path)) or path}
-    return model | {"name": own} if (own := _imported(str(model.get("name")))) else model
+    if "class_path" in model:  # as LightningCLI spells a module
+        path, arguments = model.pop("class_path"), model.pop("init_args", {})
+        if not _is_module(kind := _imported(path)):
+            raise UserError(f"{path} is no subclass of NetworkModule that can be imported.")
+        model = {"name": kind} | arguments | model | {"module": kind}
+    for key in ("name", "module"):  # any other name is left to the registry
+        if _is_module(kind := _imported(model.get(key))):
+            model[key] = kind
+    if inspect.isfunction(loss := _imported(model.get("loss"))):
+        model["loss"] = loss
+    return model
 
 
-def _imported(path: str) -> type[NetworkModule] | None:
-    """The module at `package.Class` or `package:Class`. Any other name is left to the registry."""
-    if not re.search("[.:]", path):
-        return None
+def _imported(path: Any) -> Any:
+    """What is at `package.name` or `package:name`, or else None."""
     with suppress(ImportError, AttributeError, ValueError):
-        if isinstance(kind := resolve_name(path), type) and issubclass(kind, NetworkModule):
-            return kind
+        return resolve_name(path) if isinstance(path, str) and re.search("[.:]", path) else None
     return None
+
+
+def _is_module(kind: Any) -> bool:
+    return isinstance(kind, type) and issubclass(kind, NetworkModule)

@@ -23,12 +23,14 @@ TUNABLE = (  # those that count if they are changed in `hparams`, as Lightning's
 )  # fmt: skip
 
 
-class ConfiguredModule(L.LightningModule):
-    """The part of a `NetworkModule` that checks its settings and keeps them."""
+class _ByName(L.LightningModule):
+    """Chooses the class for a network's name.
+
+    It stands apart because LightningCLI would read `__new__` in place of an `__init__` beside it.
+    """
 
     network_name: ClassVar[str | None] = None  # of a class that is made for one network
     typed: ClassVar[dict[str, type[Any]]] = {}  # the built-in ones of those, by that name
-    full_batch: ClassVar[bool] = False  # whether every step sees the same windows
     _passed: set[str]
 
     def __init_subclass__(cls, **kwargs: Any) -> None:
@@ -44,6 +46,16 @@ class ConfiguredModule(L.LightningModule):
         module._passed = {*kwargs, *keywords(cls.__init__)}  # a subclass may fix the others
         return module
 
+    @classmethod
+    def is_built_in(cls) -> bool:
+        return cls.__module__.startswith("deepshift.")
+
+
+class ConfiguredModule(_ByName):
+    """The part of a `NetworkModule` that checks its settings and keeps them."""
+
+    full_batch: ClassVar[bool] = False  # whether every step sees the same windows
+
     def __init__(
         self,
         name: str | type[nn.Module] | None = None,
@@ -55,7 +67,7 @@ class ConfiguredModule(L.LightningModule):
         select: list[str] | None = None,
         top: int | list[int] | None = None,
         context: int | None = None,
-        loss: LossName | nn.Module | LossFunction | str = Recipe.loss,
+        loss: LossName | nn.Module | LossFunction = "quantile",
         tweedie_power: float | None = None,
         quantiles: Sequence[float] = Recipe.quantiles,
         lr: float | list[float] = Recipe.lr,
@@ -121,10 +133,6 @@ class ConfiguredModule(L.LightningModule):
         spelled = {"loss": self.hparams["loss"]} if is_plain(self.hparams.get("loss", self)) else {}
         self.save_hyperparameters(self._settings | spelled)  # LightningCLI's class path stays
         self.criterion = self._criterion(loss)
-
-    @classmethod
-    def is_built_in(cls) -> bool:
-        return cls.__module__.startswith("deepshift.")
 
     def overrides(self, *methods: str) -> bool:
         """Whether the caller has replaced any of these, in a subclass or on this object."""

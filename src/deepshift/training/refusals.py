@@ -23,7 +23,7 @@ def check_trainer(trainer: L.Trainer, module: L.LightningModule) -> None:
                 "ModelPruning cannot be used: a tensor holds all the members' weights, so it would "
                 "rank one member's against another's. For a smaller network, lower `hidden`."
             )
-        if isinstance(callback, BackboneFinetuning) and not hasattr(module, "backbone"):
+        if isinstance(callback, BackboneFinetuning) and "backbone" not in dir(module):
             raise UserError(
                 "BackboneFinetuning needs to know which layers are the backbone. Give a subclass "
                 "a property `backbone`, such as `self.network.encoder`."

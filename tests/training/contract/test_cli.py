@@ -176,6 +176,14 @@ def test_the_command_takes_a_module_by_its_path_and_text_stays_as_typed(flags):
     assert torch.load("c/model.ckpt")["model"]["tag"] == "007"
 
 
+def test_the_command_takes_a_loss_by_its_path():
+    assert main(f"{OURS} --model gru --model.loss own_parts.absolute --out a".split()) == 0
+    model = {"name": "gru", "loss": sys.modules["own_parts"].absolute, "epochs": 2} | SMALL
+    deepshift.fit(SALES, model=model, horizon=3, out="b")
+    assert main(["fit", "--config", "a/config.yaml", "--out", "c"]) == 0
+    assert forecast_of("a") == forecast_of("b") == forecast_of("c")
+
+
 def test_the_other_commands_run_their_trainers_callbacks_and_loggers():
     assert main(f"{OURS} --model gru --data.end 2023-05-10 --out a".split()) == 0
     watchers = "--trainer.callbacks own_parts.Marker --trainer.logger CSVLogger"

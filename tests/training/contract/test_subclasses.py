@@ -101,7 +101,7 @@ def test_the_base_declares_and_documents_every_setting_of_training():
     [
         (lambda: GRUModule(heads=2), 'no gru setting "heads"'),
         (lambda: GRUModule("tft"), "not a tft"),
-        (lambda: GRUModule(loss="mea"), 'Did you mean "mae"'),
+        (lambda: GRUModule(loss="hubr"), 'Did you mean "huber"'),
         (lambda: GRUModule(loss=nn.L1Loss), r"as L1Loss\(\)"),
         (lambda: type("Own", (NetworkModule,), {"__module__": "own"})("wcnn"), "on WCNNModule"),
         (lambda: trained(MLPModule(loss=lambda q, t: q.mean(), **SMALL)), "value for each target"),
@@ -265,7 +265,8 @@ def test_names_that_a_subclass_logs_are_left_to_it():
 
     metrics = trained(module := Logging(**SMALL)).callback_metrics
     assert (metrics["train_loss"], metrics["val_loss"]) == (7, 8)
-    assert metrics["val_mae"] == trained(usual := MLPModule(**SMALL)).callback_metrics["val_mae"]
+    usual = MLPModule(**SMALL)
+    assert metrics["val_mae"] == trained(usual).callback_metrics["val_mae"]
     pd.testing.assert_frame_equal(module.forecast(SALES), usual.forecast(SALES))
 
 
