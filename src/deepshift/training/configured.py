@@ -16,7 +16,7 @@ from deepshift.training.architectures import name_of, named
 from deepshift.training.parts import is_plain
 from deepshift.training.recipe import LOSSES, LossName, Recipe, complete, recipe_of
 
-LossFunction = Callable[[Tensor, Tensor], Tensor]
+LossFunction = Callable[[Tensor, Tensor], Any]  # with Tensor, LightningCLI wants it annotated so
 BY_NETWORK = ("target", "context", "patience")  # None leaves these to the network
 TUNABLE = (  # those that count if they are changed in `hparams`, as Lightning's Tuner does
     "lr", "lr_decay", "weight_decay", "clip", "batch_size", "epoch_steps", "epochs", "patience",
