@@ -4,13 +4,14 @@ Each library runs whole Lightning steps, data included, with the same widths, in
 batch, threads and float32 precision (TF32 on CUDA). Ours is summed over members; a peer would
 train those one after another, at its own rate, so it is timed once for any number of members.
 The libraries take turns, each in a process of its own, so that none runs with the memory settings
-of another. Needs the `bench` extra.
+of another. Needs the `bench` extra. With --beside, the only rival is another checkout of deepshift.
 """
 
 import argparse
 import logging
 import os
 import statistics
+import sys
 import time
 import warnings
 from concurrent.futures import ProcessPoolExecutor
@@ -184,19 +185,7 @@ def windows_a_second(library, case: Case, args: argparse.Namespace) -> float:
     raise RuntimeError(f"{library.__name__} stopped before it was timed")
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--out", type=Path, help="a CSV file for the results")
-    parser.add_argument("--device", default="cuda" if torch.cuda.is_available() else "cpu")
-    parser.add_argument("--cases", help="names, separated by commas; all by default")
-    parser.add_argument("--seconds", type=float, default=2.0, help="to time each round for")
-    parser.add_argument("--rounds", type=int, default=3, help="the median round counts")
-    recruit = Path(__file__).parents[2] / "shared/data/recruit/air_visit_data.csv.zip"
-    parser.add_argument("--panel", type=Path, default=recruit, help="sales for the panel case")
-    args = parser.parse_args()
-    on_cuda = args.device == "cuda"
-    print(torch.cuda.get_device_name() if on_cuda else f"CPU, {torch.get_num_threads()} threads")
-
+def beside_peers(cases: dict[str, Case], args: argparse.Namespace) -> pd.DataFrame:
     libraries = (ours, pytorch_forecasting, neuralforecast)
     workers = {f: ProcessPoolExecutor(1, get_context("spawn")) for f in libraries}
     for started in [worker.submit(os.getpid) for worker in workers.values()]:
@@ -206,12 +195,8 @@ def main() -> None:
     def rate(library, case: Case) -> float:
         return workers[library].submit(windows_a_second, library, case, args).result()
 
-    cases, rows = CASES | CUDA_CASES, []
-    for name in args.cases.split(",") if args.cases else cases if on_cuda else CASES:
-        case = cases[name]
-        if case.panel and not args.panel.exists():
-            print(f"{name}: skipped, as {args.panel} is absent")
-            continue
+    rows = []
+    for name, case in cases.items():
         own, alone = rate(ours, case), replace(case, members=1)
         peers = {f.__name__.replace("_", "-"): rate(f, alone) for f in libraries[1:]}
         fastest = max(peers, key=peers.get)
@@ -220,9 +205,59 @@ def main() -> None:
         )
         others = ", ".join(f"{peer} {rate:,.0f}" for peer, rate in peers.items())
         print(f"{name}: ours {own:,.0f}, {others}: {rows[-1][-1]}×", flush=True)
+    return pd.DataFrame(rows, columns=["case", "ours", "peer", "peer_name", "ratio"])
+
+
+def source_folder() -> Path:
+    return Path(sys.modules["deepshift"].__path__[0]).parent
+
+
+def beside_checkout(cases: dict[str, Case], args: argparse.Namespace) -> pd.DataFrame:
+    """The two take turns for each round, so that a busy moment slows both."""
+    workers = []
+    for folder in (source_folder(), args.beside.resolve() / "src"):
+        sys.path.insert(0, str(folder))  # a new process starts with its parent's path
+        workers.append(ProcessPoolExecutor(1, get_context("spawn")))
+        if workers[-1].submit(source_folder).result() != folder:
+            raise SystemExit(f"{folder} holds no deepshift.")
+        sys.path.pop(0)
+    rows, once = [], argparse.Namespace(**vars(args) | {"rounds": 1})
+    for name, case in cases.items():
+        rates = np.array(
+            [
+                [worker.submit(windows_a_second, ours, case, once).result() for worker in workers]
+                for _ in range(args.rounds)
+            ]
+        )
+        own, other = np.median(rates, axis=0).round()
+        rows.append((name, own, other, np.median(rates[:, 0] / rates[:, 1]).round(3)))
+        print(f"{name}: ours {own:,.0f}, that checkout's {other:,.0f}: {rows[-1][-1]}×", flush=True)
+    return pd.DataFrame(rows, columns=["case", "ours", "other", "ratio"])
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--out", type=Path, help="a CSV file for the results")
+    parser.add_argument("--device", default="cuda" if torch.cuda.is_available() else "cpu")
+    parser.add_argument("--cases", help="names, separated by commas; all by default")
+    parser.add_argument("--seconds", type=float, default=2.0, help="to time each round for")
+    parser.add_argument("--rounds", type=int, default=3, help="the median round counts")
+    recruit = Path(__file__).parents[2] / "shared/data/recruit/air_visit_data.csv.zip"
+    parser.add_argument("--panel", type=Path, default=recruit, help="sales for the panel case")
+    parser.add_argument("--beside", type=Path, help="another checkout, in place of the peers")
+    args = parser.parse_args()
+    on_cuda = args.device == "cuda"
+    print(torch.cuda.get_device_name() if on_cuda else f"CPU, {torch.get_num_threads()} threads")
+
+    known, cases = CASES | CUDA_CASES, {}
+    for name in args.cases.split(",") if args.cases else known if on_cuda else CASES:
+        if known[name].panel and not args.panel.exists():
+            print(f"{name}: skipped, as {args.panel} is absent")
+        else:
+            cases[name] = known[name]
+    table = (beside_checkout if args.beside else beside_peers)(cases, args)
     if args.out:
-        columns = ["case", "ours", "peer", "peer_name", "ratio"]
-        pd.DataFrame(rows, columns=columns).to_csv(args.out, index=False)
+        table.to_csv(args.out, index=False)
 
 
 if __name__ == "__main__":

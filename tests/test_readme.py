@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
+from frames import sales_frame
 
 from deepshift.cli import main
 from deepshift.data.sample import sales_lines
@@ -15,8 +16,8 @@ README = (ROOT / "README.md").read_text(encoding="utf-8")
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 
-def blocks(language):
-    return re.findall(rf"```{language}\n(.*?)```", README, re.DOTALL)
+def blocks(language, page=README):
+    return re.findall(rf"```{language}\n(.*?)```", page, re.DOTALL)
 
 
 @pytest.fixture
@@ -38,6 +39,14 @@ def test_the_commands_and_the_python_run(export):
     names = {}
     exec("".join(blocks("python")), names)
     assert len(names["week"].forecast) == 3 * 7
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_the_examples_on_lightning_run(export):
+    sales_frame(100).to_csv("sales.csv", index=False)
+    page, names = (ROOT / "docs/lightning.md").read_text("utf-8"), {"__name__": "script"}
+    exec("".join(blocks("python", page)), names)
+    assert type(names["run"].model.trained.final) is names["Tempered"]
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

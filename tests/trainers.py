@@ -1,6 +1,7 @@
 """Small modules under a plain Lightning Trainer."""
 
 import lightning as L
+import torch
 from frames import sales_frame
 
 from deepshift import SalesDataModule
@@ -28,6 +29,19 @@ def trained(module, *callbacks, data=None, **settings):
 def built(module):
     module.adapt(sales())
     return module
+
+
+class Normed(torch.nn.Module):
+    """A network of one's own that has buffers. A stored checkpoint names it."""
+
+    def __init__(self, shape):
+        super().__init__()
+        self.norm = torch.nn.BatchNorm1d(shape.past)
+        self.head = torch.nn.Linear(shape.past + shape.future, shape.outputs)
+
+    def forward(self, past, future, static):
+        last = self.norm(past[:, -1])[:, None].expand(-1, future.shape[1], -1)
+        return self.head(torch.cat([last, future], dim=-1))
 
 
 class Weights(L.Callback):

@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from stored_inputs import disturbed_panel, known_on
+from trainers import SALES, STEPS, plain, sales
 
 import deepshift
 from deepshift.cli import main
@@ -72,6 +73,17 @@ def test_a_checkpoint_of_a_plain_trainer_still_gives_its_forecast(run):
     module = deepshift.NetworkModule.load_from_checkpoint(run / "trainer.ckpt", weights_only=True)
     assert_same_forecast(run, module.forecast())
     assert_same_forecast(run, deepshift.load(run / "trainer.ckpt").predict())
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize("name", ["own", "wcnn"])
+def test_a_plain_trainers_fit_goes_on_from_its_third_epoch_as_it_would_have(name, tmp_path):
+    """In `own`, the first member had stopped by then."""
+    run, trainer = FORMAT_2 / f"resumable-{name}", plain(max_epochs=6, default_root_dir=tmp_path)
+    module = deepshift.NetworkModule.load_from_checkpoint(run / "third.ckpt")
+    trainer.fit(module, sales(), ckpt_path=run / "third.ckpt")
+    assert trainer.global_step == STEPS * trainer.current_epoch > STEPS * 3
+    assert_same_forecast(run, module.forecast(SALES), RETRAINED)
 
 
 def test_a_third_forecast_continues_a_stored_chain_and_scores_its_plans(tmp_path, monkeypatch):

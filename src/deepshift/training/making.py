@@ -5,7 +5,7 @@ from typing import Any
 
 from deepshift.errors import UserError
 from deepshift.settings import keywords
-from deepshift.training.architectures import is_lightning, name_of, named, not_imported
+from deepshift.training.architectures import BUILT_IN, is_lightning, name_of, named, not_imported
 from deepshift.training.checkpoints import stored_class, weights_for
 from deepshift.training.module import NetworkModule as NetworkModule
 from deepshift.training.modules import RecurrentModule
@@ -18,12 +18,12 @@ Settings = Mapping[str, Any]
 def module_settings(given: Settings) -> dict[str, Any]:
     """Checked and complete. A subclass, given as `name` or `module`, ends up under `module`."""
     given = dict(given)
-    if is_lightning(named(name_of(given["name"]))):
+    if (name := name_of(given["name"])) not in BUILT_IN and is_lightning(named(name)):
         given["module"] = given.pop("name")
     if not given.get("module"):
         return complete({key: value for key, value in given.items() if key != "module"})
     if named(name := name_of(given["module"])) is None:  # a stored run's, which may not need it
-        return given
+        return given | complete(without_subclass(given))
     module = make_module(given | {"module": name})
     if module.unstorable:
         raise UserError(
