@@ -38,6 +38,7 @@ _SCALARS = {
     "merge": r"<<",
 }
 signature = cache(partial(inspect.signature, eval_str=True))
+_unevaluated_signature = cache(inspect.signature)
 
 
 class _Yaml(yaml.SafeLoader):
@@ -105,7 +106,7 @@ def unknown(kind: str, name: str, choices: Iterable[str]) -> UserError:
 
 def defaults(owner: Callable[..., Any]) -> dict[str, Any]:
     """The settings of a class or function, which are its parameters that have a default."""
-    parameters = signature(owner).parameters.values()
+    parameters = _unevaluated_signature(owner).parameters.values()
     return {p.name: p.default for p in parameters if p.default is not p.empty}
 
 
@@ -194,3 +195,12 @@ def require_positive(**settings: float) -> None:
     for name, value in settings.items():
         if not value > 0:
             raise UserError(f'The setting "{name}" must be above 0, not {value}.')
+
+
+def is_plain(value: Any) -> bool:
+    """Whether a config and a checkpoint can hold it."""
+    if isinstance(value, dict):
+        return is_plain([*value, *value.values()])
+    if isinstance(value, list | tuple):
+        return all(map(is_plain, value))
+    return value is None or type(value) in (str, int, float, bool)

@@ -108,6 +108,25 @@ def clamp(module):
     module.network.head.weight.data = module.network.head.weight.data.clamp(-0.01, 0.01)
 
 
+class Fading(torch.nn.Module):
+    def __init__(self, layer):
+        super().__init__()
+        self.layer, self.calls = layer, 0
+
+    def forward(self, x):
+        self.calls += 1
+        return self.layer(x) / self.calls
+
+
+def wrap(module):
+    module.network.summary = Fading(module.network.summary)
+
+
+def to_sgd(module):
+    module.trainer.optimizers = [torch.optim.SGD(module.parameters(), 0.1)]
+    module.trainer.lr_scheduler_configs.clear()
+
+
 def halve_gradients(trainer, module, *_):
     for parameter in module.network.head.parameters():
         parameter.grad = parameter.grad / 2
@@ -115,6 +134,8 @@ def halve_gradients(trainer, module, *_):
 
 MEDDLERS = {  # each makes a callback
     "freeze": lambda: at_step(7, lambda module: module.network.head.requires_grad_(False)),
+    "own layer": lambda: at_step(7, wrap),
+    "other optimiser": lambda: at_step(7, to_sgd),
     "new data": lambda: at_step(7, clamp),
     "tensor hook": lambda: at_step(7, lambda m: m.network.head.bias.register_hook(torch.neg)),
     "layer hook": lambda: at_step(

@@ -51,6 +51,7 @@ def _run(command: str, args: list[str]) -> None:
 
 def _perform(request: Request) -> None:
     from deepshift.cli.arguments import arguments
+    from deepshift.cli.own_code import with_own_code
     from deepshift.runs.ownership import also_reading
 
     about = COMMANDS[request.command]
@@ -58,6 +59,8 @@ def _perform(request: Request) -> None:
     task = getattr(_imported(f"deepshift.tasks.{module}"), name)
     cli = _imported("deepshift.cli.lightning").NetworkCLI(request) if about.lightning else None
     given = arguments(task, request) | about.fixed
+    if isinstance(given.get("model"), dict):
+        given["model"] = with_own_code(given["model"])
     if cli:
         given = cli.added_to(given, with_defaults=request.wants == "print_config")
     if request.wants == "help":

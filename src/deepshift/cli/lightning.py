@@ -1,17 +1,13 @@
 """The LightningCLI of `fit`, `validate`, `test` and `predict`."""
 
-import inspect
 import json
-import re
-from contextlib import suppress
-from pkgutil import resolve_name
 from typing import Any, NoReturn
 
-import yaml
 from jsonargparse import Namespace, set_parsing_settings
 from lightning import Trainer
 from lightning.pytorch.cli import LightningArgumentParser, LightningCLI
 
+from deepshift.cli.parsed import as_settings, keep_text, texts_in
 from deepshift.cli.request import LIGHTNING, Request
 from deepshift.errors import UserError
 from deepshift.training.building import Builder, Built, MakeTrainer, Settings
@@ -58,7 +54,12 @@ class NetworkCLI(LightningCLI, Builder):
                 auto_configure_optimizers=request.command == "fit",
                 load_from_checkpoint_support=False,  # it would import what a checkpoint names
             )
-        self.given = yaml.safe_load(self.parser.dump(self.config, skip_default=True)) or {}
+        flags = [flag.partition("=")[::2] for flag in request.lightning]
+        typed = [*texts_in(own), *((key.rpartition(".")[2], text) for key, text in flags)]
+        for value in vars(self.config.trainer).values():
+            keep_text(value, typed)
+        self.usual, parsed = vars(self.parser.get_defaults().trainer), vars(self.config.trainer)
+        self.given = {key: value for key, value in parsed.items() if value != self.usual[key]}
         if self.extras().keys() == {"lr_scheduler"}:
             raise UserError("--lr_scheduler needs --optimizer. Without one, use --model.lr_decay.")
 
@@ -71,21 +72,19 @@ class NetworkCLI(LightningCLI, Builder):
 
     def added_to(self, given: dict[str, Any], with_defaults: bool) -> dict[str, Any]:
         """The task's arguments, with the Trainer's. Only a fit draws random numbers."""
-        parsed = yaml.safe_load(self.parser.dump(self.config)) if with_defaults else self.given
-        given = given | {"trainer": parsed.get("trainer", {})}
-        if self.command != "fit":
-            return given
-        if self.config.seed_everything is not False:
+        given = given | {"trainer": as_settings((self.usual if with_defaults else {}) | self.given)}
+        if self.config.seed_everything is not False and self.command == "fit":
             given["model"] = (given.get("model") or {}) | {"seed": self.config.seed_everything}
-        return given | ({"model": _with_own_code(given["model"])} if given.get("model") else {})
+        return given
 
     def extras(self) -> dict[str, Any]:
-        return {key: self.given[key] for key in OPTIMISING if self.given.get(key)}
+        return {key: as_settings(self.config[key]) for key in OPTIMISING if self.config.get(key)}
 
     def build(self, model: Settings, data: Settings, trainer: Settings, make: MakeTrainer) -> Built:
         """The module's and the data's settings are checked already, and pass as they are."""
         self.make = make
-        self.config = self.parser.parse_object({"trainer": dict(trainer)} | self.extras())
+        own = {key: self.given.get(key, value) for key, value in trainer.items()}  # as parsed
+        self.config.trainer = Namespace(**self.usual | own)
         self.config.model = _made_by_parser(class_of(model), arguments_of(model))
         self.config.data = _made_by_parser(SalesDataModule, data)
         with quietly():
@@ -104,30 +103,3 @@ class NetworkCLI(LightningCLI, Builder):
 def _made_by_parser(kind: type, arguments: Settings) -> Namespace:
     path = f"{kind.__module__}.{kind.__qualname__}"
     return Namespace(class_path=path, dict_kwargs=dict(arguments))
-
-
-def _with_own_code(model: dict[str, Any]) -> dict[str, Any]:
-    """A flag or a config may give a module or a loss of one's own by its path, to be imported."""
-    model = dict(model)
-    if "class_path" in model:  # as LightningCLI spells a module
-        path, arguments = model.pop("class_path"), model.pop("init_args", {})
-        if not _is_module(kind := _imported(path)):
-            raise UserError(f"{path} is no subclass of NetworkModule that can be imported.")
-        model = {"name": kind} | arguments | model | {"module": kind}
-    for key in ("name", "module"):  # any other name is left to the registry
-        if _is_module(kind := _imported(model.get(key))):
-            model[key] = kind
-    if inspect.isfunction(loss := _imported(model.get("loss"))):
-        model["loss"] = loss
-    return model
-
-
-def _imported(path: Any) -> Any:
-    """What is at `package.name` or `package:name`, or else None."""
-    with suppress(ImportError, AttributeError, ValueError):
-        return resolve_name(path) if isinstance(path, str) and re.search("[.:]", path) else None
-    return None
-
-
-def _is_module(kind: Any) -> bool:
-    return isinstance(kind, type) and issubclass(kind, NetworkModule)

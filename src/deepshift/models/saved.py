@@ -75,7 +75,10 @@ def load_model(source: str | Path) -> Saved[Any]:
     except UserError:
         raise
     except Exception as error:  # a damaged file fails in many ways
-        raise UserError(f"{path} is damaged, or is not a deepshift checkpoint.") from error
+        raise UserError(
+            f"{path} is damaged, is not a deepshift checkpoint, or holds more than tensors "
+            "and plain values."
+        ) from error
 
 
 def _stored(value: Any) -> Any:

@@ -70,7 +70,7 @@ class Journal:
         """Start the sweep, or go on with it if it is the same. Returns a name unique to it."""
         with self.lock:
             own = self.study.user_attrs.get("sweep")
-            if own and (changed := changes(self._identity(own), identity)):
+            if own and (changed := changes(self._identity(own, identity), identity)):
                 if not overwrite:
                     raise UserError(
                         f"{self.folder} holds another sweep: {changed}. Put that back to go on, "
@@ -87,8 +87,9 @@ class Journal:
                 self.study.set_user_attr("sweep", own)
             return own["name"]
 
-    def _identity(self, own: dict[str, Any]) -> dict[str, Any]:
-        return sweep_identity(own, self.folder / JOURNAL, lambda model: build(model).settings)
+    def _identity(self, own: dict[str, Any], now: dict[str, Any]) -> dict[str, Any]:
+        path, trainer = self.folder / JOURNAL, now.get("trainer")
+        return sweep_identity(own, path, lambda model: build(model).settings, trainer)
 
     def notes(self) -> list[str]:
         return scoring_notes(self.study.user_attrs["sweep"])

@@ -25,7 +25,7 @@ from deepshift.tasks.steps.history import RECENT_FILE, read_with_history, recent
 from deepshift.tasks.steps.progress import progress_bars
 from deepshift.tasks.steps.scoring import Scored
 from deepshift.tasks.steps.unseen import Dated, fit_without
-from deepshift.training.building import Builder
+from deepshift.training.building import WATCHERS, Builder
 from deepshift.training.device import on_device
 from deepshift.training.parts import described
 from deepshift.training.ranks import is_first_rank, leave_ranks
@@ -150,16 +150,15 @@ class _Job:
         check_horizon(horizon)
         inherited = earlier.forecaster.settings if earlier else {"name": "tft"}
         settings = as_settings(model, inherited["name"])
-        if settings["name"] == inherited.get("module"):
-            settings["name"] = inherited["name"]
-        built = build((inherited if settings["name"] == inherited["name"] else {}) | settings)
+        built = build(resuming.inheriting(settings, inherited))
         start, options = earlier, dict(trainer or {})
         if earlier and interrupted:
             start = resuming.earlier_network(init_from or earlier.init_from)
             options = resuming.stored_trainer(interrupted) | options
         elif earlier:
             resuming.require_same_shape(earlier, built.settings, horizon)
-        if not built.by_epochs and (earlier or resuming.decisive(options) or builder.extras()):
+        heeded = resuming.decisive(options) or any(map(options.get, WATCHERS)) or builder.extras()
+        if not built.by_epochs and (earlier or heeded):
             raise UserError(
                 "--init_from, --ckpt_path and the trainer settings are for a network with "
                 f"`strategy: direct` and no `select: auto`, not for this {settings['name']}."

@@ -14,6 +14,7 @@ from deepshift.models.saved import load_model
 from deepshift.runs.files import write_csv
 from deepshift.runs.folder import new_run
 from deepshift.tasks.steps.history import read_for_model
+from deepshift.training.building import Builder
 from deepshift.training.device import on_device
 
 
@@ -33,7 +34,7 @@ def predict(
     device: str = "auto",
     out: str | Path | None = None,
     overwrite: bool = False,
-    builder: Any = None,
+    builder: Builder | None = None,
 ) -> Prediction:
     """Forecast the days after the last sale, without training.
 
@@ -56,9 +57,10 @@ def predict(
         reading = read_for_model(run, saved, source, data)
         panel = reading.panel
         panel.require_plan(saved.horizon)
+        forecast = None
         if saved.forecaster.by_epochs:
             forecast = saved.forecaster.through_trainer("predict", panel, trainer or {}, builder)
-        else:
+        if forecast is None:
             forecast = coming_days(saved.forecaster, panel)
         write_csv(run / "forecast.csv", forecast)
     return Prediction(run.folder, reading, panel.as_given(forecast))

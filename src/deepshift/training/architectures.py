@@ -7,6 +7,7 @@ from functools import cache, partial
 from importlib.metadata import EntryPoint, entry_points
 from itertools import count
 from typing import Any
+from zlib import crc32
 
 from torch import nn
 
@@ -15,7 +16,7 @@ from deepshift.nn.mlp import MLP
 from deepshift.nn.recurrent import RecurrentNetwork
 from deepshift.nn.tft import TFT
 from deepshift.nn.wcnn_windows import WCNN
-from deepshift.settings import unknown
+from deepshift.settings import is_plain, unknown
 
 GROUP = "deepshift.networks"
 NETWORKS: dict[str, Callable[..., nn.Module]] = {
@@ -47,18 +48,33 @@ def name_of(kind: Any) -> str:
 
 
 def name_of_loss(loss: Any) -> Any:
-    """A function goes by `module:function`, and an object by `module:Class()`.
+    """A function goes by `module:function`, and an object by `module:Class(what it holds)`.
 
     Two of one name, such as two lambdas, are told apart by a number.
     """
     if not callable(loss):
         return loss
     if isinstance(loss, type):
-        raise UserError(f"The loss is a class. Give an object of it, as {loss.__name__}().")
-    own = getattr(loss, "__qualname__", f"{type(loss).__qualname__}()")
-    first = f"{getattr(loss, '__module__', type(loss).__module__)}:{own}"
+        raise UserError(f"The loss is a class. In Python, give an object: {loss.__name__}().")
+    first = _spelled(loss)
     names = (f"{first}#{number}" if number > 1 else first for number in count(1))
     return next(name for name in names if _given.setdefault(name, loss) is loss)
+
+
+def _spelled(loss: Any) -> str:
+    if hasattr(loss, "__qualname__"):
+        return f"{loss.__module__}:{loss.__qualname__}"
+    if isinstance(loss, partial):
+        kind, held = loss.func, dict(enumerate(loss.args)) | loss.keywords
+    else:
+        kind, held = type(loss), getattr(loss, "__dict__", {})
+        held = held | (loss.state_dict() if isinstance(loss, nn.Module) else {})
+    values = {
+        key: value.tolist() if hasattr(value, "tolist") else value for key, value in held.items()
+    }
+    own = [key for key in values if key != "training" and not str(key).startswith("_")]
+    shown = ", ".join(f"{key}={values[key]}" for key in own if is_plain(values[key]))
+    return f"{_spelled(kind)}({shown if len(shown) < 60 else crc32(shown.encode())})"
 
 
 def is_lightning(kind: Any) -> bool:
@@ -71,9 +87,9 @@ def named(name: str) -> Any:
 
     A name may come from a stranger's run, so only an installed entry point is ever imported.
     """
-    if name in installed():
+    if point := next((p for p in installed().values() if name in (p.name, p.value)), None):
         try:
-            return installed()[name].load()
+            return point.load()
         except (ImportError, AttributeError) as error:
             raise UserError(f'The installed network "{name}" cannot be loaded: {error}') from error
     module, _, own = name.partition(":")
@@ -83,7 +99,7 @@ def named(name: str) -> Any:
 def not_imported(kind: str, name: str) -> UserError:
     return UserError(
         f"The {kind} {name} is not imported. Import {name.partition(':')[0]} first, or offer the "
-        f"class in the entry point group {GROUP} and train it under that name."
+        f"class in the entry point group {GROUP}, as the command line needs."
     )
 
 

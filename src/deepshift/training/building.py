@@ -40,7 +40,8 @@ def run_stage(
 ) -> Any:
     """Have a Trainer `validate`, `test` or `predict` with a copy of trained weights.
 
-    Of the `trainer` settings it takes the WATCHERS. No other may change what a run gives.
+    Of the `trainer` settings it takes the WATCHERS. No other may change what a run gives, and
+    nor may a subclass's `predict_step`: with one, the result is None.
     """
     data = {"source": panel, "horizon": trained.layout.horizon, "test_days": 0}
     watchers = {name: trainer[name] for name in WATCHERS if name in trainer}
@@ -50,9 +51,10 @@ def run_stage(
         trained.settings,
         data,
         watchers,
-        lambda given: make_trainer({**given, "enable_progress_bar": False}, []),
+        lambda given: make_trainer(given, []),
     )
     module.start_from(trained)
     silent = {} if stage == "predict" else {"verbose": False}
     with quietly():
-        return getattr(runner, stage)(module, datamodule=sales, **silent)[0]
+        results = getattr(runner, stage)(module, datamodule=sales, **silent)
+    return None if module.overrides("predict_step") else results[0]

@@ -2,7 +2,6 @@
 
 import os
 import re
-from collections.abc import Mapping
 from typing import Any, TypeVar
 
 import lightning as L
@@ -25,9 +24,7 @@ TRAINING_ONLY = re.compile(  # what a subclass may define without changing any f
 
 def add_to(checkpoint: State, module: SizedModule) -> None:
     """With these, `deepshift.load` and `--ckpt_path` take it as they take a run's own."""
-    facts = {"format": FORMAT, "model": module.settings, "horizon": module.layout.horizon}
-    facts |= {"data": module.data_settings, "last_day": module.seen_until}
-    checkpoint.update(facts | checkpoint, **_description(module))
+    checkpoint.update(_facts(module) | checkpoint, **_description(module))
 
 
 def prepare_for(checkpoint: State, module: SizedModule, training: bool) -> None:
@@ -36,7 +33,9 @@ def prepare_for(checkpoint: State, module: SizedModule, training: bool) -> None:
     module.restore_fitted(checkpoint["fitted"], training)
     if not training:
         module.data_settings = checkpoint["data"]
-    checkpoint["state_dict"] = weights_for(module, checkpoint)
+    if module.criterion is None:  # the loss has not been given, so its weights have no place
+        weights = checkpoint["state_dict"].items()
+        checkpoint["state_dict"] = {k: v for k, v in weights if not k.startswith("criterion.")}
 
 
 def class_for(checkpoint: Any, asked: type[Module]) -> type[Module]:
@@ -61,18 +60,18 @@ def stored_class(made: State) -> Any:
     return None
 
 
-def weights_for(module: SizedModule, state: Mapping[str, Any]) -> State:
-    """The stored weights, less those of a loss that the module has not been given."""
-    weights = state["state_dict"].items()
-    return {k: v for k, v in weights if module.criterion or not k.startswith("criterion.")}
-
-
 def state_of(module: SizedModule) -> State:
-    """The part of a Lightning checkpoint that forecasting needs."""
+    """The part of a Lightning checkpoint that forecasting needs, with whatever a subclass adds."""
     weights = {name: value.cpu().clone() for name, value in module.state_dict().items()}
-    return {"pytorch-lightning_version": L.__version__, "state_dict": weights} | _description(
-        module
-    )
+    state = {"pytorch-lightning_version": L.__version__, "state_dict": weights}
+    module.on_save_checkpoint(state)
+    return {key: value for key, value in state.items() if key not in _facts(module)}
+
+
+def _facts(module: SizedModule) -> State:
+    """A run has these once, for the whole model."""
+    facts = {"format": FORMAT, "model": module.settings, "horizon": module.layout.horizon}
+    return facts | {"data": module.data_settings, "last_day": module.seen_until}
 
 
 def _description(module: SizedModule) -> State:

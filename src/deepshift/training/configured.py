@@ -6,14 +6,14 @@ from copy import deepcopy
 from typing import Any, ClassVar, Self
 
 import lightning as L
+import torch
 from torch import Tensor, nn
 
 from deepshift.errors import UserError
 from deepshift.features.inputs import FeatureSet
 from deepshift.features.targets import TargetName
-from deepshift.settings import defaults, keywords, takes_any_keyword
-from deepshift.training.architectures import name_of, named
-from deepshift.training.parts import is_plain
+from deepshift.settings import defaults, is_plain, keywords, takes_any_keyword
+from deepshift.training.architectures import name_of, name_of_loss, named
 from deepshift.training.recipe import LOSSES, LossName, Recipe, complete, recipe_of
 
 LossFunction = Callable[[Tensor, Tensor], Any]  # with Tensor, LightningCLI wants it annotated so
@@ -24,14 +24,14 @@ TUNABLE = (  # those that count if they are changed in `hparams`, as Lightning's
 
 
 class _ByName(L.LightningModule):
-    """Chooses the class for a network's name.
+    """Chooses the class for a network's name, and notes the arguments that it is given.
 
     It stands apart because LightningCLI would read `__new__` in place of an `__init__` beside it.
     """
 
     network_name: ClassVar[str | None] = None  # of a class that is made for one network
     typed: ClassVar[dict[str, type[Any]]] = {}  # the built-in ones of those, by that name
-    _passed: set[str]
+    _passed: dict[str, Any]  # to the outermost constructor, with the defaults that it declares
 
     def __init_subclass__(cls, **kwargs: Any) -> None:
         super().__init_subclass__(**kwargs)
@@ -43,7 +43,8 @@ class _ByName(L.LightningModule):
         if cls.is_built_in() and not cls.network_name:
             cls = cls.typed.get((args[0] if args else kwargs.get("name")) or "tft", cls)
         module = super().__new__(cls)
-        module._passed = {*kwargs, *keywords(cls.__init__)}  # a subclass may fix the others
+        positional = dict(zip(keywords(cls.__init__)[1:], args, strict=False))
+        module._passed = defaults(cls.__init__) | positional | kwargs
         return module
 
     @classmethod
@@ -98,8 +99,8 @@ class ConfiguredModule(_ByName):
             select: The features to use, or `auto` to choose them. By default all.
             top: How many of the first selected features a member sees.
             context: Days of history in a window.
-            loss: quantile, mae, mse, huber, or for counts poisson or tweedie. In Python also a
-                function or module, called as `loss(quantiles, target)`.
+            loss: quantile, mae, mse, huber, or for counts poisson or tweedie. Or a function
+                or module of your own, called as `loss(quantiles, target)`.
             tweedie_power: Between 1, as Poisson, and 2, as gamma. By default 1.5.
             quantiles: The quantiles to learn. Others are interpolated.
             lr: AdamW's learning rate. One for all, or one for each member.
@@ -126,13 +127,31 @@ class ConfiguredModule(_ByName):
         self.target_given = target is not None
         self._settings = complete(given | {"name": self._checked_name(name)})
         self._recipe = recipe_of(self._settings)
+        self._save_hyperparameters()
+        self.criterion = self._criterion(loss)
+
+    def _save_hyperparameters(self) -> None:
+        """All the settings. A subclass's arguments come first, as it may use a name otherwise."""
         with warnings.catch_warnings():  # a loss that is a module is stored by its name
             warnings.filterwarnings("ignore", "Attribute 'loss' is an instance")
-            self.save_hyperparameters()  # with a subclass's own arguments
-        self._arguments = {key: v for key, v in self.hparams.items() if key not in self._settings}
-        spelled = {"loss": self.hparams["loss"]} if is_plain(self.hparams.get("loss", self)) else {}
-        self.save_hyperparameters(self._settings | spelled)  # LightningCLI's class path stays
-        self.criterion = self._criterion(loss)
+            self.save_hyperparameters()
+        as_given = (
+            ["loss"] if self.is_built_in() else self._passed
+        )  # LightningCLI's class paths too
+        found = (
+            self._passed | dict(self.hparams) if "_instantiator" in self.hparams else self._passed
+        )
+        kept = {key: self._by_name(key, found[key]) for key in as_given if key in found}
+        self.save_hyperparameters(self._settings | kept)
+        self._hparams_seen = dict(self.hparams)
+
+    def _by_name(self, key: str, value: Any) -> Any:
+        """A network's class and a loss are stored by their names."""
+        if key == "name" and not isinstance(value, str):
+            return self._settings["name"]
+        if key == "loss" and callable(value):
+            return self._settings["loss"] if ":" in self._settings["loss"] else name_of_loss(value)
+        return value
 
     def overrides(self, *methods: str) -> bool:
         """Whether the caller has replaced any of these, in a subclass or on this object."""
@@ -155,12 +174,15 @@ class ConfiguredModule(_ByName):
         found = None if loss in LOSSES else named(loss)
         return deepcopy(found) if isinstance(found, nn.Module) else found  # it may have weights
 
-    def given_loss(self, quantiles: Tensor, target: Tensor) -> Tensor:
-        """The caller's loss of each value."""
+    def given_loss(self, quantiles: Tensor, target: Tensor, observed: Tensor) -> Tensor:
+        """The caller's loss of each value. If that is not known here, scores have NaN for it."""
         name = self._settings["loss"]
-        if self.criterion is None:
+        if self.criterion is None and self.training:
             raise UserError(f"The loss {name} is not known here. Give it again, as `loss=`.")
-        each = self.criterion(quantiles, target)
+        if self.criterion is None:
+            return torch.full_like(target, torch.nan)
+        # A gradient of NaN from a target that only stands in must not reach the weights.
+        each = self.criterion(quantiles.where(observed[..., None], quantiles.detach()), target)
         if getattr(each, "shape", None) != target.shape:
             raise UserError(
                 f"The loss {name} must give a value for each target, here {tuple(target.shape)}, "
@@ -170,39 +192,57 @@ class ConfiguredModule(_ByName):
 
     @property
     def recipe(self) -> Recipe:
-        """The settings of training, as they are now."""
-        now = {key: self.hparams[key] for key in TUNABLE if key in self.hparams}
-        if tuned := {key: value for key, value in now.items() if value != self._settings[key]}:
-            self.reconfigure(**tuned)
+        """The settings of training, with any changes to `hparams`."""
+        self._follow_hparams()
         return self._recipe
 
+    def _follow_hparams(self) -> None:
+        seen = self._hparams_seen
+        changed = {key: v for key, v in self.hparams.items() if v is not seen.get(key, v)}
+        if changed := {key: value for key, value in changed.items() if is_plain(value)}:
+            if "lr" in changed:  # the Tuner sets only the first of its two names that it finds
+                self._set_learning_rate(changed["lr"])
+            self._passed |= {key: v for key, v in changed.items() if key in self._passed}
+            self.reconfigure(**{key: changed[key] for key in TUNABLE if key in changed})
+
+    def _set_learning_rate(self, rate: float) -> None:
+        for holder in (vars(self), self.hparams, self._passed):
+            if "learning_rate" in holder:
+                holder["learning_rate"] = rate
+
     def reconfigure(self, **changes: Any) -> None:
+        """Change settings that the network's shape does not depend on."""
         self._settings = complete(self._settings | changes)
         self._recipe = recipe_of(self._settings)
-        self.hparams.update({key: self._settings[key] for key in changes})
-        if takes_any_keyword(type(self).__init__):
-            self._passed |= changes.keys()
+        self.hparams.update(changes)
+        self._hparams_seen = dict(self.hparams)
+        takes_all = takes_any_keyword(type(self).__init__)
+        self._passed |= {key: v for key, v in changes.items() if takes_all or key in self._passed}
 
     @property
     def settings(self) -> dict[str, Any]:
-        """All that is needed to make it again, as under `--model`. A subclass is `module`."""
-        settings = self._settings | {key: getattr(self.recipe, key) for key in TUNABLE}
+        """All that is needed to make it again, as under `--model`.
+
+        A subclass is `module`, and its arguments are as it got them.
+        """
+        self._follow_hparams()
         if self.is_built_in():
-            return settings
-        own = {key: v for key, v in self._arguments.items() if is_plain(v) and key[0] != "_"}
-        return settings | {"module": name_of(type(self))} | own
+            return dict(self._settings)
+        given = {key: self._by_name(key, value) for key, value in self._passed.items()}
+        own = {key: value for key, value in given.items() if is_plain(value)}
+        inherited = type(self).__init__.__module__.startswith("deepshift.")
+        return self._settings | {"module": name_of(type(self))} | ({} if inherited else own)
 
     @property
     def unstorable(self) -> list[str]:
         """A subclass's arguments that `settings` lacks, as no run could hold them."""
-        return [key for key, value in self._arguments.items() if not is_plain(value)]
+        given = {} if self.is_built_in() else self._passed
+        return [key for key, value in given.items() if not is_plain(self._by_name(key, value))]
 
     def constructor_arguments(self) -> dict[str, Any]:
         """The `hparams` that Lightning can pass back to this class, or to LightningCLI's parser."""
-        arguments = dict(self.hparams)
-        for key in ("name", "loss"):  # a subclass that saves its arguments brings the objects back
-            if callable(arguments.get(key)):
-                arguments[key] = self._settings[key]
+        self._follow_hparams()
+        arguments = {key: self._by_name(key, value) for key, value in self.hparams.items()}
         if self.is_built_in() and "_instantiator" not in arguments:
             return arguments
         return {key: v for key, v in arguments.items() if key in self._passed or key[0] == "_"}

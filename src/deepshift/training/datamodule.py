@@ -1,5 +1,6 @@
 """The LightningDataModule: sales, split by date into training, validation and test days."""
 
+from collections.abc import Mapping
 from dataclasses import asdict, dataclass
 from functools import cached_property
 from typing import Any, get_args
@@ -59,13 +60,22 @@ class SalesDataModule(L.LightningDataModule):
         self.validation_days, self.test_days = validation_days, test_days
         self._windows: tuple[Layout, Windows] | None = None
         self._module: Any = None
+        self._like: Mapping[str, Any] = {}
         self._cells: dict[tuple[str, int, int], np.ndarray] = {}
         self._cuts: dict[int, int] = {}
 
     @cached_property
     def reading(self) -> Reading | None:
         """The account of how the sales were read. A Panel comes without one."""
-        return None if isinstance(self.source, Panel) else read(self.source, self.data)
+        return None if isinstance(self.source, Panel) else read(self.source, self.data, self._like)
+
+    def read_like(self, settings: Mapping[str, Any]) -> None:
+        """Read the sales as a trained module's were, wherever `source` and `data` say nothing."""
+        already = settings == self._like or ("reading" in vars(self) and settings == self.settings)
+        if settings and not already:
+            self._like, self._windows, self._cells, self._cuts = settings, None, {}, {}
+            for name in ("reading", "test_start"):
+                vars(self).pop(name, None)
 
     @property
     def panel(self) -> Panel:
@@ -101,8 +111,8 @@ class SalesDataModule(L.LightningDataModule):
         if self._module is None:
             recipe = Recipe()
             days = self.panel.until(self.validation_start(recipe.validation_days))
-            seen = f"{self.panel.date(self.test_start - 1):%F}"
-            self._module = _Defaults(recipe, recipe.layout(self.horizon).fit(days), seen)
+            dates = (f"{self.panel.date(end - 1):%F}" for end in (days.days, self.test_start))
+            self._module = _Defaults(recipe, recipe.layout(self.horizon).fit(days), *dates)
         return self._module
 
     @module.setter
@@ -136,12 +146,22 @@ class SalesDataModule(L.LightningDataModule):
     def days(self, span: str) -> tuple[int, int]:
         """The first origin of a span's windows, and the day from which they see no sales.
 
-        The test has all the days after those that the module trained or stopped on.
+        The test has all the days after those that the module trained or stopped on, and
+        `trainer.validate` leaves out any that it trained on.
         """
         if span == "test":
             return max(self.panel.day(self.module.seen_until) + 1, 0), self.panel.days
         cut = self.validation_start(self.module.recipe.validation_days)
-        return (0, cut) if span == "training" else (cut, self.test_start)
+        if span == "training":
+            return 0, cut
+        if self.trainer and self.trainer.state.fn == "validate" and cut < self.test_start:
+            cut = max(cut, self.panel.day(self.module.last_day) + 1)
+            if cut >= self.test_start:
+                raise UserError(
+                    f"The model was trained on these validation days, up to "
+                    f"{self.module.last_day}. Give later sales, or use `deepshift validate`."
+                )
+        return cut, self.test_start
 
     def cells(self, span: str) -> np.ndarray:
         """[2, window]: the series and origin of each of a span's windows."""
@@ -178,6 +198,7 @@ class _Defaults:
 
     recipe: Recipe
     layout: Layout
+    last_day: str
     seen_until: str
     full_batch = False
     device = torch.device("cpu")

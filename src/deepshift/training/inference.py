@@ -77,12 +77,13 @@ def inferring(module: SizedModule, panel: Panel, origins: np.ndarray) -> Iterato
     cells = np.array(np.meshgrid(np.arange(panel.series), origins, indexing="ij")).reshape(2, -1)
     members = module.recipe.members
     memory = keeping_freed_memory() if cells.shape[1] > scored_at_once(members) else nullcontext()
-    if training := module.training:
-        module.train(False)
+    training = [layer for layer in module.modules() if layer.training] if module.training else []
+    if training:
+        module.eval()
     try:
         with torch.inference_mode(), memory, warnings.catch_warnings():
             warnings.filterwarnings("ignore", "RNN module weights are not part")
             yield in_order(windows, cells, members)
     finally:
-        if training:
-            module.train()
+        for layer in training:
+            layer.training = True

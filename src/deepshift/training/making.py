@@ -4,9 +4,10 @@ from collections.abc import Mapping
 from typing import Any
 
 from deepshift.errors import UserError
-from deepshift.settings import keywords
+from deepshift.runs.formats import FORMAT
+from deepshift.settings import keywords, some
 from deepshift.training.architectures import BUILT_IN, is_lightning, name_of, named, not_imported
-from deepshift.training.checkpoints import stored_class, weights_for
+from deepshift.training.checkpoints import stored_class
 from deepshift.training.module import NetworkModule as NetworkModule
 from deepshift.training.modules import RecurrentModule
 from deepshift.training.recipe import complete, without_subclass
@@ -49,10 +50,10 @@ def arguments_of(settings: Settings) -> dict[str, Any]:
     kind, given = class_of(settings), {k: v for k, v in settings.items() if k != "module"}
     if kind.is_built_in():
         return given
-    own = {key: value for key, value in given.items() if key in keywords(kind.__init__)}
+    standard = without_subclass({"name": kind.network_name or "tft"} | given)
+    own = {k: v for k, v in given.items() if k in keywords(kind.__init__) or k not in standard}
     usual = _made(kind, own).settings
-    others = {k: v for k, v in given.items() if k not in own and (k not in usual or usual[k] != v)}
-    return own | others
+    return own | {k: v for k, v in given.items() if k not in usual or usual[k] != v}
 
 
 def make_module(settings: Settings) -> NetworkModule:
@@ -82,8 +83,16 @@ def restore_module(state: Settings) -> NetworkModule:
 
 
 def _with_weights(module: NetworkModule, state: Settings) -> NetworkModule:
-    module.configure_model()
-    module.restore_fitted(state["fitted"])
-    module.data_settings = state.get("data", {})
-    module.load_state_dict(weights_for(module, state))
+    """By the hooks that Lightning would call. The state is of today's format already."""
+    checkpoint = {"data": {}, **state, "format": FORMAT}
+    if module.overrides("configure_model"):  # it may read the sizes
+        module.restore_fitted(state["fitted"])
+        module.configure_model()
+    module.on_load_checkpoint(checkpoint)
+    missing, unexpected = module.load_state_dict(checkpoint["state_dict"], strict=False)
+    if missing or unexpected:
+        raise UserError(
+            f"{type(module).__name__} and its stored weights differ in "
+            f"{some([*missing, *unexpected])}. Make its layers in `__init__` or `on_build`."
+        )
     return module.eval()

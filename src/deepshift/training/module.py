@@ -20,6 +20,7 @@ from deepshift.optim.member_adam import MemberAdamW
 from deepshift.settings import as_list
 from deepshift.training import checkpoints
 from deepshift.training.callbacks.attaching import attach
+from deepshift.training.callbacks.sizing import sales_of
 from deepshift.training.inference import coming_days, read_with_context
 from deepshift.training.recipe import LOSSES
 from deepshift.training.refusals import check_trainer
@@ -58,7 +59,7 @@ class NetworkModule(SizedModule):
         elif self._recipe.loss in LOSSES:
             each = self.quantiles.loss(raw, batch.target)
         else:
-            each = self.given_loss(self.quantiles(raw), batch.target)
+            each = self.given_loss(self.quantiles(raw), batch.target, batch.observed)
         return torch.where(batch.observed, each, 0).sum(dim=(1, 2)) / batch.observed.sum(dim=(1, 2))
 
     def training_step(self, batch: Batch, batch_idx: int) -> Tensor:
@@ -165,6 +166,9 @@ class NetworkModule(SizedModule):
 
     def on_load_checkpoint(self, checkpoint: dict[str, Any]) -> None:
         checkpoints.prepare_for(checkpoint, self, self._is_fitting())
+        if self._trainer and self.trainer.state.status == "running" and not self._is_fitting():
+            for data in sales_of(self.trainer):
+                data.read_like(self.data_settings)
 
     @classmethod
     def load_from_checkpoint(cls, checkpoint_path: Any, *args: Any, **kwargs: Any) -> Self:

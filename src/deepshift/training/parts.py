@@ -13,11 +13,13 @@ import lightning as L
 from lightning.fabric.utilities.exceptions import MisconfigurationException
 from lightning.pytorch import plugins
 from lightning.pytorch.accelerators import Accelerator
+from lightning.pytorch.callbacks import EMAWeightAveraging
 from lightning.pytorch.loggers import Logger
 from lightning.pytorch.profilers import Profiler
 from lightning.pytorch.strategies import Strategy
 
 from deepshift.errors import UserError
+from deepshift.settings import is_plain
 
 PARTS = (  # all that a class path in the settings may make
     L.Callback, Logger, Strategy, Accelerator, Profiler,
@@ -40,11 +42,6 @@ def instantiated(value: Any) -> Any:
         return kind(**value.get("init_args", {}), **value.get("dict_kwargs", {}))
     except (ImportError, AttributeError, MisconfigurationException, TypeError, ValueError) as error:
         raise UserError(f"The trainer's {value['class_path']} cannot be made: {error}") from error
-
-
-def in_refit(callbacks: Iterable[Any]) -> list[Any]:
-    """The second stage has no validation, so those that follow a metric of it sit out."""
-    return [each for each in callbacks if not str(getattr(each, "monitor", "")).startswith("val_")]
 
 
 @contextmanager
@@ -97,15 +94,8 @@ def _argument(part: Any, name: str) -> Any:
     """Lightning's parts keep an argument under its name, with or without an underscore."""
     own = vars(part)
     found = own.get(f"_{name}", own.get(name, own.get("_wandb_init", {}).get(name)))
+    if name == "decay" and isinstance(part, EMAWeightAveraging):  # it lives on in a function
+        return inspect.getclosurevars(own["_kwargs"]["avg_fn"]).nonlocals.get("decay")
     if name == "min_delta" and found:  # EarlyStopping turns its sign
         return abs(found)
     return str(found) if isinstance(found, Path) else found
-
-
-def is_plain(value: Any) -> bool:
-    """Whether a config and a checkpoint can hold it."""
-    if isinstance(value, dict):
-        return is_plain([*value, *value.values()])
-    if isinstance(value, list | tuple):
-        return all(map(is_plain, value))
-    return value is None or type(value) in (str, int, float, bool)

@@ -14,9 +14,8 @@ from deepshift.features.layout import Layout
 from deepshift.features.targets import TargetName
 from deepshift.nn.inputs import LARGE
 from deepshift.nn.plain import Copies
-from deepshift.settings import as_list, checked, defaults, require_positive, unknown
+from deepshift.settings import as_list, checked, defaults, is_plain, require_positive, unknown
 from deepshift.training.architectures import BUILT_IN, architecture, name_of, name_of_loss
-from deepshift.training.parts import is_plain
 
 LossName = Literal["quantile", "mae", "mse", "huber", "poisson", "tweedie"]
 LOSSES = get_args(LossName)

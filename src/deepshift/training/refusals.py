@@ -5,6 +5,7 @@ from typing import Any
 
 import lightning as L
 from lightning.pytorch.callbacks import BackboneFinetuning, ModelPruning
+from lightning.pytorch.strategies import DDPStrategy
 
 from deepshift.errors import UserError
 
@@ -17,6 +18,11 @@ BY_EPOCH = {  # setting: (the values that the stages of a fit can take, what to 
 
 def check_trainer(trainer: L.Trainer, module: L.LightningModule) -> None:
     _check_precision(trainer.precision)
+    if isinstance(trainer.strategy, DDPStrategy) and trainer.strategy._start_method != "popen":
+        raise UserError(
+            "ddp_spawn and ddp_fork train in other processes, and hand back the weights without "
+            'the scalers and ranges that go with them. Use strategy="ddp", from a script.'
+        )
     for callback in trainer.callbacks:  # type: ignore[attr-defined]
         if isinstance(callback, ModelPruning):
             raise UserError(
@@ -33,6 +39,8 @@ def check_trainer(trainer: L.Trainer, module: L.LightningModule) -> None:
 def check_settings(settings: Mapping[str, Any]) -> None:
     """Those of a command's Trainer, before it is made."""
     _check_precision(settings.get("precision"))
+    if settings.get("max_epochs") == 0:
+        raise UserError("trainer.max_epochs must be above 0, or -1 for no limit.")
     for name, (allowed, remedy) in BY_EPOCH.items():
         if name in settings and settings[name] not in allowed:
             raise UserError(

@@ -20,7 +20,10 @@ from deepshift.training.variables import FeatureMask, shape_of
 from deepshift.training.windows import Batch
 
 DATES = {"first_day": min, "last_day": max, "seen_until": max}  # and which of two counts
-NOT_YET_BUILT = nn.Parameter(torch.empty(0))
+
+
+class NotYetBuilt(nn.Parameter):
+    """Stands for the parameters of a network that has not been built."""
 
 
 class SizedModule(ConfiguredModule):
@@ -46,13 +49,13 @@ class SizedModule(ConfiguredModule):
         return "network" in self._modules
 
     def parameters(self, recurse: bool = True) -> Iterator[nn.Parameter]:
-        """Until it is built, `NOT_YET_BUILT` stands for the network's.
+        """Until it is built, a `NotYetBuilt` stands for the network's.
 
         So an optimiser can be made early, as LightningCLI does. A fit puts the real ones there.
         """
         yield from super().parameters(recurse)
         if not self.built:
-            yield NOT_YET_BUILT
+            yield NotYetBuilt()
 
     def member_parameters(self) -> list[nn.Parameter]:
         """Those of the network, whose axis 0 is the member."""
@@ -63,6 +66,9 @@ class SizedModule(ConfiguredModule):
         """Those that a subclass or a loss adds, which all members use."""
         own = set(self.member_parameters())
         return [each for each in self.parameters() if each not in own]
+
+    def shared_buffers(self) -> list[Tensor]:
+        return [each for name, each in self.named_buffers() if not name.startswith("network.")]
 
     @property
     def weights(self) -> Tensor:
@@ -104,6 +110,7 @@ class SizedModule(ConfiguredModule):
             self.reconfigure(target=data.target)
         if self.built:
             data.require_horizon(self.layout.horizon)
+            data.read_like(self.data_settings if stage != "fit" else {})
         else:
             self.sales_count = int((~np.isnan(data.panel.sales[:, : data.test_start])).sum())
         if stage == "fit" or not self.built:
@@ -114,6 +121,11 @@ class SizedModule(ConfiguredModule):
             layout = self.layout if self.built else self.recipe.layout(data.horizon)
             self._build(layout.fit(panel.until(cut)))
         data.module = self
+
+    def stop_on(self, data: SalesDataModule) -> None:
+        """Validate on other sales than those of training, which a test must then leave out."""
+        self.adapt(data, "validate")
+        self.seen_until = max(self.seen_until, f"{data.panel.date(data.test_start - 1):%F}")
 
     def _extend_dates(self, dates: Mapping[str, str]) -> None:
         for name, extreme in DATES.items():
@@ -134,12 +146,17 @@ class SizedModule(ConfiguredModule):
         self.network = architecture_of(self._settings)(Seeds(recipe.seeds), shape).to(self.device)
         if self._settings["name"] in NETWORKS and recipe.target in FORECASTS:
             self.network.get_parameter("head.weight").data.mul_(0.1)  # start close to that
-        if earlier is not None:
-            before = dict(earlier.named_parameters())
-            for name, parameter in self.network.named_parameters():
-                parameter.requires_grad_(before.get(name, parameter).requires_grad)
-            if keep_weights:
-                self._take_weights(earlier)
+        if earlier is None:
+            self.on_build()
+            return
+        before = dict(earlier.named_parameters())
+        for name, parameter in self.network.named_parameters():
+            parameter.requires_grad_(before.get(name, parameter).requires_grad)
+        if keep_weights:
+            self._take_weights(earlier)
+
+    def on_build(self) -> None:
+        """A hook for a subclass, to make layers that need `self.shape` or `self.network`."""
 
     def _take_weights(self, earlier: nn.Module) -> None:
         """Categories that it never saw keep their fresh embeddings."""

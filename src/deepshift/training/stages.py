@@ -9,24 +9,29 @@ from typing import Any, Self
 import lightning as L
 import pandas as pd
 import torch
+from lightning.fabric.utilities.exceptions import MisconfigurationException
+from lightning.pytorch.callbacks import LearningRateFinder
 from lightning.pytorch.loggers import Logger
 from rich.progress import Progress
 from torch import Tensor
 
 from deepshift.data.days.panel import Panel
+from deepshift.errors import UserError
 from deepshift.evaluation.backtest import validation_start
 from deepshift.runs.migrations.checkpoints import migrated_checkpoint
 from deepshift.settings import as_list
 from deepshift.training.building import Builder, Built
 from deepshift.training.callbacks.records import Bar, EpochLog, ResumePoint, Row
+from deepshift.training.callbacks.refit import SameRates, SitOut, follows_validation
 from deepshift.training.callbacks.stopping import MemberStopping
 from deepshift.training.checkpoints import state_of
-from deepshift.training.making import restore_module
+from deepshift.training.making import make_module, restore_module
 from deepshift.training.module import NetworkModule
-from deepshift.training.parts import in_refit, reset_afterwards
-from deepshift.training.recipe import Recipe, recipe_of
+from deepshift.training.parts import reset_afterwards
+from deepshift.training.recipe import Recipe
 from deepshift.training.trainer import make_trainer, training_state
 
+FOUND = ("lr", "learning_rate", "batch_size")
 ENDLESS = 10**9  # epochs, for Lightning's -1
 
 
@@ -75,14 +80,16 @@ class Session:
 
 
 def train(panel: Panel, horizon: int, settings: dict[str, Any], session: Session) -> Trained:
-    recipe, earlier = recipe_of(settings), session.earlier
+    recipe, earlier = make_module(settings).recipe, session.earlier
     stages = _Stages(panel, horizon, settings, session)
     cut = validation_start(panel, recipe.validation_days)
     most = torch.full([recipe.members], _most_epochs(session.trainer, recipe))
     if cut < panel.days and stages.validated is None:
         start = earlier.unaware_of(panel.date(cut)) if earlier else None
-        again = in_refit(as_list(session.trainer.get("callbacks"))) if recipe.refit else []
-        with reset_afterwards(again):
+        given = as_list(session.trainer.get("callbacks"))
+        with reset_afterwards(
+            each for each in given if recipe.refit and not follows_validation(each)
+        ):
             stages.validated = stages.run(recipe.validation_days, most, start)
         if not recipe.refit:
             return Trained(stages.validated, stages.validated, stages.history)
@@ -92,7 +99,7 @@ def train(panel: Panel, horizon: int, settings: dict[str, Any], session: Session
 
 
 def _most_epochs(trainer: Mapping[str, Any], recipe: Recipe) -> int:
-    given = trainer.get("max_epochs") or recipe.epochs
+    given = trainer.get("max_epochs") or max(recipe.epochs, trainer.get("min_epochs") or 0)
     return ENDLESS if given == -1 else given
 
 
@@ -111,6 +118,11 @@ class _Stages:
             stored = read_resume_point(self.resume)
             self.validated = stored["validated"] and restore_module(stored["validated"])
             self.history, self.epochs_done = stored["history"], stored["epoch"] + 1
+            self._take_what_was_found(stored["hyper_parameters"])
+
+    def _take_what_was_found(self, arguments: Mapping[str, Any]) -> None:
+        """Lightning's finders change these in the first stage, and run only once."""
+        self.settings = self.settings | {key: arguments[key] for key in FOUND if key in arguments}
 
     def run(self, held: int, epochs: Tensor, start: NetworkModule | None) -> NetworkModule:
         """Train on all but the `held` last days: each member for at most its `epochs`."""
@@ -123,11 +135,15 @@ class _Stages:
             module.stretch = self.validated.stretch
         counter, device = trainer.fit_loop.epoch_loop, trainer.strategy.root_device
         counter._batches_that_stepped = self.logged_steps  # a logger's steps go on rising
-        with training_state(device):
-            trainer.fit(module, datamodule=data, ckpt_path=self.resume, weights_only=True)
+        try:
+            with training_state(device):
+                trainer.fit(module, datamodule=data, ckpt_path=self.resume, weights_only=True)
+        except MisconfigurationException as error:
+            raise UserError(f"In the trainer settings: {error}") from error
         self.loggers, self.logged_steps = trainer.loggers, counter._batches_that_stepped
         self.resume, self.epochs_done = None, 0
         state = state_of(module)
+        self._take_what_was_found(state["hyper_parameters"])
         if device.type == "cuda":  # these refer to each other, and hold the optimiser's memory
             del trainer, module, data, counter
             gc.collect()
@@ -136,22 +152,26 @@ class _Stages:
     def _build(self, held: int, epochs: Tensor) -> Built:
         # Resumed after its last epoch, Lightning would skip the hooks that end a fit.
         own: dict[str, Any] = {"max_epochs": max(int(epochs.max()), self.epochs_done + 1)}
-        own |= {"enable_progress_bar": False} | ({} if held else {"limit_val_batches": 0})
+        own |= {} if held else {"limit_val_batches": 0}
         own |= {"logger": self.loggers} if self.loggers else {}
-        callbacks = self._callbacks(held, epochs)
 
         def make(given: Mapping[str, Any]) -> L.Trainer:
             theirs = as_list(given.get("callbacks"))
-            own["callbacks"] = theirs if held else in_refit(theirs)
-            return make_trainer({**given, **own}, callbacks)
+            return make_trainer({**given, **own}, self._callbacks(held, epochs, theirs))
 
         data = {"source": self.panel, "horizon": self.horizon, "validation_days": held}
         given = {key: value for key, value in self.session.trainer.items() if key not in own}
         return self.session.builder.build(self.settings, data | {"test_days": 0}, given, make)
 
-    def _callbacks(self, held: int, epochs: Tensor) -> list[L.Callback]:
+    def _callbacks(self, held: int, epochs: Tensor, theirs: list[Any]) -> list[L.Callback]:
         session, name = self.session, "validation" if held else "all history"
-        callbacks = [MemberStopping(epochs), EpochLog(name, self.history, session.watch)]
+        callbacks: list[L.Callback] = [MemberStopping(epochs)]
+        callbacks.append(SitOut(finders=bool(self.validated or self.resume), validation=not held))
+        if not held:
+            rates = [row["lr"] for row in self.history if row["stage"] != name and "lr" in row]
+            searched = any(isinstance(each, LearningRateFinder) for each in theirs)
+            callbacks.append(SameRates(rates, searched))
+        callbacks.append(EpochLog(name, self.history, session.watch))
         callbacks += session.referees if held else []
         if session.progress:
             label = f"{self.settings['name']}, {name}"

@@ -11,7 +11,12 @@ from typing import Any
 import lightning as L
 import torch
 from lightning.fabric.utilities.exceptions import MisconfigurationException
-from lightning.pytorch.callbacks import Checkpoint, LearningRateMonitor
+from lightning.pytorch.callbacks import (
+    Checkpoint,
+    DeviceStatsMonitor,
+    LearningRateMonitor,
+    ProgressBar,
+)
 from lightning.pytorch.plugins.environments import LightningEnvironment, SLURMEnvironment
 
 from deepshift.errors import UserError
@@ -21,6 +26,7 @@ from deepshift.training.parts import instantiated
 from deepshift.training.refusals import check_settings
 
 LOGGERS = ("lightning.pytorch", "lightning.fabric", "pytorch_lightning", "lightning_fabric")
+NEED_A_LOGGER = (LearningRateMonitor, DeviceStatsMonitor)
 DEFAULTS = {
     "devices": 1,
     "logger": False,
@@ -40,8 +46,9 @@ def make_trainer(settings: Mapping[str, Any], callbacks: list[L.Callback]) -> L.
     own = as_list(settings.get("callbacks"))
     callbacks = [_PromptExit(), *callbacks, *own]
     settings = {**DEFAULTS, **settings, "callbacks": callbacks}
-    if any(isinstance(each, LearningRateMonitor) for each in own):  # it refuses to run without
+    if any(isinstance(each, NEED_A_LOGGER) for each in own):
         settings["logger"] = settings["logger"] or True
+    settings["enable_progress_bar"] = any(isinstance(each, ProgressBar) for each in own)
     settings["enable_checkpointing"] = any(isinstance(each, Checkpoint) for each in callbacks)
     try:
         with quietly():

@@ -22,7 +22,7 @@ from deepshift.training.loaders import Span
 from deepshift.training.module import NetworkModule
 from deepshift.training.recipe import OWN_DEFAULTS
 from deepshift.training.sized import SizedModule
-from deepshift.training.watching import Hooks, watches_steps
+from deepshift.training.watching import Hooks, is_stock, watches_steps
 from deepshift.training.windows import Batch
 
 CANDIDATES, INNER_FOLDS, INNER_ITERATIONS = (0.25, 0.5, 1.0, 2.0, 5.0), 3, 30
@@ -111,8 +111,8 @@ class WCNNModule(NetworkModule):
 
     def _is_plain(self) -> bool:
         """Whether nothing could tell how the gradients were found."""
-        changed = self.recipe.loss != "quantile" or self.overrides("forward", "loss")
-        return not (changed or watches_steps(self) or Hooks(self).any())
+        stock = self.recipe.loss == "quantile" and is_stock(self)
+        return stock and not (watches_steps(self) or Hooks(self).any())
 
     def _by_hand(self, batch: Batch) -> Closure:
         """The same gradients as autograd's, several times as fast."""

@@ -1,5 +1,6 @@
 """A user's own LightningCLI, and deepshift's."""
 
+import importlib
 import sys
 from pathlib import Path
 
@@ -76,7 +77,8 @@ def test_the_stock_cli_fits_as_python_does_and_takes_its_own_checkpoint(name):
             enable_checkpointing=False)  # fmt: skip
     assert torch.equal(cli.model.weights, expected.weights)
     path = checkpoint()
-    forecast = NetworkModule.load_from_checkpoint(path).forecast()
+    forecast = cli.model.forecast()
+    pd.testing.assert_frame_equal(NetworkModule.load_from_checkpoint(path).forecast(), forecast)
     pd.testing.assert_frame_equal(deepshift.load(path).predict(), forecast)
     Path("config.yaml").rename("fit.yaml")
     for command, metric in (("validate", "val_mae"), ("test", "test_mae"), ("predict", None)):
@@ -174,6 +176,16 @@ def test_the_command_takes_a_module_by_its_path_and_text_stays_as_typed(flags):
     assert main(["fit", "--config", "a/config.yaml", "--out", "c"]) == 0
     assert forecast_of("a") == forecast_of("b") == forecast_of("c")
     assert torch.load("c/model.ckpt")["model"]["tag"] == "007"
+
+
+def test_forecast_takes_a_module_by_its_path_and_a_failed_import_is_named(capsys):
+    assert (
+        main(f"forecast sales.csv --model own_parts.Shifted {MODEL} --model.epochs 1".split()) == 0
+    )
+    Path("needy.py").write_text("import absent_dependency")
+    importlib.invalidate_caches()
+    assert main(f"{OURS} --model.loss needy.loss".split()) == 2
+    assert "absent_dependency" in capsys.readouterr().err
 
 
 def test_the_command_takes_a_loss_by_its_path():

@@ -2,11 +2,13 @@
 
 import inspect
 import sys
+from functools import partial
 
 import pandas as pd
 import pytest
 import torch
 from lightning.pytorch.callbacks import EarlyStopping, LambdaCallback
+from lightning.pytorch.tuner import Tuner
 from torch import nn
 from trainers import SALES, SMALL, STEPS, Weights, plain, sales, trained
 
@@ -102,7 +104,7 @@ def test_the_base_declares_and_documents_every_setting_of_training():
         (lambda: GRUModule(heads=2), 'no gru setting "heads"'),
         (lambda: GRUModule("tft"), "not a tft"),
         (lambda: GRUModule(loss="hubr"), 'Did you mean "huber"'),
-        (lambda: GRUModule(loss=nn.L1Loss), r"as L1Loss\(\)"),
+        (lambda: GRUModule(loss=nn.L1Loss), r"object: L1Loss\(\)"),
         (lambda: type("Own", (NetworkModule,), {"__module__": "own"})("wcnn"), "on WCNNModule"),
         (lambda: trained(MLPModule(loss=lambda q, t: q.mean(), **SMALL)), "value for each target"),
         (lambda: deepshift.fit(SALES, model=GRUModule()), "Give the class"),
@@ -233,6 +235,7 @@ def test_a_run_forecasts_without_its_loss_and_needs_it_to_train_on(loss, another
     pd.testing.assert_frame_equal(deepshift.predict(SALES, ckpt_path="a").forecast, run.forecast)
     loaded = NetworkModule.load_from_checkpoint("a/model.ckpt", weights_only=True)
     pd.testing.assert_frame_equal(loaded.forecast(SALES), run.forecast)
+    assert deepshift.assess(SALES, ckpt_path="a", trainer={"logger": True}).scores is not None
     with pytest.raises(UserError, match="Give it again"):
         deepshift.fit(SALES, init_from="a")
     assert deepshift.fit(SALES, init_from="a", model={"loss": loss}).scores is not None
@@ -280,3 +283,129 @@ def test_hooks_may_be_overridden_without_calling_super():
     trained(usual := MLPModule(**SMALL))
     assert called == set(names)
     pd.testing.assert_frame_equal(module.forecast(SALES), usual.forecast(SALES))
+
+
+class Reusing(MLPModule):
+    """Gives settings' names other uses, and takes an argument that it does not declare."""
+
+    def __init__(self, clip=5.0, hidden=2, lr=0.1, **settings):
+        shift = settings.pop("shift")
+        super().__init__(hidden=2 * hidden, lr=lr / 10, **settings)
+        self.limit, self.shift = clip, shift
+        self.save_hyperparameters()
+
+    def forward(self, batch):
+        return super().forward(batch).clamp(max=self.limit) + self.shift
+
+
+class Calibrated(MLPModule):
+    """Has a layer that needs the sizes, and a state outside its weights."""
+
+    offset = 0.0
+
+    def on_build(self):
+        self.last = nn.Linear(self.shape.outputs, self.shape.outputs)
+        nn.init.eye_(self.last.weight), nn.init.zeros_(self.last.bias)
+
+    def forward(self, batch):
+        return self.last(super().forward(batch)) + self.offset
+
+    def on_train_start(self):
+        self.offset = 0.3
+
+    def on_save_checkpoint(self, checkpoint):
+        super().on_save_checkpoint(checkpoint)
+        checkpoint["offset"] = self.offset
+
+    def on_load_checkpoint(self, checkpoint):
+        super().on_load_checkpoint(checkpoint)
+        self.offset = checkpoint["offset"]
+
+
+@pytest.mark.parametrize(
+    ("kind", "own"), [(Reusing, {"clip": 0.02, "lr": 0.2, "shift": 0.1}), (Calibrated, {})]
+)
+def test_a_subclass_is_made_again_as_it_was_first_made(kind, own):
+    trained(module := kind(**QUICK | own), data=sales(test_days=0)).save_checkpoint("a.ckpt")
+    model = QUICK | own | {"name": kind, "refit": False}
+    run, expected = deepshift.fit(SALES, model=model, horizon=3, out="b"), module.forecast(SALES)
+    pd.testing.assert_frame_equal(run.forecast, expected)
+    for path in ("a.ckpt", "b/model.ckpt"):
+        pd.testing.assert_frame_equal(deepshift.load(path).predict(SALES), expected)
+        loaded = kind.load_from_checkpoint(path)
+        pd.testing.assert_frame_equal(loaded.forecast(SALES), expected)
+        assert loaded.recipe.lr == module.recipe.lr
+
+
+def test_an_argument_that_is_changed_in_hparams_is_stored_so():
+    class Live(MLPModule):
+        def __init__(self, shift=0.0, **settings):
+            super().__init__(**settings)
+
+        def forward(self, batch):
+            return super().forward(batch) + self.hparams.shift
+
+    module = Live(**SMALL)
+    module.hparams.shift = 0.5
+    trained(module).save_checkpoint("a.ckpt")
+    pd.testing.assert_frame_equal(deepshift.load("a.ckpt").predict(SALES), module.forecast(SALES))
+
+
+def test_the_tuner_reaches_a_rate_that_is_called_learning_rate():
+    class Own(MLPModule):
+        def __init__(self, learning_rate=1e-7, **settings):
+            super().__init__(**settings)
+            self.learning_rate = learning_rate
+
+        def configure_optimizers(self):
+            return torch.optim.Adam(self.parameters(), self.learning_rate)
+
+    module, trainer = Own(**SMALL), plain(max_epochs=7)
+    found = Tuner(trainer).lr_find(module, datamodule=sales(), num_training=20, min_lr=1e-4)
+    trainer.fit(module, sales())
+    assert trainer.optimizers[0].param_groups[0]["lr"] == found.suggestion()
+
+
+def test_a_name_logged_at_an_epochs_end_is_not_mixed_with_the_built_in_one():
+    class Logging(MLPModule):
+        def on_validation_epoch_end(self):
+            self.log("val_loss", 1.0, prog_bar=True)
+
+        def on_train_epoch_end(self):
+            self.log("train_loss", 5.0)
+
+    metrics = trained(Logging(**SMALL)).callback_metrics
+    assert (metrics["val_loss"], metrics["train_loss"]) == (1, 5)
+
+
+def test_a_loss_need_not_be_finite_on_days_that_were_not_observed():
+    def relative(quantiles, target):
+        return (quantiles - target[..., None]).abs().mean(dim=-1) / target.abs()
+
+    data = deepshift.SalesDataModule(SALES.drop(index=range(20, 100, 3)), 3)
+    trained(module := MLPModule(loss=relative, **SMALL), data=data)
+    assert module.best_epoch.all()
+
+
+def test_losses_that_differ_in_an_argument_differ_in_their_names(another_process):
+    names = []
+    for loss in (Weighted(9.0), Weighted(1.0), partial(max, key=1), partial(max, key=2)):
+        another_process()
+        names.append(MLPModule(loss=loss).settings["loss"])
+    assert len(set(names)) == 4
+
+
+def test_a_predict_step_of_ones_own_changes_no_commands_forecast():
+    class Own(MLPModule):
+        def predict_step(self, batch, batch_idx):
+            return "something else"
+
+    run = deepshift.fit(SALES, model=QUICK | {"name": Own}, out="a")
+    pd.testing.assert_frame_equal(deepshift.predict(SALES, ckpt_path="a").forecast, run.forecast)
+
+
+def test_a_subclass_may_go_on_from_a_run_of_its_base():
+    run = deepshift.fit(SALES, model=QUICK | {"name": "gru"}, out="a")
+    later = deepshift.fit(SALES, init_from="a", model={"name": Shifted, "lr": 1e-9})
+    assert type(later.model.trained.final) is Shifted
+    torch.testing.assert_close(later.model.trained.final.weights, run.model.trained.final.weights)

@@ -5,11 +5,11 @@ import pandas as pd
 import pytest
 import torch
 from frames import sales_frame
-from lightning.pytorch.callbacks import EMAWeightAveraging, LambdaCallback
+from lightning.pytorch.callbacks import EMAWeightAveraging, LambdaCallback, ModelCheckpoint
 from lightning.pytorch.loggers import CSVLogger
 from lightning.pytorch.utilities import grad_norm
 from torch.utils.data import DataLoader
-from trainers import SALES, SMALL, STEPS, Weights, built, plain, sales, trained
+from trainers import SALES, SMALL, STEPS, Normed, Weights, built, plain, sales, trained
 
 import deepshift
 from deepshift import GRUModule, MLPModule, NetworkModule, SalesDataModule, UserError, WCNNModule
@@ -259,3 +259,86 @@ def test_a_fit_without_a_limit_on_epochs_ends_by_patience():
     run = deepshift.fit(SALES, model=model, trainer={"max_epochs": -1})
     stages = pd.read_csv(run.folder / "metrics.csv")["stage"].value_counts()
     assert stages["validation"] == stages["all history"] + 2
+
+
+@pytest.mark.parametrize("change", ["sales", "loss"])
+def test_a_resumed_fit_does_not_compare_losses_of_different_kinds(change):
+    trained(MLPModule(**SMALL)).save_checkpoint("a.ckpt")
+    noisy = sales_frame(200).assign(sales=lambda rows: rows["sales"] * (1 + 2 * (rows.index % 2)))
+    module = MLPModule(**SMALL, loss="quantile" if change == "sales" else "mae")
+    data = SalesDataModule(noisy, 3) if change == "sales" else sales()
+    plain(max_epochs=3).fit(module, data, ckpt_path="a.ckpt")
+    assert module.best_epoch.tolist() == [3, 3]
+
+
+def test_a_trainer_that_goes_on_with_another_module_keeps_nothing_of_the_first():
+    trainer = trained(MLPModule(**SMALL))
+    trainer.fit_loop.max_epochs = 3
+    trainer.callbacks.append(watch := Weights())
+    trainer.fit(second := MLPModule(seed=1, lr=1e-6, **SMALL), sales())
+    assert torch.equal(second.weights, watch.epochs[-1])
+
+
+UNRULY = SMALL | {"lr": [3.0, 0.01], "lr_decay": 1.0, "patience": 9}
+
+
+@pytest.mark.parametrize("settings", [{}, {"monitor": "val_loss", "save_last": True}])
+def test_the_last_checkpoint_holds_what_the_fit_ends_with_and_resumes_from_its_last_epoch(settings):
+    trained(
+        module := MLPModule(**UNRULY), saver := ModelCheckpoint("saved", **settings), max_epochs=6
+    )
+    path = saver.last_model_path or saver.best_model_path
+    assert module.best_epoch.min() < 6
+    pd.testing.assert_frame_equal(deepshift.load(path).predict(SALES), module.forecast(SALES))
+    trained(MLPModule(**UNRULY), whole := Weights(), max_epochs=7)
+    plain(resumed := Weights(), max_epochs=7).fit(MLPModule(**UNRULY), sales(), ckpt_path=path)
+    assert torch.equal(resumed.epochs[-1], whole.epochs[-1])
+
+
+def test_a_member_that_diverges_late_spoils_no_checkpoint():
+    def spoil(trainer, module):
+        if trainer.current_epoch == 1:
+            module.network.head.bias.data[0] = torch.nan
+
+    saver = ModelCheckpoint("saved", "{epoch}", save_top_k=-1)
+    trained(module := MLPModule(**SMALL), LambdaCallback(on_train_epoch_start=spoil), saver)
+    assert module.best_epoch[0] == 1 and module.forecast(SALES)["forecast"].gt(0).all()
+    assert deepshift.load("saved/epoch=1.ckpt").predict(SALES)["forecast"].gt(0).all()
+
+
+def test_a_mask_of_minus_infinity_is_no_divergence():
+    class Masked(Normed):
+        def __init__(self, shape):
+            super().__init__(shape)
+            self.register_buffer("mask", torch.tensor([0, -torch.inf]))
+
+    trained(module := NetworkModule(Masked, context=7, members=2, epoch_steps=STEPS))
+    assert module.best_epoch.all()
+
+
+def test_no_score_is_taken_on_days_that_were_trained_or_stopped_on():
+    trained(module := MLPModule(**SMALL), data=sales(validation_days=0, test_days=0))
+    with pytest.raises(UserError, match="trained on these validation days"):
+        plain().validate(module, sales())
+    data, longer = sales(), sales(test_days=0)
+    plain().fit(module := MLPModule(**SMALL), data.train_dataloader(), longer.val_dataloader())
+    with pytest.raises(UserError, match="has seen all"):
+        plain().test(module, data)
+    with pytest.raises(UserError, match="cannot use the test days"):
+        plain().fit(MLPModule(**SMALL), data.train_dataloader(), data.test_dataloader())
+
+
+def test_sales_are_scored_as_they_were_read_in_training():
+    SALES.to_csv("sales.csv", index=False)
+    data = SalesDataModule("sales.csv", 3, {"country": "US"})
+    trained(module := MLPModule(**SMALL), data=data).save_checkpoint("a.ckpt")
+    expected = plain().test(module, data)
+    assert plain().test(module, SalesDataModule("sales.csv", 3)) == expected
+    assert plain().test(MLPModule(**SMALL), SalesDataModule(horizon=3), "a.ckpt") == expected
+
+
+def test_a_forecast_leaves_each_layer_in_the_mode_that_it_had():
+    module = built(MLPModule(**SMALL))
+    module.network.encoder.eval()
+    module.forecast(SALES)
+    assert module.network.head.training and not module.network.encoder.training

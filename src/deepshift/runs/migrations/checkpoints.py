@@ -1,6 +1,6 @@
 """Bringing a checkpoint of an earlier format up to this one, with steps for each format."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from math import inf
 from pathlib import Path
 from typing import Any
@@ -37,6 +37,7 @@ _ZEROS_1 = (
     "constant", "last weekday", "4 weekdays", "16 weekdays", "7 days", "91 days",
     "yesterday, fading", "last year", "day off", "yesterday", "same holiday",
 )  # fmt: skip
+_TRAINER_2 = ("devices", "num_nodes", "precision", "max_epochs", "max_steps", "limit_train_batches")
 _BUFFERS_2 = ("rate", "best_epoch", "bound")
 
 
@@ -55,13 +56,24 @@ def migrated_checkpoint(state: State, path: Path | str) -> State:
     return _migrated(state, path)
 
 
-def fit_identity(state: State, complete: Callable[[State], State]) -> State:
+def fit_identity(
+    state: State, complete: Callable[[State], State], trainer: Mapping[str, Any]
+) -> State:
     """The identity of the fit that left this point to resume from, to compare with today's.
 
-    `complete` adds the settings that the network has gained since, at their defaults.
+    `complete` adds the settings that the network has gained since, at their defaults. `trainer`
+    has today's settings.
     """
     identity = dict(state["identity"])
+    if state.get("format", 1) < 3:
+        identity = with_unrecorded(identity, trainer)
     return identity | {"model": complete(identity["model"])}
+
+
+def with_unrecorded(identity: State, trainer: Mapping[str, Any]) -> State:
+    """Formats 1 and 2 recorded few of the trainer's settings. The others count as unchanged."""
+    others = {name: value for name, value in trainer.items() if name not in _TRAINER_2}
+    return identity | {"trainer": others | identity.get("trainer", {})}
 
 
 def _migrated(state: State, path: Path | str) -> State:
@@ -181,11 +193,11 @@ def _take_state_out_of_buffers(state: State) -> None:
             network["fitted"]["bound"] = bound.item()
         if stopping := network.get("callbacks", {}).get("MemberStopping"):
             stretch = stopping.get("stretch", rate.new_tensor(network["fitted"]["stretch"]))
-            stopping |= {"running": rate > 0, "epoch": best_epoch * stopping["loss"].isfinite()}
+            stopping |= {"running": rate > 0, "kept_epoch": best_epoch}
+            stopping["loss_epoch"] = best_epoch * stopping["loss"].isfinite()
+            days = [network["fitted"][key] for key in ("last_day", "seen_until")]
+            stopping["basis"] = {"days": days, "loss": [settings["loss"], False]}
             stopping |= {"stretch": stretch, "shared": []}
-            stopping |= {
-                key: stopping[key].cpu() for key in ("running", "epoch", "loss", "stretch")
-            }
         for optimizer in network.get("optimizer_states", []):
             if "square" in optimizer["state"].get(0, {}):
                 _split_the_moments(optimizer, weights)

@@ -7,20 +7,27 @@ from typing import Any
 
 from deepshift.errors import UserError
 from deepshift.runs.formats import FORMAT, check_format
+from deepshift.runs.migrations.checkpoints import with_unrecorded
 
 Settings = dict[str, Any]
 
 
 def sweep_identity(
-    record: dict[str, Any], path: Path, complete: Callable[[Settings], Settings]
+    record: dict[str, Any],
+    path: Path,
+    complete: Callable[[Settings], Settings],
+    trainer: Settings | None = None,
 ) -> dict[str, Any]:
     """The identity in the `record` of the journal at `path`, to compare with today's.
 
     `complete` adds the settings that the model has gained since, at their defaults. A search over
-    `model.name` records only the settings that were given, and so needs none.
+    `model.name` records only the settings that were given, and so needs none. `trainer` has
+    today's settings.
     """
     version, identity = record.get("format", 1), record["identity"]
     check_format(version, path)
+    if version < 3 and trainer:
+        identity = with_unrecorded(identity, trainer)
     if version < FORMAT and "model.name" not in identity["search"]:
         with suppress(UserError):  # a model that cannot be built here is another sweep's
             return identity | {"model": complete(identity["model"])}

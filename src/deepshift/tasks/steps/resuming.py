@@ -4,20 +4,35 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+import lightning as L
 import torch
+from lightning.pytorch import callbacks
 
 from deepshift.data.days.panel import Panel
 from deepshift.errors import UserError
 from deepshift.models.network import NetworkForecaster
 from deepshift.models.saved import Saved, load_model
 from deepshift.runs.changes import changes, sales_identity
+from deepshift.runs.folder import plain
 from deepshift.runs.migrations.checkpoints import fit_identity
-from deepshift.settings import defaults
-from deepshift.training.architectures import architecture
+from deepshift.settings import as_list, defaults
+from deepshift.training.architectures import architecture, named
 from deepshift.training.making import module_settings
+from deepshift.training.parts import described, instantiated
+from deepshift.training.recipe import without_subclass
 
 SHAPING = ("name", "members", "target", "features", "select", "context", "quantiles")
-DECISIVE = ("devices", "num_nodes", "precision", "max_epochs", "max_steps", "limit_train_batches")
+HARMLESS = (  # the trainer's settings that leave the weights as they are
+    "accelerator", "strategy", "plugins", "logger", "profiler", "default_root_dir", "barebones",
+    "enable_checkpointing", "enable_progress_bar", "enable_model_summary", "enable_autolog_hparams",
+    "log_every_n_steps", "num_sanity_val_steps", "detect_anomaly", "inference_mode",
+    "use_distributed_sampler", "limit_test_batches", "limit_predict_batches",
+)  # fmt: skip
+STEERING = (  # Lightning's callbacks that change the weights. Of a caller's own, nothing is known
+    callbacks.WeightAveraging, callbacks.StochasticWeightAveraging, callbacks.EarlyStopping,
+    callbacks.LearningRateFinder, callbacks.BatchSizeFinder, callbacks.BaseFinetuning,
+    callbacks.GradientAccumulationScheduler,
+)  # fmt: skip
 
 
 def earlier_network(source: str | Path | None) -> Saved[NetworkForecaster] | None:
@@ -27,6 +42,18 @@ def earlier_network(source: str | Path | None) -> Saved[NetworkForecaster] | Non
     if not saved.forecaster.by_epochs:
         raise UserError(f"{source} holds {saved.forecaster.settings['name']}, which is no network.")
     return saved
+
+
+def inheriting(settings: dict[str, Any], earlier: dict[str, Any]) -> dict[str, Any]:
+    """The `earlier` settings fill in, if they are of the same network. A subclass may go on too."""
+    name = settings["name"]
+    if name == earlier["name"]:
+        return earlier | settings
+    if name == earlier.get("module"):
+        return earlier | settings | {"name": earlier["name"]}
+    if getattr(named(str(name)), "network_name", None) == earlier["name"]:
+        return without_subclass(earlier) | settings
+    return settings
 
 
 def require_same_shape(earlier: Saved[Any], settings: Mapping[str, Any], horizon: int) -> None:
@@ -45,14 +72,20 @@ def identity(facts: Mapping[str, Any], trainer: Mapping[str, Any], panel: Panel)
 
 
 def stored_trainer(checkpoint: Path) -> dict[str, Any]:
-    return decisive(_stored_identity(checkpoint).get("trainer", {}))
+    """A checkpoint never brings code, so its callbacks must be given again."""
+    stored = _stored_identity(checkpoint).get("trainer", {})
+    return {
+        name: value
+        for name, value in stored.items()
+        if name not in HARMLESS and "class_path" not in str(value)
+    }
 
 
 def resume_point(checkpoint: Path, now: Mapping[str, Any], or_afresh: bool) -> Path | None:
     """The checkpoint, if it is of this very fit. That of another is refused or ignored."""
     if not checkpoint.exists():
         return None
-    changed = changes(_stored_identity(checkpoint), now)
+    changed = changes(_stored_identity(checkpoint, now["trainer"]), now)
     if changed and not or_afresh:
         raise UserError(
             f"This is not the fit that left {checkpoint}: {changed}. Put that back to resume, "
@@ -69,17 +102,19 @@ def require_replaceable(checkpoint: Path) -> None:
 
 def decisive(trainer: Mapping[str, Any]) -> dict[str, Any]:
     """Those of the trainer's settings that change the weights. One device is the same as none."""
-    given = {name: trainer[name] for name in DECISIVE if name in trainer}
+    given = {name: value for name, value in trainer.items() if name not in HARMLESS}
     if str(given.get("devices")).isdigit():  # a flag gives it as text
         given["devices"] = int(given["devices"])
-    return {n: v for n, v in given.items() if (n, v) not in (("devices", 1), ("num_nodes", 1))}
+    made = as_list(instantiated(given.get("callbacks")))
+    given["callbacks"] = [each for each in made if isinstance(each, STEERING)] or None
+    usual = defaults(L.Trainer.__init__) | {"devices": 1}
+    return plain(described({n: v for n, v in given.items() if v != usual.get(n)}))
 
 
-def _stored_identity(checkpoint: Path) -> dict[str, Any]:
+def _stored_identity(checkpoint: Path, trainer: Mapping[str, Any] | None = None) -> dict[str, Any]:
     try:
-        return fit_identity(
-            torch.load(checkpoint, map_location="cpu", weights_only=True), module_settings
-        )
+        state = torch.load(checkpoint, map_location="cpu", weights_only=True)
+        return fit_identity(state, module_settings, trainer or {})
     except Exception as error:  # a damaged file fails in many ways
         raise UserError(
             f"{checkpoint} is no point to resume from. Move it away, or choose another --out."

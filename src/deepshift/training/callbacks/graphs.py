@@ -9,7 +9,7 @@ from torch import Tensor
 from deepshift.optim.member_adam import MemberAdamW
 from deepshift.training import cuda_graph
 from deepshift.training.architectures import BUILT_IN
-from deepshift.training.watching import Hooks, watches_steps
+from deepshift.training.watching import Hooks, is_stock, watches_steps
 from deepshift.training.windows import Batch
 
 STEP = ("training_step", "optimizer_zero_grad", "configure_gradient_clipping")
@@ -26,10 +26,16 @@ class CudaGraphs(L.Callback):
         self.replaying: ExitStack | None = None
 
     def on_train_start(self, trainer: L.Trainer, module: Any) -> None:
+        self._look_at(trainer, module)
+
+    def _look_at(self, trainer: L.Trainer, module: Any) -> None:
         self.allowed, self.hooks = _may_replay(trainer, module), Hooks(module)
         self.conditions: list[Any] | None = None
 
     def on_train_batch_start(self, trainer: L.Trainer, module: Any, batch: Any, *_: Any) -> None:
+        if self.allowed and self.hooks.is_outdated():
+            self.release()
+            self._look_at(trainer, module)
         if not self.allowed:
             return
         before, self.conditions = self.conditions, self._conditions(trainer, batch)
@@ -42,13 +48,14 @@ class CudaGraphs(L.Callback):
         """All that a recording depends on, or None if this step cannot be replayed."""
         if self.hooks.any() or trainer.accumulate_grad_batches > 1 or not isinstance(batch, Batch):
             return None
-        optimizer: Any = trainer.optimizers[0]
+        if type(optimizer := trainer.optimizers[0]) is not MemberAdamW:
+            return None
         return [
             batch.target.shape,
             [layer.training for layer in self.hooks.layers],
             [p.requires_grad and p.data_ptr() for p in self.hooks.parameters],
             [(len(group["params"]), group["betas"]) for group in optimizer.param_groups],
-            (optimizer.clip, optimizer.arrangement),
+            (optimizer, optimizer.clip, optimizer.arrangement),
         ]
 
     def release(self, *_: Any, **__: Any) -> None:
@@ -61,13 +68,13 @@ class CudaGraphs(L.Callback):
 
 def _may_replay(trainer: L.Trainer, module: Any) -> bool:
     """Code that we did not write may sync or branch, so its graphs must be asked for."""
-    ours = module.is_built_in() and module.settings["name"] in BUILT_IN and not module.criterion
+    ours = module.is_built_in() and module.settings["name"] in BUILT_IN and is_stock(module)
     asked = module.recipe.cuda_graphs
-    if not (ours and not module.overrides("forward", "loss") if asked is None else asked):
+    if not (ours if asked is None else asked):
         return False
     return (
         not (watches_steps(module) or module.overrides(*STEP))
-        and [type(each) for each in trainer.optimizers] == [MemberAdamW]
+        and module.automatic_optimization
         and trainer.world_size <= cuda_graph.MOST_RANKS
     )
 

@@ -41,20 +41,23 @@ class Metrics(L.Callback):
 
     def on_train_epoch_start(self, trainer: L.Trainer, module: Any) -> None:
         self.total = torch.zeros(module.recipe.members, device=module.device)
-        self.steps, self.training, self.validation = 0, {}, {}
+        self.steps, self.losses, self.training, self.validation = 0, 0, {}, {}
 
     def on_train_batch_end(self, trainer: L.Trainer, module: Any, outputs: Any, *_: Any) -> None:
-        if not outputs:  # a step that was skipped
+        self.steps += 1
+        if "loss" not in (outputs or {}):  # a step that was skipped, or that optimised by itself
             return
         if self.own_step:  # Lightning has divided it by the batches that it accumulates
             self.total += outputs["loss"] * (trainer.accumulate_grad_batches / len(self.total))
         else:
             self.total += module.member_losses
-        self.steps += 1
+        self.losses += 1
 
     def on_train_epoch_end(self, trainer: L.Trainer, module: Any) -> None:
         if self.steps:
-            self.training = self._log(module, {"train_loss": self.total.nanmedian() / self.steps})
+            self.training = {"train_loss": self.total.nanmedian() / self.losses}
+        if self.losses:
+            self._log(module, "on_train_start", self.training)
 
     def on_validation_epoch_start(self, trainer: L.Trainer, module: Any) -> None:
         self.summed, self.days = torch.zeros(module.recipe.members, device=module.device), 0
@@ -76,7 +79,7 @@ class Metrics(L.Callback):
         return self.summed / self.days
 
     def on_validation_epoch_end(self, trainer: L.Trainer, module: Any) -> None:
-        self.validation = self._log_scores(module, "val")
+        self.validation = self._log(module, "on_validation_start", self._scores("val"))
 
     def on_test_epoch_start(self, trainer: L.Trainer, module: Any) -> None:
         self.on_validation_epoch_start(trainer, module)
@@ -85,13 +88,16 @@ class Metrics(L.Callback):
         self.on_validation_batch_end(trainer, module, *scoring)
 
     def on_test_epoch_end(self, trainer: L.Trainer, module: Any) -> None:
-        self._log_scores(module, "test")
+        self._log(module, "on_test_start", self._scores("test"))
 
-    def _log_scores(self, module: Any, span: str) -> dict[str, Tensor]:
+    def _scores(self, span: str) -> dict[str, Tensor]:
         scores, loss = self.scores.compute(), {f"{span}_loss": self.member_losses.nanmedian()}
-        return self._log(module, loss | {f"{span}_{key}": scores[key].float() for key in LOGGED})
+        return loss | {f"{span}_{key}": scores[key].float() for key in LOGGED}
 
-    def _log(self, module: Any, metrics: dict[str, Tensor]) -> dict[str, Tensor]:
+    def _log(self, module: Any, hook: str, metrics: dict[str, Tensor]) -> dict[str, Tensor]:
+        """As if from another `hook`: Lightning averages what one hook logs twice under a name."""
         self.logged |= metrics.keys() - module.trainer.callback_metrics.keys()
+        module._current_fx_name, current = hook, module._current_fx_name
         module.log_dict({name: value for name, value in metrics.items() if name in self.logged})
+        module._current_fx_name = current
         return metrics

@@ -19,18 +19,23 @@ Row = dict[str, Any]
 
 
 class EpochLog(L.Callback):
-    """Adds each epoch's metrics to `rows`, and shows all the rows to `watch`."""
+    """Adds each epoch's metrics and its first rate to `rows`, and shows them all to `watch`."""
 
     def __init__(
         self, stage: str, rows: list[Row], watch: Callable[[list[Row]], None] | None
     ) -> None:
         self.stage, self.rows, self.watch = stage, rows, watch
 
+    def on_train_batch_start(self, trainer: L.Trainer, module: Any, _: Any, index: int) -> None:
+        if not index:
+            self.rate = float(trainer.optimizers[0].param_groups[0]["lr"])
+
     def on_train_epoch_end(self, trainer: L.Trainer, module: Any) -> None:
         logged = callback_of(trainer, Metrics)
         if not logged.training:  # an epoch that a resumed fit only closes
             return
         metrics = {key: v.item() for key, v in (logged.training | logged.validation).items()}
+        metrics |= {} if module.full_batch else {"lr": self.rate}
         self.rows.append({"stage": self.stage, "epoch": trainer.current_epoch + 1} | metrics)
         if self.watch:
             self.watch(self.rows)

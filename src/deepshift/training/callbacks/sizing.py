@@ -4,11 +4,12 @@ from contextlib import ExitStack
 from typing import Any
 
 import lightning as L
+from lightning.pytorch.callbacks import BaseFinetuning
 
 from deepshift.errors import UserError
 from deepshift.training.datamodule import SalesDataModule
 from deepshift.training.memory import keeping_freed_memory
-from deepshift.training.sized import NOT_YET_BUILT
+from deepshift.training.sized import NotYetBuilt
 
 
 class Sizing(L.Callback):
@@ -18,6 +19,8 @@ class Sizing(L.Callback):
         self.memory = ExitStack()
 
     def setup(self, trainer: L.Trainer, module: Any, stage: str) -> None:
+        if stage == "fit":
+            module.check(trainer)  # again, with the callbacks of its `configure_callbacks`
         sales = sales_of(trainer)
         if not sales and not module.built:
             raise UserError(
@@ -25,17 +28,25 @@ class Sizing(L.Callback):
                 "its DataLoaders, or first call `module.adapt(data)`."
             )
         for index, data in enumerate(sales):
-            module.adapt(data, "validate" if index else stage)
+            if index and stage == "fit":
+                module.stop_on(data)
+            else:
+                module.adapt(data, stage)
             data.trainer = trainer
             trainer._accelerator_connector.use_distributed_sampler = False  # ours know their rank
 
     def on_fit_start(self, trainer: L.Trainer, module: Any) -> None:
         for group in (group for each in trainer.optimizers for group in each.param_groups):
-            if any(parameter is NOT_YET_BUILT for parameter in group["params"]):
+            if any(isinstance(parameter, NotYetBuilt) for parameter in group["params"]):
                 group["params"][:] = module.parameters()
 
     def on_train_start(self, trainer: L.Trainer, module: Any) -> None:
         self.memory.enter_context(keeping_freed_memory())
+        callbacks = trainer.callbacks  # type: ignore[attr-defined]
+        if trainer.current_epoch and any(isinstance(each, BaseFinetuning) for each in callbacks):
+            for group in trainer.optimizers[0].param_groups[1:]:  # a resumed fit froze them again
+                for parameter in group["params"]:
+                    parameter.requires_grad_(True)
 
     def teardown(self, trainer: L.Trainer, module: Any, stage: str) -> None:
         self.memory.close()
@@ -59,5 +70,8 @@ def sales_of(trainer: L.Trainer) -> list[SalesDataModule]:
     for loop in loops[getattr(trainer.state.fn, "value", None)]:
         source = loop._data_source.instance  # a DataModule, a loader, or several loaders
         for each in source if isinstance(source, list | tuple) else [source]:
-            found.append(getattr(getattr(each, "dataset", None), "data", each))
+            dataset = getattr(each, "dataset", None)
+            if trainer.state.fn == "fit" and getattr(dataset, "name", "") == "test":
+                raise UserError("A fit cannot use the test days. For more days, lower test_days.")
+            found.append(getattr(dataset, "data", each))
     return list(dict.fromkeys(each for each in found if isinstance(each, SalesDataModule)))

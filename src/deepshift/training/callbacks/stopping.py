@@ -1,15 +1,17 @@
 """Early stopping and best weights, for each member on its own."""
 
+from pathlib import Path
 from typing import Any
 
 import lightning as L
 import torch
-from lightning.pytorch.callbacks import StochasticWeightAveraging, WeightAveraging
+from lightning.pytorch.callbacks import ModelCheckpoint, StochasticWeightAveraging, WeightAveraging
 from torch import Tensor
 
 from deepshift.errors import UserError
 from deepshift.optim.member_adam import MemberAdamW
 from deepshift.training.callbacks.metrics import Metrics, callback_of
+from deepshift.training.callbacks.sizing import sales_of
 
 
 class MemberStopping(L.Callback):
@@ -25,6 +27,7 @@ class MemberStopping(L.Callback):
     def __init__(self, epochs: Tensor | None = None) -> None:
         self.epochs = epochs
         self.state: dict[str, Any] = {}
+        self.module_id: int | None = None
 
     @property
     def running(self) -> Tensor:
@@ -39,19 +42,26 @@ class MemberStopping(L.Callback):
                 optimizer.stop(~self.running)
         trainer.should_stop |= not self.running.any()
 
+    def setup(self, trainer: L.Trainer, module: Any, stage: str) -> None:
+        if stage == "fit" and self.module_id != id(module):  # a checkpoint's state comes later
+            self.module_id, self.state = id(module), {}
+
     def on_train_start(self, trainer: L.Trainer, module: Any) -> None:
         kinds = [type(each) for each in trainer.callbacks]  # type: ignore[attr-defined]
         self.waits_for_swa = any(issubclass(kind, StochasticWeightAveraging) for kind in kinds)
         self.averaged = self.waits_for_swa or any(issubclass(k, WeightAveraging) for k in kinds)
-        if not (trainer.current_epoch and self.state):  # else it is resumed
-            module.best_epoch = torch.zeros_like(module.best_epoch)
-            self.state = {
-                "running": torch.ones_like(module.best_epoch, dtype=torch.bool),
+        latest, basis = self.state.pop("latest", None), _basis(trainer, module)
+        if trainer.current_epoch and self.state and self.state["basis"].items() <= basis.items():
+            if latest:
+                _load(module, latest)
+        else:
+            module.best_epoch = never = torch.zeros_like(module.best_epoch)
+            self.state = _snapshot(module) | {
+                "basis": basis,
+                "running": torch.ones_like(never, dtype=torch.bool),
                 "loss": torch.full_like(module.stretch, torch.inf),
-                "epoch": module.best_epoch,  # of that loss
-                "stretch": module.stretch,
-                "weights": module.weights,
-                "shared": [],
+                "loss_epoch": never,
+                "kept_epoch": never,  # of the weights, which differs without validation
             }
         self.stop(trainer, ~self.running)
 
@@ -61,19 +71,21 @@ class MemberStopping(L.Callback):
         # The mean is the same on all ranks, even if their devices round differently.
         losses = callback_of(trainer, Metrics).member_losses
         loss = trainer.strategy.reduce(losses, reduce_op="mean").cpu()
-        if any(parameter.requires_grad for parameter in module.shared_parameters()):
+        if _shared(module):
             loss = loss.mean().expand_as(loss)
         improved = (loss <= self.state["loss"]) & self.running
         self.state["loss"] = loss.where(improved, self.state["loss"])
-        self.state["epoch"] = self.state["epoch"].masked_fill(improved, trainer.current_epoch + 1)
+        self.state["loss_epoch"] = self.state["loss_epoch"].masked_fill(
+            improved, trainer.current_epoch + 1
+        )
         self._keep(trainer, module, self.running if self.averaged else improved)
 
     def on_train_epoch_end(self, trainer: L.Trainer, module: Any) -> None:
         done, validated = trainer.current_epoch + 1, callback_of(trainer, Metrics).validation
-        if self.averaged or not (validated or self.state["epoch"].any()):
+        if self.averaged or not (validated or self.state["loss_epoch"].any()):
             self._keep(trainer, module, self.running)
         if validated and self._may_stop_early(trainer):
-            self.stop(trainer, done - self.state["epoch"] >= module.recipe.patience)
+            self.stop(trainer, done - self.state["loss_epoch"] >= module.recipe.patience)
         if self.epochs is not None:
             self.stop(trainer, done >= self.epochs)
 
@@ -85,31 +97,73 @@ class MemberStopping(L.Callback):
 
     def _keep(self, trainer: L.Trainer, module: Any, members: Tensor) -> None:
         """Keep what these members have now, unless they have diverged: those are stopped."""
-        weights, state = module.weights, self.state
-        diverged = ~weights.isfinite().all(dim=1).cpu()
+        now, state = _snapshot(module), self.state
+        weights, before = now["weights"], state["weights"].to(now["weights"])
+        diverged = (before.isfinite() & ~weights.isfinite()).any(dim=1).cpu()  # a mask has -inf
         self.stop(trainer, diverged)
         kept = members & self.running
-        state["weights"] = weights.where(
-            kept[:, None].to(weights.device), state["weights"].to(weights)
-        )
-        state["stretch"] = module.stretch.where(kept, state["stretch"])
-        if kept.any():
-            state["shared"] = [each.detach().clone() for each in module.shared_parameters()]
-        module.best_epoch = module.best_epoch.masked_fill(kept, trainer.current_epoch + 1)
-        if self.averaged:  # their average is spoiled for good
-            module.best_epoch = module.best_epoch.masked_fill(diverged, 0)
+        state["weights"] = weights.where(kept[:, None].to(weights.device), before)
+        state["stretch"] = now["stretch"].where(kept, state["stretch"])
+        state["shared"] = now["shared"] if kept.any() else state["shared"]
+        state["kept_epoch"] = state["kept_epoch"].masked_fill(kept, trainer.current_epoch + 1)
+        module.best_epoch = state["kept_epoch"].masked_fill(
+            diverged, 0
+        )  # for checkpoints meanwhile
 
     def on_train_end(self, trainer: L.Trainer, module: Any) -> None:
         """A callback that averages weights comes later, and so has the last word."""
+        if not self.averaged:  # where a member that diverged has spoiled its average for good
+            module.best_epoch = self.state["kept_epoch"]
         if not module.best_epoch.any():
             raise UserError("Training diverged in every member. Try a lower --model.lr.")
-        module.load_weights(self.state["weights"])
-        module.stretch = self.state["stretch"]
-        for parameter, kept in zip(module.shared_parameters(), self.state["shared"], strict=False):
-            parameter.detach().copy_(kept)
+        latest = _snapshot(module)
+        _load(module, self.state)
+        if not self.averaged:
+            self.state["latest"] = latest  # from which a fit that resumes there goes on
+            _save_last_again(trainer)
+            del self.state["latest"]
 
     def state_dict(self) -> dict[str, Any]:
         return self.state
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
-        self.state = dict(state)
+        self.state = dict(state)  # Lightning loads it onto the CPU
+
+
+def _basis(trainer: L.Trainer, module: Any) -> dict[str, Any]:
+    """What the validation losses depend on. If it changes, earlier ones cannot be compared."""
+    return {
+        "days": [module.last_day, module.seen_until],
+        "loss": [module.recipe.loss, module.overrides("loss")],
+        "sales": [data.panel.digest() for data in sales_of(trainer)],
+    }
+
+
+def _shared(module: Any) -> list[Tensor]:
+    """What all members learn together, if anything."""
+    trained = any(parameter.requires_grad for parameter in module.shared_parameters())
+    return [*module.shared_parameters(), *module.shared_buffers()] if trained else []
+
+
+def _snapshot(module: Any) -> dict[str, Any]:
+    shared = [each.detach().clone() for each in _shared(module)]
+    return {"weights": module.weights, "stretch": module.stretch, "shared": shared}
+
+
+def _load(module: Any, snapshot: dict[str, Any]) -> None:
+    module.load_weights(snapshot["weights"])
+    module.stretch = snapshot["stretch"]
+    tensors = [*module.shared_parameters(), *module.shared_buffers()]
+    for own, kept in zip(tensors, snapshot["shared"], strict=False):  # all of them, or none
+        own.detach().copy_(kept)
+
+
+def _save_last_again(trainer: L.Trainer) -> None:
+    """A checkpoint that stands for the end of the fit must hold the weights that it ends with."""
+    for saver in trainer.checkpoint_callbacks:
+        if isinstance(saver, ModelCheckpoint):
+            at_the_end = saver._last_global_step_saved == trainer.global_step
+            newest = saver.monitor is None and saver.save_top_k == 1 and at_the_end
+            paths = [saver.best_model_path] * newest + [saver.last_model_path]
+            for path in (path for path in paths if path and not Path(path).is_symlink()):
+                trainer.save_checkpoint(path, saver.save_weights_only)
