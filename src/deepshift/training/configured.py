@@ -1,22 +1,20 @@
 """The settings of a LightningModule: their types, their meaning, and where they are kept."""
 
 import warnings
-from collections.abc import Callable, Sequence
-from copy import deepcopy
+from collections.abc import Sequence
 from typing import Any, ClassVar, Self
 
 import lightning as L
-import torch
-from torch import Tensor, nn
+from torch import nn
 
 from deepshift.errors import UserError
 from deepshift.features.inputs import FeatureSet
 from deepshift.features.targets import TargetName
 from deepshift.settings import defaults, is_plain, keywords, takes_any_keyword
-from deepshift.training.architectures import name_of, name_of_loss, named
-from deepshift.training.recipe import LOSSES, LossName, Recipe, complete, recipe_of
+from deepshift.training.architectures import name_of, name_of_loss
+from deepshift.training.own_loss import LossFunction, as_function
+from deepshift.training.recipe import LossName, Recipe, complete, recipe_of
 
-LossFunction = Callable[[Tensor, Tensor], Any]  # with Tensor, LightningCLI wants it annotated so
 BY_NETWORK = ("target", "context", "patience")  # None leaves these to the network
 TUNABLE = (  # those that count if they are changed in `hparams`, as Lightning's Tuner does
     "lr", "lr_decay", "weight_decay", "clip", "batch_size", "epoch_steps", "epochs", "patience",
@@ -128,22 +126,27 @@ class ConfiguredModule(_ByName):
         self._settings = complete(given | {"name": self._checked_name(name)})
         self._recipe = recipe_of(self._settings)
         self._save_hyperparameters()
-        self.criterion = self._criterion(loss)
+        self.criterion = as_function(loss)
 
     def _save_hyperparameters(self) -> None:
         """All the settings. A subclass's arguments come first, as it may use a name otherwise."""
         with warnings.catch_warnings():  # a loss that is a module is stored by its name
             warnings.filterwarnings("ignore", "Attribute 'loss' is an instance")
             self.save_hyperparameters()
-        as_given = (
-            ["loss"] if self.is_built_in() else self._passed
-        )  # LightningCLI's class paths too
-        found = (
-            self._passed | dict(self.hparams) if "_instantiator" in self.hparams else self._passed
-        )
-        kept = {key: self._by_name(key, found[key]) for key in as_given if key in found}
+        by_cli = "_instantiator" in self.hparams  # which gives class paths in place of objects
+        given = self._passed | (dict(self.hparams) if by_cli else {})
+        keys = self._passed if self._has_own_constructor() else ["loss"]
+        kept = {key: self._by_name(key, given[key]) for key in keys if key in given}
         self.save_hyperparameters(self._settings | kept)
         self._hparams_seen = dict(self.hparams)
+
+    def _has_own_constructor(self) -> bool:
+        return not type(self).__init__.__module__.startswith("deepshift.")
+
+    def _own_arguments(self) -> dict[str, Any]:
+        """Those of a subclass's own constructor."""
+        given = self._passed if self._has_own_constructor() else {}
+        return {key: self._by_name(key, value) for key, value in given.items()}
 
     def _by_name(self, key: str, value: Any) -> Any:
         """A network's class and a loss are stored by their names."""
@@ -166,29 +169,6 @@ class ConfiguredModule(_ByName):
         if name == "wcnn" and not self.full_batch:
             raise UserError(f"wcnn has an optimiser of its own. Base {kind} on WCNNModule.")
         return name
-
-    def _criterion(self, loss: Any) -> LossFunction | None:
-        """The caller's loss. A stored run's may be unknown here, and forecasts do not need it."""
-        if callable(loss):
-            return loss
-        found = None if loss in LOSSES else named(loss)
-        return deepcopy(found) if isinstance(found, nn.Module) else found  # it may have weights
-
-    def given_loss(self, quantiles: Tensor, target: Tensor, observed: Tensor) -> Tensor:
-        """The caller's loss of each value. If that is not known here, scores have NaN for it."""
-        name = self._settings["loss"]
-        if self.criterion is None and self.training:
-            raise UserError(f"The loss {name} is not known here. Give it again, as `loss=`.")
-        if self.criterion is None:
-            return torch.full_like(target, torch.nan)
-        # A gradient of NaN from a target that only stands in must not reach the weights.
-        each = self.criterion(quantiles.where(observed[..., None], quantiles.detach()), target)
-        if getattr(each, "shape", None) != target.shape:
-            raise UserError(
-                f"The loss {name} must give a value for each target, here {tuple(target.shape)}, "
-                f"not {tuple(getattr(each, 'shape', ()))}. Leave the mean to deepshift."
-            )
-        return each
 
     @property
     def recipe(self) -> Recipe:
@@ -228,21 +208,18 @@ class ConfiguredModule(_ByName):
         self._follow_hparams()
         if self.is_built_in():
             return dict(self._settings)
-        given = {key: self._by_name(key, value) for key, value in self._passed.items()}
-        own = {key: value for key, value in given.items() if is_plain(value)}
-        inherited = type(self).__init__.__module__.startswith("deepshift.")
-        return self._settings | {"module": name_of(type(self))} | ({} if inherited else own)
+        own = {key: value for key, value in self._own_arguments().items() if is_plain(value)}
+        return self._settings | {"module": name_of(type(self))} | own
 
     @property
     def unstorable(self) -> list[str]:
         """A subclass's arguments that `settings` lacks, as no run could hold them."""
-        given = {} if self.is_built_in() else self._passed
-        return [key for key, value in given.items() if not is_plain(self._by_name(key, value))]
+        return [key for key, value in self._own_arguments().items() if not is_plain(value)]
 
     def constructor_arguments(self) -> dict[str, Any]:
         """The `hparams` that Lightning can pass back to this class, or to LightningCLI's parser."""
         self._follow_hparams()
         arguments = {key: self._by_name(key, value) for key, value in self.hparams.items()}
-        if self.is_built_in() and "_instantiator" not in arguments:
+        if not self._has_own_constructor() and "_instantiator" not in arguments:
             return arguments
         return {key: v for key, v in arguments.items() if key in self._passed or key[0] == "_"}

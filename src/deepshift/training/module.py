@@ -22,6 +22,7 @@ from deepshift.training import checkpoints
 from deepshift.training.callbacks.attaching import attach
 from deepshift.training.callbacks.sizing import sales_of
 from deepshift.training.inference import coming_days, read_with_context
+from deepshift.training.own_loss import each_loss
 from deepshift.training.recipe import LOSSES
 from deepshift.training.refusals import check_trainer
 from deepshift.training.sized import SizedModule
@@ -52,15 +53,21 @@ class NetworkModule(SizedModule):
         return self._mean_loss(self(batch), batch)
 
     def _mean_loss(self, raw: Tensor, batch: Batch) -> Tensor:
-        if power := self._recipe.power:
-            each = count_loss(
-                self.quantiles, raw, batch.target, batch.reference / batch.scale, power
-            )
-        elif self._recipe.loss in LOSSES:
-            each = self.quantiles.loss(raw, batch.target)
-        else:
-            each = self.given_loss(self.quantiles(raw), batch.target, batch.observed)
-        return torch.where(batch.observed, each, 0).sum(dim=(1, 2)) / batch.observed.sum(dim=(1, 2))
+        each = torch.where(batch.observed, self._each_loss(raw, batch), 0)
+        return each.sum(dim=(1, 2)) / batch.observed.sum(dim=(1, 2))
+
+    def _each_loss(self, raw: Tensor, batch: Batch) -> Tensor:
+        name, power = self._recipe.loss, self._recipe.power
+        if power:
+            offset = batch.reference / batch.scale
+            return count_loss(self.quantiles, raw, batch.target, offset, power)
+        if name in LOSSES:
+            return self.quantiles.loss(raw, batch.target)
+        if self.criterion is not None:
+            return each_loss(self.criterion, self.quantiles(raw), batch)
+        if self.training:
+            raise UserError(f"The loss {name} is not known here. Give it again, as `loss=`.")
+        return torch.full_like(batch.target, torch.nan)  # the other scores do not need it
 
     def training_step(self, batch: Batch, batch_idx: int) -> Tensor:
         """The sum of the members' losses."""

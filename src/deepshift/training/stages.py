@@ -87,9 +87,8 @@ def train(panel: Panel, horizon: int, settings: dict[str, Any], session: Session
     if cut < panel.days and stages.validated is None:
         start = earlier.unaware_of(panel.date(cut)) if earlier else None
         given = as_list(session.trainer.get("callbacks"))
-        with reset_afterwards(
-            each for each in given if recipe.refit and not follows_validation(each)
-        ):
+        in_both = [each for each in given if recipe.refit and not follows_validation(each)]
+        with reset_afterwards(in_both):
             stages.validated = stages.run(recipe.validation_days, most, start)
         if not recipe.refit:
             return Trained(stages.validated, stages.validated, stages.history)

@@ -25,17 +25,18 @@ class EpochLog(L.Callback):
         self, stage: str, rows: list[Row], watch: Callable[[list[Row]], None] | None
     ) -> None:
         self.stage, self.rows, self.watch = stage, rows, watch
+        self.rate: dict[str, float] = {}
 
-    def on_train_batch_start(self, trainer: L.Trainer, module: Any, _: Any, index: int) -> None:
-        if not index:
-            self.rate = float(trainer.optimizers[0].param_groups[0]["lr"])
+    def on_train_epoch_start(self, trainer: L.Trainer, module: Any) -> None:
+        groups = [] if module.full_batch else trainer.optimizers[0].param_groups
+        self.rate = {"lr": float(groups[0]["lr"])} if groups and "lr" in groups[0] else {}
 
     def on_train_epoch_end(self, trainer: L.Trainer, module: Any) -> None:
         logged = callback_of(trainer, Metrics)
         if not logged.training:  # an epoch that a resumed fit only closes
             return
         metrics = {key: v.item() for key, v in (logged.training | logged.validation).items()}
-        metrics |= {} if module.full_batch else {"lr": self.rate}
+        metrics |= self.rate
         self.rows.append({"stage": self.stage, "epoch": trainer.current_epoch + 1} | metrics)
         if self.watch:
             self.watch(self.rows)

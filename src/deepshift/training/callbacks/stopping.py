@@ -75,9 +75,8 @@ class MemberStopping(L.Callback):
             loss = loss.mean().expand_as(loss)
         improved = (loss <= self.state["loss"]) & self.running
         self.state["loss"] = loss.where(improved, self.state["loss"])
-        self.state["loss_epoch"] = self.state["loss_epoch"].masked_fill(
-            improved, trainer.current_epoch + 1
-        )
+        done = trainer.current_epoch + 1
+        self.state["loss_epoch"] = self.state["loss_epoch"].masked_fill(improved, done)
         self._keep(trainer, module, self.running if self.averaged else improved)
 
     def on_train_epoch_end(self, trainer: L.Trainer, module: Any) -> None:
@@ -106,9 +105,8 @@ class MemberStopping(L.Callback):
         state["stretch"] = now["stretch"].where(kept, state["stretch"])
         state["shared"] = now["shared"] if kept.any() else state["shared"]
         state["kept_epoch"] = state["kept_epoch"].masked_fill(kept, trainer.current_epoch + 1)
-        module.best_epoch = state["kept_epoch"].masked_fill(
-            diverged, 0
-        )  # for checkpoints meanwhile
+        # Until the end, a checkpoint has a diverged member's weights, and must leave it out.
+        module.best_epoch = state["kept_epoch"].masked_fill(diverged, 0)
 
     def on_train_end(self, trainer: L.Trainer, module: Any) -> None:
         """A callback that averages weights comes later, and so has the last word."""
