@@ -18,7 +18,6 @@ from deepshift.settings import unknown
 from deepshift.tasks.steps.history import read_for_model
 from deepshift.tasks.steps.scoring import Scored
 from deepshift.tasks.steps.unseen import Dated, stored_refit
-from deepshift.training.building import Builder
 from deepshift.training.device import on_device
 
 SPANS = {"validation": "validate", "test": "test"}  # and their commands
@@ -45,7 +44,7 @@ def assess(
     device: str = "auto",
     out: str | Path | None = None,
     overwrite: bool = False,
-    builder: Builder | None = None,
+    builder: Any = None,  # a Builder, whose import would cost other models a second
 ) -> Assessment:
     """Score a saved model on days that its weights have not seen.
 

@@ -14,7 +14,6 @@ from deepshift.models.saved import load_model
 from deepshift.runs.files import write_csv
 from deepshift.runs.folder import new_run
 from deepshift.tasks.steps.history import read_for_model
-from deepshift.training.building import Builder
 from deepshift.training.device import on_device
 
 
@@ -34,7 +33,7 @@ def predict(
     device: str = "auto",
     out: str | Path | None = None,
     overwrite: bool = False,
-    builder: Builder | None = None,
+    builder: Any = None,  # a Builder, whose import would cost other models a second
 ) -> Prediction:
     """Forecast the days after the last sale, without training.
 
