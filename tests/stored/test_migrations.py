@@ -13,7 +13,7 @@ from deepshift import UserError
 from deepshift.data.days.countries import national_only
 from deepshift.evaluation.tables import coming_days
 from deepshift.models.saved import load_model
-from deepshift.runs.migrations.checkpoints import migrated_checkpoint
+from deepshift.runs.migrations.checkpoints import migrated_checkpoint, with_unrecorded
 from deepshift.runs.migrations.demand import market_settings
 from deepshift.runs.migrations.folders import adjustments_of
 from deepshift.runs.migrations.journals import sweep_identity
@@ -75,3 +75,8 @@ def test_an_earlier_sweep_has_the_models_newer_settings_at_their_defaults(stated
 def test_only_demand_of_format_1_keeps_to_national_holidays(version, country):
     manifest = {"format": version, "data": {"country": "DE"}}
     assert market_settings(manifest, national_only) == {"country": country}
+
+
+def test_trainer_settings_that_format_2_recorded_otherwise_count_as_unchanged():
+    stored, now = {"max_steps": -1, "max_epochs": 3}, {"max_epochs": 9, "gradient_clip_val": 0.5}
+    assert with_unrecorded({"trainer": stored}, now) == {"trainer": now | {"max_epochs": 3}}

@@ -12,7 +12,7 @@ from deepshift.cli.request import LIGHTNING, Request
 from deepshift.errors import UserError
 from deepshift.training.building import Builder, Built, MakeTrainer, Settings
 from deepshift.training.datamodule import SalesDataModule
-from deepshift.training.making import NetworkModule, arguments_of, class_of
+from deepshift.training.making import NetworkModule, arguments_of, class_of, settle
 from deepshift.training.trainer import DEFAULTS, quietly
 
 OPTIMISING = ("optimizer", "lr_scheduler")
@@ -89,7 +89,7 @@ class NetworkCLI(LightningCLI, Builder):
         self.config.data = _made_by_parser(SalesDataModule, data)
         with quietly():
             self.instantiate_classes()
-        return Built(self.model, self.datamodule, self.trainer)
+        return Built(settle(self.model, model), self.datamodule, self.trainer)
 
     def instantiate_classes(self) -> None:
         if self.make:

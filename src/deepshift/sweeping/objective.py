@@ -20,7 +20,7 @@ from deepshift.settings import as_list
 from deepshift.sweeping.journal import Outcome
 from deepshift.sweeping.plan import Setup
 from deepshift.sweeping.pruning import AllPruned, Judge, Referee
-from deepshift.training.parts import reset_afterwards
+from deepshift.training.parts import resetter
 from deepshift.training.recipe import recipe_of
 from deepshift.training.stages import Session
 
@@ -48,8 +48,10 @@ def evaluate(setups: list[Setup], judge: Judge | None, checkpoint: Path) -> list
         referees=[referee],
     )
     outcomes = [Outcome(TrialState.PRUNED) for _ in setups]
-    with suppress(AllPruned), reset_afterwards(as_list(session.trainer.get("callbacks"))):
+    reset = resetter(as_list(session.trainer.get("callbacks")))
+    with suppress(AllPruned):
         network.fit_in(session, span.panel.until(span.origins[0]), horizon)
+        reset()  # for the next group
         forecasts = network.predict_apart(span.panel, span.origins, len(setups))
         days = Days.of(span.panel, span.origins, horizon, network.closures)
         stage = network.trained.validated or network.trained.final

@@ -1,10 +1,12 @@
 """The settings of a LightningModule: their types, their meaning, and where they are kept."""
 
+import inspect
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any, ClassVar, Self
 
 import lightning as L
+import numpy as np
 from torch import nn
 
 from deepshift.errors import UserError
@@ -19,6 +21,15 @@ BY_NETWORK = ("target", "context", "patience")  # None leaves these to the netwo
 TUNABLE = (  # those that count if they are changed in `hparams`, as Lightning's Tuner does
     "lr", "lr_decay", "weight_decay", "clip", "batch_size", "epoch_steps", "epochs", "patience",
 )  # fmt: skip
+
+
+def _positional_names(kind: type) -> Iterator[str]:
+    """Those of its constructor and, for as long as `*args` hand the rest on, of its bases'."""
+    for base in (base for base in kind.__mro__ if "__init__" in vars(base)):
+        spec = inspect.getfullargspec(vars(base)["__init__"])
+        yield from spec.args[1:]
+        if not spec.varargs:
+            return
 
 
 class _ByName(L.LightningModule):
@@ -41,8 +52,8 @@ class _ByName(L.LightningModule):
         if cls.is_built_in() and not cls.network_name:
             cls = cls.typed.get((args[0] if args else kwargs.get("name")) or "tft", cls)
         module = super().__new__(cls)
-        positional = dict(zip(keywords(cls.__init__)[1:], args, strict=False))
-        module._passed = defaults(cls.__init__) | positional | kwargs
+        usual = {key: value for key, value in defaults(cls.__init__).items() if is_plain(value)}
+        module._passed = usual | dict(zip(_positional_names(cls), args, strict=False)) | kwargs
         return module
 
     @classmethod
@@ -136,7 +147,7 @@ class ConfiguredModule(_ByName):
         by_cli = "_instantiator" in self.hparams  # which gives class paths in place of objects
         given = self._passed | (dict(self.hparams) if by_cli else {})
         keys = self._passed if self._has_own_constructor() else ["loss"]
-        kept = {key: self._by_name(key, given[key]) for key in keys if key in given}
+        kept = {key: self._storable(key, given[key]) for key in keys if key in given}
         self.save_hyperparameters(self._settings | kept)
         self._hparams_seen = dict(self.hparams)
 
@@ -146,10 +157,12 @@ class ConfiguredModule(_ByName):
     def _own_arguments(self) -> dict[str, Any]:
         """Those of a subclass's own constructor."""
         given = self._passed if self._has_own_constructor() else {}
-        return {key: self._by_name(key, value) for key, value in given.items()}
+        return {key: self._storable(key, value) for key, value in given.items()}
 
-    def _by_name(self, key: str, value: Any) -> Any:
-        """A network's class and a loss are stored by their names."""
+    def _storable(self, key: str, value: Any) -> Any:
+        """A network's class and a loss are stored by their names, and NumPy's numbers as plain."""
+        if isinstance(value, np.generic | np.ndarray):
+            return value.tolist()
         if key == "name" and not isinstance(value, str):
             return self._settings["name"]
         if key == "loss" and callable(value):
@@ -178,12 +191,22 @@ class ConfiguredModule(_ByName):
 
     def _follow_hparams(self) -> None:
         seen = self._hparams_seen
-        changed = {key: v for key, v in self.hparams.items() if v is not seen.get(key, v)}
-        if changed := {key: value for key, value in changed.items() if is_plain(value)}:
-            if "lr" in changed:  # the Tuner sets only the first of its two names that it finds
-                self._set_learning_rate(changed["lr"])
-            self._passed |= {key: v for key, v in changed.items() if key in self._passed}
-            self.reconfigure(**{key: changed[key] for key in TUNABLE if key in changed})
+        new = {
+            key: self._storable(key, v)
+            for key, v in self.hparams.items()
+            if v is not seen.get(key, v)
+        }
+        changed = {key: v for key, v in new.items() if is_plain(v) and v != seen[key]}
+        if not changed:
+            return
+        own = keywords(type(self).__init__) if self._has_own_constructor() else []
+        if fixed := changed.keys() & self._settings.keys() - {*TUNABLE, *own}:
+            self.hparams.update({key: seen[key] for key in fixed})
+            raise UserError(f"{min(fixed)} cannot be changed in hparams. Give it to a new module.")
+        if "lr" in changed:  # the Tuner sets only the first of its two names that it finds
+            self._set_learning_rate(changed["lr"])
+        self._passed |= {key: value for key, value in changed.items() if key in self._passed}
+        self.reconfigure(**{key: changed[key] for key in TUNABLE if key in changed})
 
     def _set_learning_rate(self, rate: float) -> None:
         for holder in (vars(self), self.hparams, self._passed):
@@ -203,13 +226,13 @@ class ConfiguredModule(_ByName):
     def settings(self) -> dict[str, Any]:
         """All that is needed to make it again, as under `--model`.
 
-        A subclass is `module`, and its arguments are as it got them.
+        A subclass is `module`. Its constructor got the settings in `passed`, which stand as it did.
         """
         self._follow_hparams()
         if self.is_built_in():
             return dict(self._settings)
         own = {key: value for key, value in self._own_arguments().items() if is_plain(value)}
-        return self._settings | {"module": name_of(type(self))} | own
+        return self._settings | {"module": name_of(type(self)), "passed": sorted(own)} | own
 
     @property
     def unstorable(self) -> list[str]:
@@ -219,7 +242,7 @@ class ConfiguredModule(_ByName):
     def constructor_arguments(self) -> dict[str, Any]:
         """The `hparams` that Lightning can pass back to this class, or to LightningCLI's parser."""
         self._follow_hparams()
-        arguments = {key: self._by_name(key, value) for key, value in self.hparams.items()}
+        arguments = {key: self._storable(key, value) for key, value in self.hparams.items()}
         if not self._has_own_constructor() and "_instantiator" not in arguments:
             return arguments
         return {key: v for key, v in arguments.items() if key in self._passed or key[0] == "_"}

@@ -70,9 +70,12 @@ class SalesDataModule(L.LightningDataModule):
         return None if isinstance(self.source, Panel) else read(self.source, self.data, self._like)
 
     def read_like(self, settings: Mapping[str, Any]) -> None:
-        """Read the sales as a trained module's were, wherever `source` and `data` say nothing."""
-        already = settings == self._like or ("reading" in vars(self) and settings == self.settings)
-        if settings and not already:
+        """Read the sales as a trained module's were, wherever `source` and `data` say nothing.
+
+        Without any settings, they are read by `source` and `data` alone.
+        """
+        already = settings and "reading" in vars(self) and settings == self.settings
+        if settings != self._like and not already:
             self._like, self._windows, self._cells, self._cuts = settings, None, {}, {}
             for name in ("reading", "test_start"):
                 vars(self).pop(name, None)

@@ -1,6 +1,7 @@
 """Modules from plain settings, as a command gives them and a run stores them."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import Any
 
 from deepshift.errors import UserError
@@ -8,12 +9,14 @@ from deepshift.runs.formats import FORMAT
 from deepshift.settings import keywords, some
 from deepshift.training.architectures import BUILT_IN, is_lightning, name_of, named, not_imported
 from deepshift.training.checkpoints import stored_class
+from deepshift.training.configured import TUNABLE
 from deepshift.training.module import NetworkModule as NetworkModule
 from deepshift.training.modules import RecurrentModule
 from deepshift.training.recipe import complete, without_subclass
 from deepshift.training.wcnn import WCNNModule as WCNNModule
 
 Settings = Mapping[str, Any]
+LATE = (*TUNABLE, "target")  # settings that a module can take after it has been made
 
 
 def module_settings(given: Settings) -> dict[str, Any]:
@@ -22,7 +25,7 @@ def module_settings(given: Settings) -> dict[str, Any]:
     if (name := name_of(given["name"])) not in BUILT_IN and is_lightning(named(name)):
         given["module"] = given.pop("name")
     if not given.get("module"):
-        return complete({key: value for key, value in given.items() if key != "module"})
+        return complete(_without(given, "module", "passed"))
     if named(name := name_of(given["module"])) is None:  # a stored run's, which may not need it
         return given | complete(without_subclass(given))
     module = make_module(given | {"module": name})
@@ -46,18 +49,41 @@ def class_of(settings: Settings) -> type[NetworkModule]:
 
 
 def arguments_of(settings: Settings) -> dict[str, Any]:
-    """What to pass to the class. A subclass gets only the settings that it would not set itself."""
-    kind, given = class_of(settings), {k: v for k, v in settings.items() if k != "module"}
+    """What to pass to the class. `settle` then applies what a subclass's constructor cannot take.
+
+    A subclass gets what it got when the settings were recorded, and whatever has changed since.
+    """
+    kind, given = class_of(settings), _without(settings, "module", "passed")
     if kind.is_built_in():
         return given
-    standard = without_subclass({"name": kind.network_name or "tft"} | given)
-    own = {k: v for k, v in given.items() if k in keywords(kind.__init__) or k not in standard}
-    usual = _made(kind, own).settings
-    return own | {k: v for k, v in given.items() if k not in usual or usual[k] != v}
+    first = {key: given[key] for key in settings.get("passed", given) if key in given}
+    try:
+        made = kind(**first)
+    except TypeError:  # it sets some of them itself, or has no place for them
+        standard = without_subclass({"name": kind.network_name or "tft"} | given)
+        first = _without(given, *standard.keys() - keywords(kind.__init__))
+        made = _made(kind, first)
+    changed = {k: v for k, v in given.items() if k not in first and made.settings.get(k, ...) != v}
+    with suppress(TypeError):
+        kind(**first | changed)
+        return first | changed
+    return first | _without(changed, *LATE)
+
+
+def settle(module: NetworkModule, settings: Settings) -> NetworkModule:
+    """Apply those of the settings that the constructor left out, such as a rate that was found."""
+    now = module.settings
+    if late := {key: settings[key] for key in LATE if settings.get(key, now[key]) != now[key]}:
+        module.reconfigure(**{key: value for key, value in late.items() if value is not None})
+    return module
 
 
 def make_module(settings: Settings) -> NetworkModule:
-    return _made(class_of(settings), arguments_of(settings))
+    return settle(_made(class_of(settings), arguments_of(settings)), settings)
+
+
+def _without(settings: Settings, *names: str) -> dict[str, Any]:
+    return {name: value for name, value in settings.items() if name not in names}
 
 
 def _made(kind: type[NetworkModule], arguments: Settings) -> NetworkModule:

@@ -2,9 +2,9 @@
 
 import inspect
 import re
-from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Mapping
 from copy import copy
+from datetime import timedelta
 from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any
@@ -44,24 +44,26 @@ def instantiated(value: Any) -> Any:
         raise UserError(f"The trainer's {value['class_path']} cannot be made: {error}") from error
 
 
-@contextmanager
-def reset_afterwards(callbacks: Iterable[Any]) -> Iterator[None]:
-    """Those that have a state, such as an average of weights, start the next fit afresh."""
-    stateful = [
-        each
+def resetter(callbacks: Iterable[Any]) -> Callable[[], None]:
+    """A function that returns those with a state, such as an average of weights, to this moment."""
+    before = [
+        (
+            each,
+            {
+                key: copy(v) if isinstance(v, list | dict | set) else v
+                for key, v in vars(each).items()
+            },
+        )
         for each in callbacks
         if isinstance(each, L.Callback) and type(each).state_dict is not L.Callback.state_dict
     ]
-    before = [
-        {key: copy(v) if isinstance(v, list | dict | set) else v for key, v in vars(each).items()}
-        for each in stateful
-    ]
-    try:
-        yield
-    finally:
-        for each, attributes in zip(stateful, before, strict=True):
-            vars(each).clear()
-            vars(each).update(attributes)
+
+    def reset() -> None:
+        for callback, attributes in before:
+            vars(callback).clear()
+            vars(callback).update(attributes)
+
+    return reset
 
 
 def described(settings: Mapping[str, Any]) -> dict[str, Any]:
@@ -73,6 +75,8 @@ def described(settings: Mapping[str, Any]) -> dict[str, Any]:
 def _described(value: Any) -> Any:
     if isinstance(value, list | tuple):
         return [item for item in map(_described, value) if item is not _LOST]
+    if isinstance(value, timedelta):
+        return {"seconds": round(value.total_seconds())}
     if not isinstance(value, PARTS):
         return value
     kind, arguments = type(value), {}

@@ -121,7 +121,7 @@ def complete(settings: Mapping[str, Any]) -> dict[str, Any]:
     network, settings = architecture(name), {**OWN_DEFAULTS.get(name, {}), **settings}
     settings["loss"] = name_of_loss(settings.get("loss", Recipe.loss))
     own, shared = defaults(network), defaults(Recipe)
-    for key in own.keys() & {*shared, "name", "module", "strategy", "label"}:
+    for key in own.keys() & {*shared, "name", "module", "passed", "strategy", "label"}:
         raise UserError(f'{name} has a setting "{key}", which is one of training. Rename it.')
     for key in settings.keys() - own.keys() - shared.keys() - {"name"}:
         raise unknown(f"{name} setting", key, [*own, *shared])

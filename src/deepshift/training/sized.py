@@ -108,9 +108,9 @@ class SizedModule(ConfiguredModule):
             if self.built or self.target_given:
                 raise UserError(f"The module's target is {self.recipe.target}, not {data.target}.")
             self.reconfigure(target=data.target)
+        data.read_like(self.data_settings if self.built and stage != "fit" else {})
         if self.built:
             data.require_horizon(self.layout.horizon)
-            data.read_like(self.data_settings if stage != "fit" else {})
         else:
             self.sales_count = int((~np.isnan(data.panel.sales[:, : data.test_start])).sum())
         if stage == "fit" or not self.built:

@@ -10,7 +10,7 @@ import lightning as L
 import pandas as pd
 import torch
 from lightning.fabric.utilities.exceptions import MisconfigurationException
-from lightning.pytorch.callbacks import LearningRateFinder
+from lightning.pytorch.callbacks import Checkpoint, LearningRateFinder
 from lightning.pytorch.loggers import Logger
 from rich.progress import Progress
 from torch import Tensor
@@ -27,7 +27,7 @@ from deepshift.training.callbacks.stopping import MemberStopping
 from deepshift.training.checkpoints import state_of
 from deepshift.training.making import make_module, restore_module
 from deepshift.training.module import NetworkModule
-from deepshift.training.parts import reset_afterwards
+from deepshift.training.parts import resetter
 from deepshift.training.recipe import Recipe
 from deepshift.training.trainer import make_trainer, training_state
 
@@ -80,6 +80,17 @@ class Session:
 
 
 def train(panel: Panel, horizon: int, settings: dict[str, Any], session: Session) -> Trained:
+    """After an interruption, the caller's callbacks are fit to resume with."""
+    given = as_list(session.trainer.get("callbacks"))
+    reset = resetter(each for each in given if not isinstance(each, Checkpoint))
+    try:
+        return _both_stages(panel, horizon, settings, session)
+    except BaseException:
+        reset()
+        raise
+
+
+def _both_stages(panel: Panel, horizon: int, settings: dict[str, Any], session: Session) -> Trained:
     recipe, earlier = make_module(settings).recipe, session.earlier
     stages = _Stages(panel, horizon, settings, session)
     cut = validation_start(panel, recipe.validation_days)
@@ -87,11 +98,11 @@ def train(panel: Panel, horizon: int, settings: dict[str, Any], session: Session
     if cut < panel.days and stages.validated is None:
         start = earlier.unaware_of(panel.date(cut)) if earlier else None
         given = as_list(session.trainer.get("callbacks"))
-        in_both = [each for each in given if recipe.refit and not follows_validation(each)]
-        with reset_afterwards(in_both):
-            stages.validated = stages.run(recipe.validation_days, most, start)
+        reset = resetter(each for each in given if not follows_validation(each))
+        stages.validated = stages.run(recipe.validation_days, most, start)
         if not recipe.refit:
             return Trained(stages.validated, stages.validated, stages.history)
+        reset()
     epochs = stages.validated.best_epoch.clamp(min=1) if stages.validated else most
     final = stages.run(0, epochs, earlier.final if earlier else None)
     return Trained(final, stages.validated, stages.history)
@@ -117,11 +128,12 @@ class _Stages:
             stored = read_resume_point(self.resume)
             self.validated = stored["validated"] and restore_module(stored["validated"])
             self.history, self.epochs_done = stored["history"], stored["epoch"] + 1
-            self._take_what_was_found(stored["hyper_parameters"])
+            self._take_what_was_found(stored)
 
-    def _take_what_was_found(self, arguments: Mapping[str, Any]) -> None:
+    def _take_what_was_found(self, state: Mapping[str, Any]) -> None:
         """Lightning's finders change these in the first stage, and run only once."""
-        self.settings = self.settings | {key: arguments[key] for key in FOUND if key in arguments}
+        own = state["made"]["settings"] if "made" in state else state["hyper_parameters"]
+        self.settings = self.settings | {key: own[key] for key in FOUND if key in own}
 
     def run(self, held: int, epochs: Tensor, start: NetworkModule | None) -> NetworkModule:
         """Train on all but the `held` last days: each member for at most its `epochs`."""
@@ -142,7 +154,7 @@ class _Stages:
         self.loggers, self.logged_steps = trainer.loggers, counter._batches_that_stepped
         self.resume, self.epochs_done = None, 0
         state = state_of(module)
-        self._take_what_was_found(state["hyper_parameters"])
+        self._take_what_was_found(state)
         if device.type == "cuda":  # these refer to each other, and hold the optimiser's memory
             del trainer, module, data, counter
             gc.collect()

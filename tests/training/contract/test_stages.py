@@ -1,5 +1,6 @@
 """Lightning's parts in the two stages of `deepshift fit`, and when such a fit is resumed."""
 
+from datetime import timedelta
 from pathlib import Path
 
 import lightning as L
@@ -9,6 +10,7 @@ import torch
 import yaml
 from lightning.pytorch import callbacks as stock
 from lightning.pytorch.cli import ReduceLROnPlateau
+from lightning.pytorch.plugins import MixedPrecision
 from trainers import SALES, SMALL
 
 import deepshift
@@ -190,3 +192,32 @@ def test_training_in_other_processes_is_refused():
     trainer = L.Trainer(accelerator="cpu", devices=2, strategy="ddp_spawn")
     with pytest.raises(UserError, match="other processes"):
         GRUModule().check(trainer)
+
+
+@pytest.mark.parametrize("epochs", [2, 5])
+def test_a_fit_resumes_with_the_very_objects_that_were_interrupted(epochs, monkeypatch):
+    def trainer():
+        watchers = [stock.EarlyStopping("val_loss"), stock.StochasticWeightAveraging(0.05)]
+        return {"callbacks": watchers, "max_time": timedelta(hours=1)}
+
+    deepshift.fit(SALES, model=MODEL, trainer=trainer(), out="whole")
+    stop_after(epochs, monkeypatch)
+    with pytest.raises(KeyboardInterrupt):
+        deepshift.fit(SALES, model=MODEL, trainer=(same := trainer()), out="broken")
+    deepshift.fit(SALES, ckpt_path="broken/last.ckpt", trainer={"callbacks": same["callbacks"]})
+    assert forecast("whole") == forecast("broken")
+
+
+@pytest.mark.parametrize(
+    ("was", "now"),
+    [
+        ({"limit_train_batches": 1}, {"limit_train_batches": 1.0}),
+        ({}, {"plugins": [MixedPrecision("bf16-mixed", "cpu")]}),
+    ],
+)
+def test_a_change_that_is_easy_to_miss_is_refused_on_resuming(was, now, monkeypatch):
+    stop_after(1, monkeypatch)
+    with pytest.raises(KeyboardInterrupt):
+        deepshift.fit(SALES, model=MODEL, trainer=was, out="a")
+    with pytest.raises(UserError, match="not the fit that left"):
+        deepshift.fit(SALES, model=MODEL, trainer=now, out="a")

@@ -4,10 +4,16 @@ import inspect
 import sys
 from functools import partial
 
+import numpy as np
 import pandas as pd
 import pytest
 import torch
-from lightning.pytorch.callbacks import EarlyStopping, LambdaCallback
+from lightning.pytorch.callbacks import (
+    BatchSizeFinder,
+    EarlyStopping,
+    LambdaCallback,
+    LearningRateFinder,
+)
 from lightning.pytorch.tuner import Tuner
 from torch import nn
 from trainers import SALES, SMALL, STEPS, Weights, plain, sales, trained
@@ -409,3 +415,65 @@ def test_a_subclass_may_go_on_from_a_run_of_its_base():
     later = deepshift.fit(SALES, init_from="a", model={"name": Shifted, "lr": 1e-9})
     assert type(later.model.trained.final) is Shifted
     torch.testing.assert_close(later.model.trained.final.weights, run.model.trained.final.weights)
+
+
+class Forwarding(NetworkModule):
+    def __init__(self, *args, temper=1.0, act=torch.tanh, **kwargs):
+        super().__init__(*args, **kwargs)
+        self.temper, self.act = temper, act
+
+    def forward(self, batch):
+        return self.temper * self.act(super().forward(batch))
+
+
+class Deriving(GRUModule):
+    def __init__(self, **given):
+        derived = {"hidden": 2 * given.pop("hidden", 4), "patience": given.get("epochs", 15) // 2}
+        super().__init__(**derived, **given)
+
+
+class Closed(MLPModule):
+    def __init__(self, learning_rate=0.003):
+        super().__init__(lr=learning_rate, **QUICK | {"epoch_steps": 12})
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda: Forwarding("gru", temper=0.5, **QUICK),
+        lambda: Deriving(**QUICK),
+        lambda: Shifted(np.float64(0.5), **QUICK | {"hidden": np.int64(4), "lr": np.float64(0.02)}),
+    ],
+)
+def test_arguments_are_found_again_however_the_constructor_takes_them(make):
+    trained(module := make(), data=sales(test_days=0)).save_checkpoint("a.ckpt")
+    expected = module.forecast(SALES)
+    pd.testing.assert_frame_equal(deepshift.load("a.ckpt").predict(SALES), expected)
+    loaded = type(module).load_from_checkpoint("a.ckpt", weights_only=True)
+    pd.testing.assert_frame_equal(loaded.forecast(SALES), expected)
+    run = deepshift.fit(SALES, model=module.settings | {"refit": False}, horizon=3)
+    pd.testing.assert_frame_equal(run.forecast, expected)
+
+
+def test_a_derived_setting_is_derived_in_a_fit_too():
+    run = deepshift.fit(SALES, model=QUICK | {"name": Deriving})
+    assert run.model.trained.final.network.encoder.layers[0].hidden == 2 * QUICK["hidden"]
+
+
+def test_what_finders_and_data_change_reaches_a_constructor_that_has_no_place_for_it():
+    finders = [
+        LearningRateFinder(max_lr=0.05, num_training_steps=20),
+        BatchSizeFinder(max_trials=2),
+    ]
+    run = deepshift.fit(SALES, model=Closed, trainer={"callbacks": finders})
+    first, final = run.model.trained.validated.recipe, run.model.trained.final.recipe
+    assert (final.lr, final.batch_size) == (first.lr, first.batch_size) and final.lr != 0.003
+    trained(module := Closed(), data=sales(target="daily-diff")).save_checkpoint("a.ckpt")
+    pd.testing.assert_frame_equal(deepshift.load("a.ckpt").predict(SALES), module.forecast(SALES))
+
+
+def test_a_setting_that_hparams_cannot_change_is_refused():
+    module = MLPModule(**SMALL)
+    module.hparams.quantiles = [0.3, 0.5, 0.7]
+    with pytest.raises(UserError, match="quantiles cannot be changed"):
+        trained(module)

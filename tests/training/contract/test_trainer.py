@@ -342,3 +342,16 @@ def test_a_forecast_leaves_each_layer_in_the_mode_that_it_had():
     module.network.encoder.eval()
     module.forecast(SALES)
     assert module.network.head.training and not module.network.encoder.training
+
+
+def test_sales_that_were_read_for_one_module_are_read_anew_for_the_next_fit():
+    trained(late := MLPModule(**SMALL), data=SalesDataModule(SALES, 3, {"start": "2023-02-01"}))
+    plain().test(late, data := sales())
+    trained(fresh := MLPModule(**SMALL), data=data)
+    assert fresh.first_day < late.first_day == "2023-02-01"
+
+
+def test_a_trial_run_leaves_an_earlier_last_checkpoint_alone():
+    trained(MLPModule(**SMALL), saver := ModelCheckpoint("saved", save_last=True))
+    trained(MLPModule(**SMALL), saver, fast_dev_run=True)
+    assert torch.load("saved/last.ckpt")["global_step"] == 2 * STEPS

@@ -38,6 +38,7 @@ _ZEROS_1 = (
     "yesterday, fading", "last year", "day off", "yesterday", "same holiday",
 )  # fmt: skip
 _TRAINER_2 = ("devices", "num_nodes", "precision", "max_epochs", "max_steps", "limit_train_batches")
+_UNSET = (("max_steps", "-1"), ("limit_train_batches", "1.0"))
 _BUFFERS_2 = ("rate", "best_epoch", "bound")
 
 
@@ -71,9 +72,18 @@ def fit_identity(
 
 
 def with_unrecorded(identity: State, trainer: Mapping[str, Any]) -> State:
-    """Formats 1 and 2 recorded few of the trainer's settings. The others count as unchanged."""
+    """Formats 1 and 2 recorded few of the trainer's settings. The others count as unchanged.
+
+    They also recorded values that mean no setting, which format 3 leaves out.
+    """
     others = {name: value for name, value in trainer.items() if name not in _TRAINER_2}
-    return identity | {"trainer": others | identity.get("trainer", {})}
+    stored = identity.get("trainer", {}).items()
+    chosen = {
+        name: value
+        for name, value in stored
+        if (name, repr(value)) not in _UNSET and value is not None
+    }
+    return identity | {"trainer": others | chosen}
 
 
 def _migrated(state: State, path: Path | str) -> State:

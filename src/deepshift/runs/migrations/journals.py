@@ -26,7 +26,7 @@ def sweep_identity(
     """
     version, identity = record.get("format", 1), record["identity"]
     check_format(version, path)
-    if version < 3 and trainer:
+    if version < 3 and trainer is not None:
         identity = with_unrecorded(identity, trainer)
     if version < FORMAT and "model.name" not in identity["search"]:
         with suppress(UserError):  # a model that cannot be built here is another sweep's

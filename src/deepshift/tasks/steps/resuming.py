@@ -6,7 +6,7 @@ from typing import Any
 
 import lightning as L
 import torch
-from lightning.pytorch import callbacks
+from lightning.pytorch import callbacks, plugins
 
 from deepshift.data.days.panel import Panel
 from deepshift.errors import UserError
@@ -23,15 +23,15 @@ from deepshift.training.recipe import without_subclass
 
 SHAPING = ("name", "members", "target", "features", "select", "context", "quantiles")
 HARMLESS = (  # the trainer's settings that leave the weights as they are
-    "accelerator", "strategy", "plugins", "logger", "profiler", "default_root_dir", "barebones",
+    "accelerator", "strategy", "logger", "profiler", "default_root_dir", "barebones",
     "enable_checkpointing", "enable_progress_bar", "enable_model_summary", "enable_autolog_hparams",
     "log_every_n_steps", "num_sanity_val_steps", "detect_anomaly", "inference_mode",
     "use_distributed_sampler", "limit_test_batches", "limit_predict_batches",
 )  # fmt: skip
-STEERING = (  # Lightning's callbacks that change the weights. Of a caller's own, nothing is known
+STEERING = (  # Lightning's parts that change the weights. Of a caller's own, nothing is known
     callbacks.WeightAveraging, callbacks.StochasticWeightAveraging, callbacks.EarlyStopping,
     callbacks.LearningRateFinder, callbacks.BatchSizeFinder, callbacks.BaseFinetuning,
-    callbacks.GradientAccumulationScheduler,
+    callbacks.GradientAccumulationScheduler, plugins.Precision,
 )  # fmt: skip
 
 
@@ -105,8 +105,11 @@ def decisive(trainer: Mapping[str, Any]) -> dict[str, Any]:
     given = {name: value for name, value in trainer.items() if name not in HARMLESS}
     if str(given.get("devices")).isdigit():  # a flag gives it as text
         given["devices"] = int(given["devices"])
-    made = as_list(instantiated(given.get("callbacks")))
-    given["callbacks"] = [each for each in made if isinstance(each, STEERING)] or None
+    for name in ("callbacks", "plugins"):
+        made = as_list(instantiated(given.get(name)))
+        given[name] = [each for each in made if isinstance(each, STEERING)] or None
+    for name in ("limit_train_batches", "limit_val_batches"):  # 1.0 is all of them, and 1 is one
+        given[name] = None if repr(given.get(name)) == "1.0" else given.get(name)
     usual = defaults(L.Trainer.__init__) | {"devices": 1}
     return plain(described({n: v for n, v in given.items() if v != usual.get(n)}))
 

@@ -50,6 +50,7 @@ class MemberStopping(L.Callback):
         kinds = [type(each) for each in trainer.callbacks]  # type: ignore[attr-defined]
         self.waits_for_swa = any(issubclass(kind, StochasticWeightAveraging) for kind in kinds)
         self.averaged = self.waits_for_swa or any(issubclass(k, WeightAveraging) for k in kinds)
+        self.earlier_files = _last_files(trainer)
         latest, basis = self.state.pop("latest", None), _basis(trainer, module)
         if trainer.current_epoch and self.state and self.state["basis"].items() <= basis.items():
             if latest:
@@ -118,7 +119,9 @@ class MemberStopping(L.Callback):
         _load(module, self.state)
         if not self.averaged:
             self.state["latest"] = latest  # from which a fit that resumes there goes on
-            _save_last_again(trainer)
+            written = sorted(_last_files(trainer) - self.earlier_files)
+            for path, weights_only, _ in trainer.strategy.broadcast(written):  # all ranks take part
+                trainer.save_checkpoint(path, weights_only)
             del self.state["latest"]
 
     def state_dict(self) -> dict[str, Any]:
@@ -156,12 +159,17 @@ def _load(module: Any, snapshot: dict[str, Any]) -> None:
         own.detach().copy_(kept)
 
 
-def _save_last_again(trainer: L.Trainer) -> None:
-    """A checkpoint that stands for the end of the fit must hold the weights that it ends with."""
+def _last_files(trainer: L.Trainer) -> set[tuple[str, bool, int]]:
+    """The checkpoints that stand for the end of a fit, and so must hold what it ends with.
+
+    Each is its path, whether it has only weights, and when it was written.
+    """
+    files = set()
     for saver in trainer.checkpoint_callbacks:
         if isinstance(saver, ModelCheckpoint):
             at_the_end = saver._last_global_step_saved == trainer.global_step
             newest = saver.monitor is None and saver.save_top_k == 1 and at_the_end
-            paths = [saver.best_model_path] * newest + [saver.last_model_path]
-            for path in (path for path in paths if path and not Path(path).is_symlink()):
-                trainer.save_checkpoint(path, saver.save_weights_only)
+            for path in map(Path, [saver.best_model_path] * newest + [saver.last_model_path]):
+                if path.is_file() and not path.is_symlink():
+                    files.add((str(path), saver.save_weights_only, path.stat().st_mtime_ns))
+    return files
