@@ -75,7 +75,8 @@ def ddp_fit() -> None:
 
 
 def requeued_fit() -> None:
-    settings = [*SMALL, "--model.epochs", "20", "--model.patience", "20"]
+    # Long enough that the preemption, which waits for the scheduler, comes before its end.
+    settings = [*SMALL, "--model.epochs", "100", "--model.patience", "100"]
     unbroken = submit("fit.sbatch", [*settings, "--out", "unbroken"])
     job = submit("fit.sbatch", [*settings, "--out", "broken", "--wandb.mode", "offline"])
 
