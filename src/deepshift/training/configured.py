@@ -226,7 +226,8 @@ class ConfiguredModule(_ByName):
     def settings(self) -> dict[str, Any]:
         """All that is needed to make it again, as under `--model`.
 
-        A subclass is `module`. Its constructor got the settings in `passed`, which stand as it did.
+        A subclass is `module`. `passed` names its constructor's arguments, which keep the values
+        that the caller gave, even where the subclass hands other values on.
         """
         self._follow_hparams()
         if self.is_built_in():

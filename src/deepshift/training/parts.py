@@ -46,14 +46,13 @@ def instantiated(value: Any) -> Any:
 
 def resetter(callbacks: Iterable[Any]) -> Callable[[], None]:
     """A function that returns those with a state, such as an average of weights, to this moment."""
+
+    def attributes_of(callback: L.Callback) -> dict[str, Any]:
+        own = vars(callback).items()
+        return {key: copy(v) if isinstance(v, list | dict | set) else v for key, v in own}
+
     before = [
-        (
-            each,
-            {
-                key: copy(v) if isinstance(v, list | dict | set) else v
-                for key, v in vars(each).items()
-            },
-        )
+        (each, attributes_of(each))
         for each in callbacks
         if isinstance(each, L.Callback) and type(each).state_dict is not L.Callback.state_dict
     ]
