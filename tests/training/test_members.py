@@ -10,7 +10,8 @@ from deepshift.errors import UserError
 from deepshift.evaluation.backtest import validation_start
 from deepshift.models.network import NetworkForecaster
 from deepshift.training.architectures import NETWORKS
-from deepshift.training.callbacks.metrics import Metrics, callback_of
+from deepshift.training.callbacks.finding import callback_of
+from deepshift.training.callbacks.metrics import Metrics
 from deepshift.training.recipe import Recipe
 from deepshift.training.stages import Session
 from deepshift.training.windows import Windows

@@ -8,14 +8,12 @@ from lightning import Trainer
 from lightning.pytorch.cli import LightningArgumentParser, LightningCLI
 
 from deepshift.cli.parsed import as_settings, keep_text, texts_in
-from deepshift.cli.request import LIGHTNING, Request
+from deepshift.cli.request import LIGHTNING, OPTIMISING, Request
 from deepshift.errors import UserError
 from deepshift.training.building import Builder, Built, MakeTrainer, Settings
 from deepshift.training.datamodule import SalesDataModule
 from deepshift.training.making import NetworkModule, arguments_of, class_of, settle
 from deepshift.training.trainer import DEFAULTS, quietly
-
-OPTIMISING = ("optimizer", "lr_scheduler")
 
 # The empty list enforces the library's own: os, pickle and the like.
 set_parsing_settings(import_path_denylist=[], instantiate_subclass_spec_in_any=False)

@@ -14,7 +14,8 @@ from deepshift.settings import existing, paths_of, read_yaml
 
 NAMED = {"model": "name", "wandb": "project"}  # sections, and what a bare word sets in each
 FILES = ("data.path", "ckpt_path", "run", "init_from")
-LIGHTNING = ("trainer", "seed_everything", "optimizer", "lr_scheduler")  # LightningCLI parses these
+OPTIMISING = ("optimizer", "lr_scheduler")
+LIGHTNING = ("trainer", "seed_everything", *OPTIMISING)  # LightningCLI parses these
 
 
 class FlagText(str):

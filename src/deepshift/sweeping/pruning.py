@@ -9,7 +9,8 @@ import torch
 from optuna.pruners import MedianPruner
 from optuna.trial import TrialState, create_trial
 
-from deepshift.training.callbacks.metrics import callback_of, scored
+from deepshift.training.callbacks.finding import callback_of
+from deepshift.training.callbacks.metrics import scored
 from deepshift.training.callbacks.stopping import MemberStopping
 
 PRUNER = MedianPruner(n_startup_trials=4, n_warmup_steps=4, n_min_trials=3)

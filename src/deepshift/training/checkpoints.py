@@ -65,7 +65,8 @@ def state_of(module: SizedModule) -> State:
     weights = {name: value.cpu().clone() for name, value in module.state_dict().items()}
     state = {"pytorch-lightning_version": L.__version__, "state_dict": weights}
     module.on_save_checkpoint(state)
-    return {key: value for key, value in state.items() if key not in _facts(module)}
+    of_the_run = _facts(module).keys()
+    return {key: value for key, value in state.items() if key not in of_the_run}
 
 
 def _facts(module: SizedModule) -> State:

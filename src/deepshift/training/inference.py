@@ -35,8 +35,8 @@ def read_with_context(module: SizedModule, source: Source, data: Data) -> Panel:
     return panel
 
 
-def coming_days(module: SizedModule, panel: Panel, levels: Sequence[float]) -> pd.DataFrame:
-    """The rows of forecast.csv."""
+def forecast_after(module: SizedModule, panel: Panel, levels: Sequence[float]) -> pd.DataFrame:
+    """The rows of forecast.csv, for the days after the panel's last."""
     panel.require_plan(module.layout.horizon)
     forecast = forecasts(module, panel, np.array([panel.days]), levels)[0]
     return forecast_table(panel, forecast, module.recipe.closures)

@@ -20,8 +20,9 @@ from deepshift.optim.member_adam import MemberAdamW
 from deepshift.settings import as_list
 from deepshift.training import checkpoints
 from deepshift.training.callbacks.attaching import attach
+from deepshift.training.callbacks.finding import callbacks_of
 from deepshift.training.callbacks.sizing import sales_of
-from deepshift.training.inference import coming_days, read_with_context
+from deepshift.training.inference import forecast_after, read_with_context
 from deepshift.training.own_loss import each_loss
 from deepshift.training.recipe import LOSSES
 from deepshift.training.refusals import check_trainer
@@ -96,7 +97,7 @@ class NetworkModule(SizedModule):
         }
 
     def predict_step(self, batch: Panel, batch_idx: int) -> pd.DataFrame:
-        return coming_days(self, batch, LEVELS)
+        return forecast_after(self, batch, LEVELS)
 
     def forecast(
         self, source: Source = None, quantiles: Sequence[float] = (), data: Data = None
@@ -111,12 +112,12 @@ class NetworkModule(SizedModule):
         if not self.built:
             raise UserError("This module has no weights yet. Fit it, or load a checkpoint.")
         panel = read_with_context(self, source, data)
-        return coming_days(self, panel, as_levels(as_list(quantiles)))
+        return forecast_after(self, panel, as_levels(as_list(quantiles)))
 
     def configure_optimizers(self) -> Any:
         """A scheduler sees the members' mean rate, and scales them all."""
         recipe, parameters = self.recipe, list(self.parameters())
-        if any(isinstance(each, BaseFinetuning) for each in self._callbacks()):  # it adds the rest
+        if self._trainer and callbacks_of(self.trainer, BaseFinetuning):  # it adds the rest
             parameters = [parameter for parameter in parameters if parameter.requires_grad]
         rates, decays = recipe.each("lr"), recipe.each("weight_decay")
         adam = MemberAdamW(parameters, self.member_parameters(), rates, decays, recipe.clip)
@@ -156,9 +157,6 @@ class NetworkModule(SizedModule):
         L.LightningModule.trainer.fset(self, trainer)  # type: ignore[attr-defined]
         if trainer is not None:
             attach(self, trainer)
-
-    def _callbacks(self) -> list[L.Callback]:
-        return self._trainer.callbacks if self._trainer else []  # type: ignore[attr-defined]
 
     def _is_fitting(self) -> bool:
         return self._trainer is not None and self.trainer.state.fn == "fit"

@@ -15,6 +15,7 @@ from deepshift.errors import UserError
 from deepshift.nn.wcnn import Rows
 from deepshift.nn.wcnn_windows import WCNN
 from deepshift.optim.lbfgsb import LBFGSB, Closure
+from deepshift.training.callbacks.finding import callbacks_of
 from deepshift.training.callbacks.sizing import sales_of
 from deepshift.training.device import matmul_precision
 from deepshift.training.fullbatch import FullBatch, Job
@@ -73,7 +74,7 @@ class WCNNModule(NetworkModule):
             )
         if trainer.precision != "32-true":
             raise UserError("The line search of wcnn needs --trainer.precision 32-true.")
-        unusable = [type(c).__name__ for c in self._callbacks() if isinstance(c, NEED_A_RATE)]
+        unusable = [type(each).__name__ for each in callbacks_of(trainer, *NEED_A_RATE)]
         unusable += ["gradient_clip_val"] * bool(trainer.gradient_clip_val)
         unusable += ["accumulate_grad_batches"] * (trainer.accumulate_grad_batches > 1)
         unusable += ["another optimiser"] * ("configure_optimizers" in vars(self))
@@ -115,7 +116,7 @@ class WCNNModule(NetworkModule):
         return stock and not (watches_steps(self) or Hooks(self).any())
 
     def _by_hand(self, batch: Batch) -> Closure:
-        """The same gradients as autograd's, several times as fast."""
+        """The same gradients as autograd's, without building its graph."""
         if not self._last_rows or self._last_rows[0] is not batch:
             self._last_rows = batch, self._rows(batch)[0]
         return self._fitting().closure(self.network.weights, self._last_rows[1])

@@ -9,6 +9,7 @@ from lightning.pytorch.strategies import DDPStrategy
 from deepshift.errors import UserError
 from deepshift.training import cuda_graph
 from deepshift.training.callbacks.calibration import RangeCalibration
+from deepshift.training.callbacks.finding import callbacks_of
 from deepshift.training.callbacks.graphs import CudaGraphs
 from deepshift.training.callbacks.metrics import Metrics
 from deepshift.training.callbacks.randomness import OwnRandomness
@@ -31,7 +32,7 @@ def attach(module: Any, trainer: L.Trainer) -> None:
     given = trainer.callbacks  # type: ignore[attr-defined]
 
     def own(kinds: tuple[type[L.Callback], ...]) -> list[L.Callback]:
-        return [next((c for c in given if isinstance(c, kind)), None) or kind() for kind in kinds]
+        return [(callbacks_of(trainer, kind) or [kind()])[0] for kind in kinds]
 
     others = [callback for callback in given if not isinstance(callback, (*FIRST, *last))]
     trainer.callbacks = [*own(FIRST), *others, *own(last)]  # type: ignore[attr-defined]
@@ -39,6 +40,5 @@ def attach(module: Any, trainer: L.Trainer) -> None:
 
 def _limit_epochs(trainer: L.Trainer, epochs: int) -> None:
     """A Trainer without any limit takes the module's, where Lightning would take 1,000."""
-    timed = any(isinstance(each, Timer) for each in trainer.callbacks)  # type: ignore[attr-defined]
-    if trainer.max_epochs is None and trainer.max_steps == -1 and not timed:
+    if trainer.max_epochs is None and trainer.max_steps == -1 and not callbacks_of(trainer, Timer):
         trainer.fit_loop.max_epochs = epochs

@@ -1,6 +1,6 @@
 """Each epoch's losses and scores, logged for other callbacks and for loggers."""
 
-from typing import Any, TypeVar
+from typing import Any
 
 import lightning as L
 import torch
@@ -10,11 +10,6 @@ from deepshift.evaluation.metrics import Scores
 from deepshift.training.windows import Batch
 
 LOGGED = ("mae", "smape", "gmae", "rmse", "pinball")
-Kind = TypeVar("Kind")
-
-
-def callback_of(trainer: L.Trainer, kind: type[Kind]) -> Kind:
-    return next(each for each in trainer.callbacks if isinstance(each, kind))  # type: ignore[attr-defined]
 
 
 def scored(module: Any, outputs: Any, batch: Batch) -> dict[str, Tensor]:

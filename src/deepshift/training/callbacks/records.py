@@ -13,7 +13,8 @@ from lightning.pytorch.plugins import TorchCheckpointIO
 from rich.progress import Progress
 
 from deepshift.runs.files import atomic
-from deepshift.training.callbacks.metrics import Metrics, callback_of
+from deepshift.training.callbacks.finding import callback_of
+from deepshift.training.callbacks.metrics import Metrics
 
 Row = dict[str, Any]
 

@@ -7,6 +7,7 @@ import lightning as L
 from lightning.pytorch.callbacks import BaseFinetuning
 
 from deepshift.errors import UserError
+from deepshift.training.callbacks.finding import callbacks_of
 from deepshift.training.datamodule import SalesDataModule
 from deepshift.training.memory import keeping_freed_memory
 from deepshift.training.sized import NotYetBuilt
@@ -42,8 +43,7 @@ class Sizing(L.Callback):
 
     def on_train_start(self, trainer: L.Trainer, module: Any) -> None:
         self.memory.enter_context(keeping_freed_memory())
-        callbacks = trainer.callbacks  # type: ignore[attr-defined]
-        if trainer.current_epoch and any(isinstance(each, BaseFinetuning) for each in callbacks):
+        if trainer.current_epoch and callbacks_of(trainer, BaseFinetuning):
             for group in trainer.optimizers[0].param_groups[1:]:  # a resumed fit froze them again
                 for parameter in group["params"]:
                     parameter.requires_grad_(True)

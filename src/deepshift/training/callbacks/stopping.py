@@ -10,7 +10,8 @@ from torch import Tensor
 
 from deepshift.errors import UserError
 from deepshift.optim.member_adam import MemberAdamW
-from deepshift.training.callbacks.metrics import Metrics, callback_of
+from deepshift.training.callbacks.finding import callback_of, callbacks_of
+from deepshift.training.callbacks.metrics import Metrics
 from deepshift.training.callbacks.sizing import sales_of
 
 
@@ -47,9 +48,8 @@ class MemberStopping(L.Callback):
             self.module_id, self.state = id(module), {}
 
     def on_train_start(self, trainer: L.Trainer, module: Any) -> None:
-        kinds = [type(each) for each in trainer.callbacks]  # type: ignore[attr-defined]
-        self.waits_for_swa = any(issubclass(kind, StochasticWeightAveraging) for kind in kinds)
-        self.averaged = self.waits_for_swa or any(issubclass(k, WeightAveraging) for k in kinds)
+        self.waits_for_swa = bool(callbacks_of(trainer, StochasticWeightAveraging))
+        self.averaged = self.waits_for_swa or bool(callbacks_of(trainer, WeightAveraging))
         self.earlier_files = _last_files(trainer)
         latest, basis = self.state.pop("latest", None), _basis(trainer, module)
         if trainer.current_epoch and self.state and self.state["basis"].items() <= basis.items():
