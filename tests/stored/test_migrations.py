@@ -80,3 +80,13 @@ def test_only_demand_of_format_1_keeps_to_national_holidays(version, country):
 def test_trainer_settings_that_format_2_recorded_otherwise_count_as_unchanged():
     stored, now = {"max_steps": -1, "max_epochs": 3}, {"max_epochs": 9, "gradient_clip_val": 0.5}
     assert with_unrecorded({"trainer": stored}, now) == {"trainer": now | {"max_epochs": 3}}
+
+
+def test_a_checkpoint_with_averaged_weights_keeps_its_true_best_epochs():
+    state = torch.load(STORED / "format-2/trainer/trainer.ckpt", weights_only=True)
+    state["current_model_state"] = dict(state["state_dict"])
+    state["state_dict"]["best_epoch"] = torch.tensor([0, 0])  # what an average rounds 2 down to
+    migrated_checkpoint(state, "trainer.ckpt")
+    assert state["fitted"]["best_epoch"] == [2, 2]
+    assert state["callbacks"]["MemberStopping"]["loss_epoch"].tolist() == [2, 2]
+    assert state["current_model_state"].keys() == state["state_dict"].keys() - {"rate"}

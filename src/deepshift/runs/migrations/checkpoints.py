@@ -195,9 +195,12 @@ def _take_state_out_of_buffers(state: State) -> None:
     """A network's buffers held which members were running, their best epochs, and wcnn's bound."""
     for network in list(holding(state, "hyper_parameters", "state_dict", "fitted")):
         weights, settings = network["state_dict"], network["hyper_parameters"]
-        rate, best_epoch, bound = (weights.pop(key, None) for key in _BUFFERS_2)
-        for key in _BUFFERS_2:  # a WeightAveraging callback stores the weights twice
-            network.get("current_model_state", {}).pop(key, None)
+        # Under WeightAveraging, `state_dict` has averages of the buffers too.
+        unaveraged: Any = network.get("current_model_state", weights)
+        rate, best_epoch, bound = map(unaveraged.get, _BUFFERS_2)
+        for key in _BUFFERS_2:
+            weights.pop(key, None)
+            unaveraged.pop(key, None)
         network["fitted"]["best_epoch"] = best_epoch.tolist()
         if bound is not None:
             network["fitted"]["bound"] = bound.item()
