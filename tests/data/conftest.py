@@ -2,6 +2,7 @@ import pytest
 
 from deepshift.data.load import load
 from deepshift.data.settings import DataSettings
+from deepshift.errors import UserError
 
 
 @pytest.fixture
@@ -33,3 +34,15 @@ def read(write):
         return load(DataSettings(path=path, **settings))
 
     return read
+
+
+@pytest.fixture
+def offered(read):
+    """The reading of each choice in the question that a file must bring up."""
+
+    def offered(content, match=None, **settings):
+        with pytest.raises(UserError, match=match) as question:
+            read(content, **settings)
+        return [read(content, **settings | choice) for choice in question.value.choices]
+
+    return offered

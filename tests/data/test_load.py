@@ -35,7 +35,7 @@ def test_a_stray_row_without_a_sale_does_not_move_the_origin(read, row):
     ("row", "settings", "message"),
     [
         ("2205-01-06,5", {}, r"row 6: 2205-01-06 .* 40 years"),
-        ("2024-01-06,5\n2025-01-07,5", {}, r"row 7: 2025-01-07 .*--data\.end"),
+        ("2024-01-06,5\n2025-01-07,5", {}, r"(?s)row 7: 2025-01-07 .*--data\.end"),
         ("2024-01-05,31", {}, r"row 5 and sales\.csv, row 6 give different sales"),
         ("2024-01-32,5", {}, 'row 6: "2024-01-32" is not a date'),
         ("2024-01-06,lots", {}, r'sales\.csv, column "sales", row 6: "lots"'),

@@ -75,7 +75,10 @@ def test_a_daily_table_shows_items_by_their_name_or_by_how_seldom_they_sell():
 
 
 def test_a_prepared_table_reads_back_as_the_same_items():
-    reading = read(till(["North", "South"]).rename(columns={"what": "dish"}), {"item": "dish"})
+    reading = read(
+        till(["North", "South"]).rename(columns={"what": "dish"}),
+        {"item": "dish", "series": "where"},
+    )
     again = read(reading.table(), None)
     assert (again.panel.digest(), again.unit) == (reading.panel.digest(), "units")
 

@@ -133,7 +133,7 @@ TILLS = {
             "Amount": NET + TAX,
             "Tax Amount": TAX,
             "Tip Amount": TIP,
-            "Gateway": np.where(VOID, "Declined", "SUCCESS"),
+            "Result": np.where(VOID, "Declined", "SUCCESS"),
             "Receipt email": np.where(TIP > 0, "ok", np.where(FIRST, "failed", "ok")),
         },
         NET * ~VOID,
@@ -380,15 +380,35 @@ TILLS = {
 }
 
 
-@pytest.mark.parametrize("till", TILLS)
+DOUBTFUL = [
+    "payments with their tax, some failed",  # 8.25% within the amount is 7.62% of it
+    "a price that adds up with its tax",  # and yet does not grow with the quantity
+    "a total at a price that is already reduced",  # by more than is left of it
+]
+
+
+def by_shift(reading):
+    return reading.table().groupby(["date", "shift"], observed=True)["sales"].sum().to_dict()
+
+
+def by_hand(amounts):
+    shift = pd.cut(WHEN.hour, [0, 13, 17, 23], labels=["lunch", "afternoon", "dinner"])
+    sums = pd.Series(amounts).groupby([WHEN.normalize(), shift], observed=True).sum()
+    return pytest.approx(sums.to_dict(), abs=1e-3)
+
+
+@pytest.mark.parametrize("till", [till for till in TILLS if till not in DOUBTFUL])
 def test_net_sales_are_found_without_settings(read, till):
     columns, expected = TILLS[till]
     reading = read(pd.DataFrame(columns))
-    table = reading.table().groupby(["date", "shift"], observed=True)["sales"].sum()
-    shift = pd.cut(WHEN.hour, [0, 13, 17, 23], labels=["lunch", "afternoon", "dinner"])
-    by_hand = pd.Series(expected).groupby([WHEN.normalize(), shift], observed=True).sum()
-    assert table.to_dict() == pytest.approx(by_hand.to_dict(), abs=1e-3)
+    assert by_shift(reading) == by_hand(expected)
     assert reading.reconciliation["rows"].sum() == COUNT
+
+
+@pytest.mark.parametrize("till", DOUBTFUL)
+def test_net_sales_are_offered_where_the_rows_leave_a_doubt(offered, till):
+    columns, expected = TILLS[till]
+    assert by_hand(expected) in [by_shift(own) for own in offered(pd.DataFrame(columns))]
 
 
 @pytest.mark.parametrize("till", ["an order's total on each of its lines", "French"])
@@ -402,13 +422,13 @@ def test_the_resolved_settings_repeat_the_reading(read, till):
     [
         (
             {"Date": ISO, "Food Sales": NET, "Bar Sales": TAX},
-            r"Food Sales, Bar Sales.*--data\.value 'Food Sales\+Bar Sales'",
+            r"--data\.value 'Food Sales\+Bar Sales'",
         ),
-        ({"Date": ISO, "Cash": QTY, "Card": KIND, "Covers": QTY}, "any of: Cash, Card, Covers"),
+        ({"Date": ISO, "Cash": QTY, "Card": KIND, "Covers": QTY}, r"Cash \+ Card"),
         ({"Date": ISO, "Till": NET, "Covers": QTY}, "any of: Till, Covers"),
         ({"Date": ISO, "Item": ITEM, "Transaction": ORDER}, r"--data\.value rows"),
         ({"Date": ISO, "Total": NET, "Tip": TIP}, r"--data\.subtract Tip"),
-        ({"Date": ISO[:2], "Item": ["a", "b"], "Qty": [1, 2], "Price": [3, 8]}, "one unit or"),
+        ({"Date": ISO[:2], "Item": ["a", "b"], "Qty": [1, 2], "Price": [3, 8]}, "Qty × Price"),
         ({"Date": ISO, "Qty": QTY, "Unit price": "about 3"}, "row 2 and 599 more"),
         ({"Sale Date": ISO, "Order Date": ISO[::-1], "Sales": NET}, r"--data\.time"),
         ({"Item": ITEM, "Sales": NET}, r"--data\.time"),
@@ -456,10 +476,10 @@ def test_lines_of_several_units_count_however_far_down_they_start(read):
     assert np.nansum(read(rows).panel.sales) == pytest.approx(9 * PRICE.sum() + GROSS.sum())
 
 
-def test_a_status_that_is_not_understood_is_named_with_a_flag_that_drops_it(read):
+def test_a_status_that_is_not_understood_is_asked_about(offered):
     rows = pd.DataFrame({"Date": ISO, "Sales": NET, "Status": np.where(VOID, "Held", "Paid")})
-    assert any("--data.exclude Status=Held" in note for note in read(rows).notes)
-    assert np.nansum(read(rows, exclude="Status=Held").panel.sales) == pytest.approx(NET @ ~VOID)
+    totals = [np.nansum(own.panel.sales) for own in offered(rows, "--data.exclude Status=Held")]
+    assert totals == pytest.approx([NET.sum(), NET @ ~VOID, NET @ SIGN])
 
 
 def test_an_open_day_is_no_open_order(read):

@@ -8,7 +8,7 @@ import pandas as pd
 
 from deepshift.classification.bands import Verdict, band_or_cause, gaps
 from deepshift.classification.encoding import MOST_CATEGORIES
-from deepshift.data.till.vocabulary import MONEY_RANKS, STORE_RANKS
+from deepshift.data.vocabulary import MONEY_RANKS, STORE_RANKS
 from deepshift.tables.cells import labels
 from deepshift.tables.names import best_named, named, words
 from deepshift.tables.numbers import numeric_cells

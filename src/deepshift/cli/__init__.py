@@ -3,10 +3,12 @@
 import errno
 import gc
 import io
+import json
 import os
 import sys
 from importlib import import_module
 from types import ModuleType
+from typing import Any
 
 from deepshift.cli import configs
 from deepshift.cli.commands import COMMANDS, usage
@@ -46,7 +48,35 @@ def _run(command: str, args: list[str]) -> None:
         hint = suggestion(command, [*COMMANDS, "configs"])
         raise UserError(f'There is no command "{command}".{hint}\n\n{_usage()}')
     else:
+        _perform_asking(command, args)
+
+
+def _perform_asking(command: str, args: list[str]) -> None:
+    """On a terminal, a question about a file is put to the user, and the command goes on."""
+    try:
         _perform(Request.of(command, args))
+    except UserError as error:
+        if not (error.choices and sys.stdin and sys.stdin.isatty() and sys.stderr.isatty()):
+            raise
+        answer = ["--data", json.dumps(_chosen(error), default=str)]
+        sys.argv += answer  # Lightning starts each further GPU's process with these
+        _perform_asking(command, args + answer)
+
+
+def _chosen(question: UserError) -> dict[str, Any]:
+    numbered = {str(number): choice for number, choice in enumerate(question.choices, 1)}
+    print(question, file=sys.stderr)
+    while True:
+        print(
+            f"\nWhich is right (1 to {len(numbered)}, or Enter to stop)? ",
+            end="",
+            file=sys.stderr,
+            flush=True,
+        )
+        if not (typed := sys.stdin.readline().strip()):
+            raise UserError("No reading was chosen.")
+        if typed in numbered:
+            return numbered[typed]
 
 
 def _perform(request: Request) -> None:

@@ -5,16 +5,22 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
+from deepshift.data import vocabulary
+from deepshift.data.apply.export import Export
+from deepshift.data.apply.ledger import Reason
+from deepshift.data.apply.lines import Lines
+from deepshift.data.apply.marks import rows_with
+from deepshift.data.apply.roles import named_rows
 from deepshift.data.days.closures import INACTIVE_AFTER
 from deepshift.data.days.items import traffic
 from deepshift.data.days.panel import Panel, Status
+from deepshift.data.headers import is_price
+from deepshift.data.infer.declared import find_layout
 from deepshift.data.reading import NOT_DAILY, Reading
 from deepshift.data.settings import DataSettings
-from deepshift.data.till.export import Export
-from deepshift.data.till.ledger import Reason
-from deepshift.data.till.lines import Lines
 from deepshift.settings import some
 from deepshift.tables.ids import UNNAMED
+from deepshift.tables.names import called, find_column
 from deepshift.tables.timestamps import clock_text
 
 
@@ -29,9 +35,10 @@ def facts_of(lines: Lines, panel: Panel, settings: DataSettings) -> dict[str, st
         shifts = f"{some(panel.keys['shift'], 8)}, from the column {shifts}"
     counts = np.bincount(traffic(panel).status.ravel(), minlength=len(Status))
     stores = panel.store_keys.drop_duplicates()
-    last = panel.date(panel.days - 1)
+    last, layout = panel.date(panel.days - 1), find_layout(exports[0].table.names, settings.layout)
     facts = {
         "Read": some(export.name for export in exports) + f" ({len(lines.amount):,} rows)",
+        "Layout": layout and layout.name,
         "Rows": "sales lines, added up" if settings.kind == "lines" else "totals, each given once",
         "Time": some(" + ".join(export.roles.time) for export in exports),
         "Date format": some(export.date_format for export in exports if export.date_format),
@@ -56,7 +63,7 @@ def facts_of(lines: Lines, panel: Panel, settings: DataSettings) -> dict[str, st
     return {name: str(value) for name, value in facts.items() if value}
 
 
-def notes_on(reading: Reading, lines: Lines) -> Iterator[str]:
+def notes_on(reading: Reading, lines: Lines, given: DataSettings) -> Iterator[str]:
     panel = reading.panel
     if panel.simulated:
         yield "These sales are simulated. Give a file to read your own."
@@ -72,7 +79,7 @@ def notes_on(reading: Reading, lines: Lines) -> Iterator[str]:
         )
         yield (
             f"The export {'stops' if edge == 'last' else 'starts'} at {clock_text(minute)} on "
-            f"{date:%Y-%m-%d}, part of the way through the day. Counted as missing: {shifts}."
+            f"{date + pd.Timedelta(minutes=minute):%F}, part of the way through the day. Counted as missing: {shifts}."
         )
     stores = reading.series.drop_duplicates("store")
     for condition, words in (
@@ -85,9 +92,10 @@ def notes_on(reading: Reading, lines: Lines) -> Iterator[str]:
     if (lines.reason == Reason.NO_DATE).any():
         first = int(np.argmax(lines.reason == Reason.NO_DATE))
         yield (
-            "Some rows have an amount but no date or time, and are left out. "
+            "Some rows have an amount but no date, and are left out. "
             f"The first is {lines.place(first)}."
         )
+    yield from _notes_on_rows(lines, given)
     if (panel.keys == UNNAMED).any(axis=None):
         yield f'Some rows do not say which series they belong to. They are under "{UNNAMED}".'
     if negative := int((panel.sales < 0).sum()):
@@ -95,12 +103,7 @@ def notes_on(reading: Reading, lines: Lines) -> Iterator[str]:
     if lines.minute is None and any(export.times.minute is not None for export in lines.exports):
         yield "Some files have no times of day, so all are read as daily totals."
     if reading.settings.kind == "totals" and lines.minute is None:
-        spare = [
-            name
-            for roles in (export.roles for export in lines.exports)
-            for name in roles.spare
-            if name not in roles.exclude
-        ]
+        spare = [n for e in lines.exports for n in e.unused if _may_be_input(e.table.head[n])]
         if spare:
             yield (
                 f"Columns not used: {some(spare, 8)}. If one is known in advance, such as a "
@@ -113,6 +116,45 @@ def notes_on(reading: Reading, lines: Lines) -> Iterator[str]:
         )
     if not reading.daily:
         yield NOT_DAILY
+
+
+def unit_of(lines: Lines) -> str:
+    """What is added up, in a word. Items' whole numbers are units, unless they are named money."""
+    export = lines.exports[0]
+    measure = export.roles.measure
+    if lines.item is None or len(measure.factors) > 1 or export.currency:
+        return measure.unit
+    if measure.unit != "sales":
+        return "units"
+    name, amounts = measure.factors[0], lines.amount[lines.used]
+    money = is_price(name) or (
+        called(name, *vocabulary.MONEY_RANKS) and not called(name, "sales|y")
+    )
+    rounded = not (amounts % 10).any()  # as in a currency without cents
+    return "sales" if money or rounded or 2 * (amounts % 1 > 0).sum() > len(amounts) else "units"
+
+
+def _notes_on_rows(lines: Lines, given: DataSettings) -> Iterator[str]:
+    first = lines.exports[0]
+    for name, values in named_rows(given, "exclude", first.table.names).items():
+        for value in values if given.ignore is None else []:  # a run's own may well be absent
+            if not any(
+                rows_with(e.table, {find_column(name, e.table.names): [value]}).any()
+                for e in lines.exports
+            ):
+                yield f'No row has "{value}" in "{name}", so none was excluded for it.'
+    for values in first.roles.rows["sums"].values():
+        yield from (f'"{value}" is the sum of others, so it is left out.' for value in values)
+    if untimed := sum((e.times.untimed & (e.amount > 0)).sum() for e in lines.exports):
+        yield f"{untimed:,} rows have a date but no time. They count in the middle of their day."
+
+
+def _may_be_input(column: pd.Series) -> bool:
+    """Whether it varies, and is no part of the date."""
+    return (
+        not called(str(column.name), vocabulary.ID, "day of week")
+        and column.nunique(dropna=False) > 1
+    )
 
 
 def _titles(exports: list[Export]) -> str:

@@ -14,6 +14,7 @@ from deepshift.errors import UserError
 from deepshift.settings import checked, defaults
 
 FRAME = "<DataFrame>"  # recorded in place of a path
+_REOPENING = ("time", "value", "subtract", "series", "item", "wide")  # idle columns may matter now
 Source: TypeAlias = str | Path | pd.DataFrame | None
 Data = DataSettings | Mapping[str, Any] | None
 
@@ -34,20 +35,29 @@ def read(
     Weekly or monthly totals are refused if the sales must be `daily`.
     """
     given = given_settings(data)
-    if isinstance(source, str | Path):
-        given["path"] = str(source)
     frame = source if isinstance(source, pd.DataFrame) else None
-    kept = dict(stored or {})
-    if kept.get("path") == FRAME and frame is None and "path" not in given:
-        raise UserError("That run was given its sales as a DataFrame, so name the sales to use.")
-    if frame is not None or "path" in given:  # other sales, to which the old span does not apply
-        kept |= {"path": None, "end": None}
-    settings = checked(DataSettings, kept | given, "data")
-    reading = load(DataSettings(**settings), frame)
+    chosen = given | ({"path": str(source)} if isinstance(source, str | Path) else {})
+    try:
+        reading = load(over_stored(chosen, stored, framed=frame is not None), frame)
+    except UserError as error:
+        error.choices = [given | choice for choice in error.choices]
+        raise
     if daily and not reading.daily:
         raise UserError(NOT_DAILY)
-    return (
-        reading
-        if frame is None
-        else replace(reading, settings=replace(reading.settings, path=FRAME))
-    )
+    if frame is None:
+        return reading
+    return replace(reading, settings=replace(reading.settings, path=FRAME))
+
+
+def over_stored(
+    given: Mapping[str, Any], stored: Mapping[str, Any] | None, framed: bool
+) -> DataSettings:
+    """The `given` settings over a run's. The sales are `framed` if they come as a DataFrame."""
+    kept = dict(stored or {})
+    if kept.get("path") == FRAME and not framed and "path" not in given:
+        raise UserError("That run was given its sales as a DataFrame, so name the sales to use.")
+    if framed or "path" in given:  # other sales, to which the old span does not apply
+        kept |= {"path": None, "end": None}
+    if any(name in given and given[name] != kept.get(name) for name in _REOPENING):
+        kept["ignore"] = None
+    return DataSettings(**checked(DataSettings, kept | dict(given), "data"))

@@ -1,13 +1,17 @@
 """From settings to a Panel: tables, their lines, shifts and days."""
 
-from collections import defaultdict
-from collections.abc import Iterable
-from dataclasses import replace
+from collections import Counter
+from dataclasses import dataclass, replace
 from typing import Any
 
 import pandas as pd
 
 from deepshift.data import sample
+from deepshift.data.apply.account import counted_lines
+from deepshift.data.apply.ledger import reconcile
+from deepshift.data.apply.lines import Lines
+from deepshift.data.apply.outliers import refuse_slips
+from deepshift.data.apply.tradingday import check_zone
 from deepshift.data.days.closures import check_country
 from deepshift.data.days.grid import Grid, lay_out
 from deepshift.data.days.hours import half_hours, hours_traded, sales_by_hour
@@ -15,30 +19,26 @@ from deepshift.data.days.items import from_launch
 from deepshift.data.days.panel import Panel
 from deepshift.data.days.shifts import day_start_of
 from deepshift.data.days.status import gaps_in, sales_and_status, series_table
-from deepshift.data.describe import facts_of, notes_on
+from deepshift.data.describe import facts_of, notes_on, unit_of
+from deepshift.data.infer.question import Answers
+from deepshift.data.infer.settle import settled, shared_settings
+from deepshift.data.infer.weigh import weighed
 from deepshift.data.reading import Reading
 from deepshift.data.settings import DataSettings
 from deepshift.data.sidefiles.events import Events, read_events
 from deepshift.data.sidefiles.inputs import InputSources
 from deepshift.data.sidefiles.matching import SideFile
 from deepshift.data.sidefiles.stores import StoresFile
-from deepshift.data.till.account import counted_lines
-from deepshift.data.till.items import unit_of
-from deepshift.data.till.ledger import reconcile
-from deepshift.data.till.lines import Lines
-from deepshift.data.till.outliers import refuse_slips
-from deepshift.data.till.shape import sales_table
-from deepshift.data.till.tradingday import check_zone
 from deepshift.settings import paths_of, unknown
 from deepshift.tables.cells import within
 from deepshift.tables.names import free_name
-from deepshift.tables.reader import open_tables
+from deepshift.tables.reader import open_files
 from deepshift.tables.table import Table
 from deepshift.tables.timestamps import clock_text
 
 __all__ = ["Reading", "load"]
 
-_SIDE_FILES = ("events", "covariates", "stores")
+_SIDE_FILES = ("events", "covariates", "stores", "layout")
 _CHOICES = {
     "decimal": (".", ","),
     "kind": ("lines", "totals", "daily"),
@@ -46,53 +46,102 @@ _CHOICES = {
 }
 
 
+@dataclass(frozen=True)
+class Built:
+    """A Panel and what it was made from, before any of that is put into words."""
+
+    panel: Panel
+    settings: DataSettings
+    lines: Lines
+    grid: Grid
+    cuts: pd.DataFrame
+    stores: StoresFile | None
+    notes: list[str]
+
+
 def load(settings: DataSettings, frame: pd.DataFrame | None = None) -> Reading:
     """Read the files that `settings` names, `frame` in their place, or else the sample."""
-    simulated = frame is None and not settings.path
-    if simulated:
-        daily = settings.shifts in (None, "none")
-        frame = sample.daily_table() if daily else sample.sales_lines()
-        settings = replace(settings, country=settings.country or sample.COUNTRY)
-    settings = _checked(settings if frame is None else replace(settings, path=None))
-    tables = _open(settings, frame, simulated)
-    stores = StoresFile.open(settings.stores) if settings.stores else None
-    with within(tables[0].name):
-        inputs = InputSources.of(settings, tables[0].names, stores)
-    day_start = day_start_of(settings.day_start, settings.shifts)
-
-    lines, kind = counted_lines(tables, settings, inputs.in_sales(), day_start, stores, items=True)
-    own_shifts = stores.setting("shifts", lines.stores, "") if stores else [""] * len(lines.stores)
-    grid = lay_out(lines, kind, settings, own_shifts, day_start)
-    stated_kind = settings.kind
-    settings = replace(_resolved(settings, lines, grid), kind=kind, day_start=clock_text(day_start))
-
-    panel, cuts, notes = _panel(lines, grid, inputs, settings)
-    panel = replace(panel, simulated=simulated)
-    _refuse_slips(panel)
-    settings = replace(settings, kind=stated_kind or kind, **inputs.roles)  # type: ignore[arg-type]
+    built = build(settings, frame)
+    panel, lines, grid, first = built.panel, built.lines, built.grid, built.lines.exports[0]
+    formats, marks = (
+        {getattr(e, n) for e in lines.exports} - {None} for n in ("date_format", "decimal")
+    )
+    resolved = replace(
+        built.settings,
+        date_format=formats.pop() if len(formats) == 1 else None,
+        decimal=built.settings.decimal or (marks.pop() if len(marks) == 1 else None),
+    )
     sales = grid.sales(lines)
     steps = half_hours(sales[["day"]] if panel.items else sales, panel.days)  # no rota for items
-    taken: dict[str, float] = defaultdict(float)
+    taken: Counter[str] = Counter()
     for export in lines.exports:
-        for name, amount in export.taken.items():
-            taken[name] += amount
+        taken.update(export.taken)
     reading = Reading(
         panel=panel,
-        settings=settings,
+        settings=resolved,
         notes=[],
-        facts=facts_of(lines, panel, settings),
+        facts=facts_of(lines, panel, resolved),
         reconciliation=reconcile(lines.reason, lines.amount, taken),
         by_hour=sales_by_hour(sales, panel.keys),
         series=series_table(panel, grid),
         half_hours=steps,
         hours=hours_traded(steps, panel, grid.bounds, grid.store),
         gaps=gaps_in(panel, grid),
-        cut_short=cuts,
+        cut_short=built.cuts,
         unit=unit_of(lines),
-        currency=lines.exports[0].currency,
-        stores=stores.table(panel.keys, settings.decimal) if stores else None,
+        currency=first.currency,
+        stores=built.stores.table(panel.keys, resolved.decimal) if built.stores else None,
     )
-    return replace(reading, notes=list(dict.fromkeys([*notes_on(reading, lines), *notes])))
+    notes = [*notes_on(reading, lines, settings), *built.notes]
+    return replace(reading, notes=list(dict.fromkeys(notes)))
+
+
+def build(settings: DataSettings, frame: pd.DataFrame | None = None) -> Built:
+    """The panel of the only reading that is plausible; or else a question."""
+    simulated = frame is None and not settings.path
+    if simulated:
+        frame = sample.daily_table() if settings.shifts in (None, "none") else sample.sales_lines()
+        settings = replace(settings, country=settings.country or sample.COUNTRY)
+    settings = _checked(settings if frame is None else replace(settings, path=None))
+    beside = [path for name in _SIDE_FILES for path in paths_of(getattr(settings, name))]
+    files = open_files(settings, frame, beside)
+    files = [[replace(files[0][0], name="the simulated restaurant")]] if simulated else files
+    stores = StoresFile.open(settings.stores) if settings.stores else None
+    dated = SideFile.open(settings.covariates) if settings.covariates else None
+
+    def attempt(answers: Answers) -> tuple[Lines, Built]:
+        built = _built(files, replace(settings, **answers), stores, dated)
+        return built.lines, replace(built, panel=replace(built.panel, simulated=simulated))
+
+    return weighed(attempt)
+
+
+def _built(
+    files: list[list[Table]],
+    settings: DataSettings,
+    stores: StoresFile | None,
+    dated: SideFile | None,
+) -> Built:
+    with within(files[0][0].name):
+        inputs = InputSources.of(
+            settings, [n for own in files[0] for n in own.names], dated, stores
+        )
+    tables = settled(files, settings, inputs.in_sales())
+    day_start = day_start_of(next(iter(tables.values())).day_start, settings.shifts)
+    lines, kind = counted_lines(tables, inputs.in_sales(), day_start, stores)
+    settings = shared_settings(settings, list(tables.values()))
+    own_shifts = stores.setting("shifts", lines.stores, "") if stores else [""] * len(lines.stores)
+    grid = lay_out(lines, kind, settings, own_shifts, day_start)
+    shifts = grid.shifts.setting if grid.shifts else "none"
+    settings = replace(
+        settings, shifts=shifts, kind=settings.kind or kind, day_start=clock_text(day_start)
+    )
+    panel, cuts, notes = _panel(
+        lines, grid, inputs, replace(settings, kind=kind, date_format=lines.exports[0].date_format)
+    )
+    _refuse_slips(panel)
+    settings = replace(settings, **inputs.roles)  # type: ignore[arg-type]
+    return Built(panel, settings, lines, grid, cuts, stores, notes)
 
 
 def _refuse_slips(panel: Panel) -> None:
@@ -112,45 +161,11 @@ def _checked(settings: DataSettings) -> DataSettings:
     if settings.timezone:
         check_zone(settings.timezone)
     paths: dict[str, Any] = {}
-    for name in ("path", *_SIDE_FILES):
+    for name in ("path", *_SIDE_FILES[: -1 if settings.layout == "none" else None]):
         found = [str(path) for path in paths_of(getattr(settings, name) or None)]
         paths[name] = found[0] if len(found) == 1 else found or None
     country = "NO" if settings.country is False else settings.country  # YAML 1.1 reads NO as false
     return replace(settings, country=check_country(str(country)) if country else None, **paths)
-
-
-def _open(settings: DataSettings, frame: pd.DataFrame | None, simulated: bool) -> list[Table]:
-    beside = [path for name in _SIDE_FILES for path in paths_of(getattr(settings, name))]
-    tables = open_tables(settings, frame, sales_table(settings), beside)
-    return [replace(tables[0], name="the simulated restaurant")] if simulated else tables
-
-
-def _resolved(settings: DataSettings, lines: Lines, grid: Grid) -> DataSettings:
-    """The settings with each guess filled in, except one on which the files differ."""
-
-    def agreed(values: Iterable[Any]) -> Any:
-        found = [value for value in values if value is not None]
-        return found[0] if found and all(value == found[0] for value in found) else None
-
-    exports = lines.exports
-    measure = agreed(export.roles.measure for export in exports)
-    if measure:
-        settings = replace(
-            settings, value=measure.setting, subtract=measure.subtract, once_per=measure.once_per
-        )
-    shifts = grid.shifts.setting if grid.shifts else "none"
-    if grid.shifts and lines.service is not None:
-        shifts = agreed(export.shift.name for export in exports if export.shift is not None)
-    series = agreed([key for key in export.keys if key not in grid.items] for export in exports)
-    return replace(
-        settings,
-        time=agreed(export.roles.time for export in exports) or settings.time,
-        series=settings.series if series is None or settings.series == "none" else series,
-        item=list(grid.items),
-        shifts=shifts or settings.shifts,
-        date_format=agreed(export.date_format for export in exports),
-        decimal=agreed(export.decimal for export in exports),
-    )
 
 
 def _panel(

@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
+from deepshift.data.apply.strays import WEEK
 from deepshift.data.days.panel import Panel, Status
 from deepshift.data.settings import DataSettings
 from deepshift.tables.timestamps import clock_text
@@ -14,8 +15,16 @@ NOT_DAILY = (
     "The dates are a week or more apart, so these seem to be weekly or monthly totals. Forecasts "
     "are by the day, and need daily sales. If each row is one day's, add --data.kind daily."
 )
+WEEK_APART, MOSTLY = 5, 0.8  # days between weekly totals, whose weekday may slip; share of steps
 _BAR = 30  # characters
 _LISTED = 5  # gaps in the summary
+
+
+def is_daily(panel: Panel) -> bool:
+    steps = np.diff(np.flatnonzero((panel.sales > 0).any(axis=0)))
+    return not (
+        len(steps) > 1 and (steps >= WEEK_APART).mean() > MOSTLY and np.median(steps) >= WEEK
+    )
 
 
 @dataclass(frozen=True)
@@ -43,9 +52,7 @@ class Reading:
     @property
     def daily(self) -> bool:
         """False if the rows are totals of weeks or months."""
-        steps = np.diff(np.flatnonzero((self.panel.sales > 0).any(axis=0)))
-        apart = len(steps) > 1 and (steps >= 7).mean() > 0.8
-        return not (apart and self.half_hours.empty and self.settings.kind != "daily")
+        return is_daily(self.panel) or not self.half_hours.empty or self.settings.kind == "daily"
 
     def label(self, series: int, shift: bool = True) -> str:
         """A series' keys in words; without `shift`, its store's."""

@@ -3,11 +3,14 @@
 from dataclasses import dataclass
 from typing import Any
 
+from deepshift.errors import UserError
 from deepshift.settings import as_list
 from deepshift.tables.names import match_column
 from deepshift.tables.settings import FileSettings
 
 Clock = str | int | float  # a number stays one, as it may not mean what its digits say
+Names = str | list[str] | None
+Rows = dict[str, Any] | Names  # by a column's value
 
 
 @dataclass
@@ -40,24 +43,32 @@ class DataSettings(FileSettings):
         kind: `lines` if rows of one date add up, `totals` if each date should occur once,
             `daily` for totals of single days that lie a week or more apart.
         overlap: Where files overlap and disagree, `add` them or keep the `latest`.
+        rates: Those of the subtracted columns that hold a percentage and not money.
+        marks: Columns that say what became of a row, such as a void flag or a status.
+        goods: Columns in which a line may be called a tip or a gift card.
+        keep: Rows that are sales whatever they are called, such as `Status=Held`.
+        refunds: Rows that count as negative whatever their sign, such as `Type=Credit`.
+        sums: Rows that are the total of others, such as `Store=Whole chain`.
+        ignore: Columns that have no part in the sales.
+        layout: A YAML file of your own tills' layouts, or `none` to use no declared layout.
     """
 
-    time: str | list[str] | None = None
-    value: str | list[str] | None = None
-    subtract: str | list[str] | None = None
+    time: Names = None
+    value: Names = None
+    subtract: Names = None
     once_per: str | None = None
-    series: str | list[str] | None = None
-    wide: str | list[str] | None = None
-    shifts: dict[str, Clock] | str | list[str] | None = None
-    day_start: Clock = "04:00"
-    known: str | list[str] | None = None
-    past: str | list[str] | None = None
-    static: str | list[str] | None = None
-    categorical: str | list[str] | None = None
+    series: Names = None
+    wide: Names = None
+    shifts: dict[str, Clock] | Names = None
+    day_start: Clock | None = None
+    known: Names = None
+    past: Names = None
+    static: Names = None
+    categorical: Names = None
     country: str | None = None
     start: str | None = None
     end: str | None = None
-    exclude: dict[str, Any] | str | list[str] | None = None
+    exclude: Rows = None
     events: str | None = None
     covariates: str | None = None
     stores: str | None = None
@@ -65,8 +76,38 @@ class DataSettings(FileSettings):
     timezone: str | None = None
     kind: str | None = None
     overlap: str | None = None
-    item: str | list[str] | None = None
+    item: Names = None
+    rates: Names = None
+    marks: Names = None
+    goods: Names = None
+    keep: Rows = None
+    refunds: Rows = None
+    sums: Rows = None
+    ignore: Names = None
+    layout: str | None = None
 
     def is_coded(self, column: str) -> bool:
         """Whether the column's numbers stand for categories."""
         return match_column(column, [str(name) for name in as_list(self.categorical)]) is not None
+
+
+def rows_by_value(setting: Rows, label: str) -> dict[str, list[Any]]:
+    """Read `{Category: [Gift, Fee]}` or `Category=Gift,Fee`."""
+    if isinstance(setting, dict):
+        return {name: v if isinstance(v, list) else [v] for name, v in setting.items()}
+    found: dict[str, list[Any]] = {}
+    name = ""
+    for item in as_list(None if setting == "none" else setting):
+        if "=" in item:
+            name, _, item = (part.strip() for part in item.partition("="))
+        if not name:
+            raise UserError(f'--data.{label} takes COLUMN=VALUE, not "{item}".')
+        found.setdefault(name, []).append(item)
+    return found
+
+
+def with_rows(settings: DataSettings, setting: str, column: str, values: list[str]) -> dict:
+    """One such setting, with these values of a column added to those that it has."""
+    rows = rows_by_value(getattr(settings, setting), setting)
+    name = match_column(column, list(rows)) or column
+    return {setting: rows | {name: list(dict.fromkeys([*rows.get(name, []), *values]))}}

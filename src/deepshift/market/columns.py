@@ -4,8 +4,9 @@ from dataclasses import replace
 
 import pandas as pd
 
-from deepshift.data.till import vocabulary
-from deepshift.data.till.columns import find_time, store_candidates
+from deepshift.data import vocabulary
+from deepshift.data.headers import store_candidates
+from deepshift.data.infer.times import find_time
 from deepshift.errors import UserError
 from deepshift.market.settings import MarketSettings
 from deepshift.settings import as_list

@@ -31,8 +31,13 @@ def user_name(column: str) -> str:
     return column.partition(":")[2]
 
 
-def to_records(table: pd.DataFrame, settings: MarketSettings) -> pd.DataFrame:
-    """Records of those columns that the table has. The index keeps the file's row numbers."""
+def to_records(
+    table: pd.DataFrame, settings: MarketSettings, hint: str | None = None
+) -> pd.DataFrame:
+    """Records of those columns that the table has. The index keeps the file's row numbers.
+
+    `hint` is the decimal mark that the file suggests.
+    """
     records = pd.DataFrame(index=table.index)
     for name in as_list(settings.series):
         if name in table:
@@ -45,21 +50,21 @@ def to_records(table: pd.DataFrame, settings: MarketSettings) -> pd.DataFrame:
         refuse_cells(table[settings.time], undated, "is not a date. Fill it in or delete the row.")
     for part, name in {"units": settings.value, "price": settings.price}.items():
         if name in table:
-            records[part] = parse_numbers(table[name], settings.decimal)
+            records[part] = parse_numbers(table[name], settings.decimal, hint)
     if settings.value == ROWS:
         records["units"] = 1.0
     if "price" in records:
         records["price"] = records["price"].where(records["price"] > 0)  # a gift shows no price
     if settings.cost in table:
-        records["cost"] = parse_numbers(table[settings.cost], settings.decimal)
+        records["cost"] = parse_numbers(table[settings.cost], settings.decimal, hint)
     elif settings.margin in table:
-        margin = parse_numbers(table[settings.margin], settings.decimal)
+        margin = parse_numbers(table[settings.margin], settings.decimal, hint)
         records["cost"] = records["price"] * (1 - margin / 100)
     codes = as_list(settings.categorical)
     for role in ROLES:
         for name in as_list(getattr(settings, role)):
             if name in table:
-                column = _covariate(table[name], name in codes, settings.decimal)
+                column = _covariate(table[name], name in codes, settings.decimal, hint)
                 records[f"{role}:{name}"] = _blank_as_none(column) if role == "known" else column
     return records
 
@@ -119,9 +124,11 @@ def spelled_like(records: pd.DataFrame, earlier: pd.DataFrame) -> pd.DataFrame:
     return records.assign(**respelled)
 
 
-def _covariate(column: pd.Series, coded: bool, decimal: str | None) -> pd.Series:
+def _covariate(
+    column: pd.Series, coded: bool, decimal: str | None, hint: str | None = None
+) -> pd.Series:
     """Numbers, 1 and 0 for yes and no, or else names."""
-    values = pd.Series(input_column(column, coded, decimal), column.index)
+    values = pd.Series(input_column(column, coded, decimal, hint), column.index)
     return values if values.dtype.kind == "f" else values.astype(object)
 
 

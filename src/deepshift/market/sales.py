@@ -4,10 +4,9 @@ from dataclasses import dataclass, field, replace
 
 import pandas as pd
 
+from deepshift.data.apply.outliers import refuse_slips
+from deepshift.data.apply.tradingday import day_number
 from deepshift.data.days.closures import check_country
-from deepshift.data.till.columns import has_times
-from deepshift.data.till.outliers import refuse_slips
-from deepshift.data.till.tradingday import day_number
 from deepshift.errors import UserError
 from deepshift.market.columns import ROWS, settle_columns, used_columns
 from deepshift.market.promotions import find_promotions
@@ -16,15 +15,15 @@ from deepshift.market.records import (
     by_week,
     having,
     spare_records,
-    to_records,
     user_name,
     week_of,
 )
 from deepshift.market.settings import MarketSettings
-from deepshift.market.till import counted_rows
+from deepshift.market.till import Counted, counted_rows
 from deepshift.settings import as_list, require_positive
 from deepshift.tables.cells import refuse_cells, within
 from deepshift.tables.table import Table
+from deepshift.tables.timestamps import has_times
 
 WEEK = pd.Timedelta(days=7)
 LIVE_WEEKS = {"lines": 13, "totals": 4}
@@ -51,22 +50,22 @@ def read_sales(tables: list[Table], settings: MarketSettings, first: bool = True
     """The `first` sales settle the columns' parts. Those added to them later must fit."""
     with within(tables[0].name):
         settled = settle_columns(settings, tables[0].head) if first else settings
-    table, numbered, notes = counted_rows(tables, settled)
+    counted = counted_rows(tables, settled)
     with within(", ".join(table.name for table in tables)):
-        sales = _weekly(table, settled, bool(settings.value), first)
-    return replace(sales, notes=notes + sales.notes, numbered=numbered)
+        sales = _weekly(counted, bool(settings.value), first)
+    return replace(sales, notes=counted.notes + sales.notes, numbered=counted.numbered)
 
 
-def _weekly(table: pd.DataFrame, settings: MarketSettings, named: bool, search: bool) -> Sales:
+def _weekly(counted: Counted, named: bool, search: bool) -> Sales:
     """`search` looks for promotions among the columns that the settings do not name."""
-    records = to_records(table, settings)
+    records, settings, unused = counted.records, counted.settings, list(counted.spare)
     if not records["units"].gt(0).any():
         span = " between --data.start and --data.end" if settings.start or settings.end else ""
         raise UserError(f"no units were sold{span}.")
     if not named and settings.value == ROWS and _is_weekly(records["date"]):
         raise UserError(
             "name the units sold with --data.value, or say --data.value rows if each row is one "
-            f"unit. The columns are: {', '.join(table)}."
+            f"unit. The columns are: {', '.join(used_columns(settings) + unused)}."
         )
     settings = _settle_weeks(settings, records)
     sold = records["units"].notna()
@@ -75,16 +74,15 @@ def _weekly(table: pd.DataFrame, settings: MarketSettings, named: bool, search: 
     if settings.kind == "totals":
         _refuse_repeats(records)
     elif (unsold := ~sold & ~later).any():
-        cells = table.loc[records.index, settings.value]
+        cells = records["units"].rename(settings.value)
         refuse_cells(cells, unsold.to_numpy(), "is no quantity. Fill it in or delete the row.")
     if later.all():
         raise UserError("the sales do not cover one whole week. Export a longer span.")
     if records["price"].isna().all():
         raise UserError(f'column "{settings.price}" holds no price above 0.')
     _refuse_slips(records)
-    unused = [name for name in table if name not in used_columns(settings)]
     spare = [name for name in unused if search and name not in as_list(settings.ignore)]
-    with_spare = records.join(spare_records(table, spare, settings.decimal))
+    with_spare = records.join(spare_records(counted.spare, spare, settings.decimal))
     for column, reason in find_promotions(with_spare[sold & ~later], settings).items():
         name = user_name(column)
         records[f"known:{name}"] = with_spare[column]

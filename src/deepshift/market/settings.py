@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Any, Literal
 
+from deepshift.data.settings import Names, Rows
 from deepshift.tables.settings import FileSettings
 
 Weekday = Literal["monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"]
@@ -35,6 +36,10 @@ class MarketSettings(FileSettings):
         date_format: How dates are written, such as %d/%m/%Y, where the column does not settle it.
         exclude: Rows to drop by column value, such as `Category=Gift cards`.
         overlap: Where files overlap and disagree, `add` them or keep the `latest`.
+        marks: Columns that say what became of a row, such as a void flag or a status.
+        goods: Columns in which a line may be called a tip or a gift card.
+        keep: Rows that are sales whatever they are called, such as `Status=Held`.
+        refunds: Rows that count as negative whatever their sign, such as `Type=Credit`.
     """
 
     time: str | None = None
@@ -59,3 +64,7 @@ class MarketSettings(FileSettings):
     date_format: str | None = None
     exclude: dict[str, Any] | str | list[str] | None = None
     overlap: Literal["add", "latest"] | None = None
+    marks: Names = None
+    goods: Names = None
+    keep: Rows = None
+    refunds: Rows = None

@@ -8,7 +8,7 @@ from typing import Any, TypeAlias
 
 import pandas as pd
 
-from deepshift.data.till.columns import find_time
+from deepshift.data.infer.times import find_time
 from deepshift.errors import UserError
 from deepshift.market.columns import ROWS, used_columns
 from deepshift.market.records import having, spelled_like, to_records, week_of
@@ -102,7 +102,7 @@ def _is_plan(table: Table, settings: MarketSettings) -> bool:
     )
     if name is None:
         return True
-    cells = table.read([name])[name]
+    cells = table[name]
     return cells.nunique() == 1 if settings.value == ROWS else bool(is_blank(cells).all())
 
 

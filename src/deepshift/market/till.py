@@ -1,60 +1,98 @@
-"""A till's files as the rows that count: no voids, no overlap twice, no mistyped date."""
+"""A till's files as records of the rows that count: no voids, no overlap twice, no mistyped date."""
 
-from dataclasses import fields, replace
+from dataclasses import dataclass, fields, replace
 
 import numpy as np
 import pandas as pd
 
+from deepshift.data.apply.account import counted_lines
+from deepshift.data.apply.ledger import WORDING, Reason
+from deepshift.data.apply.lines import Lines
+from deepshift.data.infer.settle import settled
+from deepshift.data.infer.weigh import Answers, weighed
 from deepshift.data.settings import DataSettings
-from deepshift.data.till.account import counted_lines
-from deepshift.data.till.ledger import WORDING, Reason
-from deepshift.data.till.lines import Lines
-from deepshift.market.columns import ROWS, used_columns
+from deepshift.errors import Doubt
+from deepshift.market.columns import used_columns
+from deepshift.market.records import to_records
 from deepshift.market.settings import MarketSettings
 from deepshift.settings import as_list
+from deepshift.tables.cells import refuse_cells, within
 from deepshift.tables.ids import UNNAMED
+from deepshift.tables.names import find_column
 from deepshift.tables.table import Table
-from deepshift.tables.timestamps import in_any_order
+from deepshift.tables.timestamps import DAY, in_any_order
+
+_SHARED = {f.name for f in fields(DataSettings)} & {f.name for f in fields(MarketSettings)}
 
 
-def counted_rows(
-    tables: list[Table], settings: MarketSettings
-) -> tuple[pd.DataFrame, list[bool], list[str]]:
-    """The sales and any planned rows, with the columns that no part was found for.
+@dataclass(frozen=True)
+class Counted:
+    settings: MarketSettings  # with any answers that made no difference
+    records: pd.DataFrame  # the sales and any planned rows
+    spare: pd.DataFrame  # their cells in the columns that have no part
+    numbered: list[bool]  # whether each series column is of integers
+    notes: list[str]
 
-    With them come whether each series column is of integers, and notes.
-    """
-    series = as_list(settings.series)
-    named = [n for n in used_columns(settings) if n not in [settings.time, settings.value, *series]]
-    lines, _ = counted_lines(tables, _as_till(settings, tables[0]), named)
-    table = lines.stores.set_axis(series, axis="columns").replace(UNNAMED, "").astype("category")
-    table = table.iloc[lines.store].reset_index(drop=True).join(lines.covariates)
-    minutes = lines.day.astype(np.int64) * 1440 + (0 if lines.minute is None else lines.minute)
-    kept = lines.used | (lines.reason == Reason.NO_AMOUNT)
-    table[settings.time] = np.where(kept, minutes, 0).astype("M8[m]")
-    if settings.value != ROWS:
-        table[settings.value] = lines.amount
-    spare = [
-        e.table.read(e.unused) if e.unused else pd.DataFrame(index=e.rows) for e in lines.exports
-    ]
-    table = table.join(pd.concat(spare, ignore_index=True)).set_axis(_places(lines))
+
+def counted_rows(tables: list[Table], settings: MarketSettings) -> Counted:
+    lines, settings = weighed(lambda answers: _read(tables, settings, answers))
+    kept, places = lines.used | (lines.reason == Reason.NO_AMOUNT), _places(lines)
+    own = [_other_columns(lines, file, kept, settings) for file in range(len(lines.exports))]
+    records, spare = (pd.concat(part).set_axis(places[kept]) for part in zip(*own, strict=True))
+    for position, name in enumerate(as_list(settings.series)):
+        offers = lines.stores.iloc[:, position].to_numpy(object)[lines.store[kept]]
+        records.insert(position, f"offer:{name}", pd.Series(offers, records.index, object))
+        with within(", ".join(table.name for table in tables)):
+            complaint = "names no offer. Fill it in or delete the row."
+            refuse_cells(pd.Series("", records.index, name=name), offers == UNNAMED, complaint)
+    minutes = lines.day.astype(np.int64) * DAY + (0 if lines.minute is None else lines.minute)
+    records.insert(len(lines.stores.columns), "date", minutes[kept].astype("M8[m]").astype("M8[s]"))
+    records.insert(len(lines.stores.columns) + 1, "units", lines.amount[kept])
     counts = pd.Series(lines.reason[~kept]).value_counts(sort=False)
     left_out = "; ".join(f"{count:,} ({WORDING[Reason(why)]})" for why, count in counts.items())
     integers = lines.integer_keys(lines.stores.iloc[pd.unique(lines.store[kept])])
-    numbered = [name in integers for name in lines.stores]
-    return table[kept], numbered, lines.notes + [f"Rows left out: {left_out}."] * bool(left_out)
+    notes = lines.notes + [f"Rows left out: {left_out}."] * bool(left_out)
+    return Counted(settings, records, spare, [name in integers for name in lines.stores], notes)
 
 
-def _as_till(settings: MarketSettings, table: Table) -> DataSettings:
+def _read(
+    tables: list[Table], settings: MarketSettings, answers: Answers
+) -> tuple[Lines, tuple[Lines, MarketSettings]]:
     """Rows are read as lines: whether they are weekly totals is settled later."""
-    shared = {
-        f.name: getattr(settings, f.name) for f in fields(DataSettings) if f.name in vars(settings)
-    }
-    column = table.head.get(settings.time)
+    settings = replace(settings, **answers)
+    column = tables[0].head.get(settings.time)
     offset = None if column is None else in_any_order(column, settings.date_format).offset
     zone = "UTC" if offset is not None and not np.nansum(offset) else None  # near enough for weeks
-    own = DataSettings(**shared)
-    return replace(own, subtract="none", shifts="none", kind="lines", timezone=zone)
+    own = DataSettings(**{name: getattr(settings, name) for name in _SHARED - {"ignore", "sheet"}})
+    own = replace(own, subtract="none", shifts="none", item="none", layout="none", kind="lines")
+    inputs = [name for name in used_columns(settings) if name != settings.value]
+    try:
+        lines = counted_lines(settled([[t] for t in tables], replace(own, timezone=zone), inputs))[
+            0
+        ]
+    except Doubt as doubt:
+        doubt.options = tuple(o for o in doubt.options if set(o) <= _SHARED - {"series", "sheet"})
+        raise
+    return lines, (lines, settings)
+
+
+def _other_columns(
+    lines: Lines, file: int, kept: np.ndarray, settings: MarketSettings
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """One file's records of prices, costs and covariates, and its cells that have no part."""
+    export, rows = lines.exports[file], kept[lines.file == file]
+    done = [settings.time, settings.value, *as_list(settings.series)]
+    with within(export.name):
+        named = {
+            find_column(n, export.table.names): n for n in used_columns(settings) if n not in done
+        }
+        cells = export.table.frame(export.table.names)[rows]
+        records = to_records(
+            cells[list(named)].rename(columns=named), settings, export.table.decimal
+        )
+    return records.drop(columns="units", errors="ignore"), cells[
+        [n for n in export.unused if n not in named]
+    ]
 
 
 def _places(lines: Lines) -> pd.Index:

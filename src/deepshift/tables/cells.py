@@ -17,7 +17,23 @@ import pyarrow.compute as pc
 from deepshift.errors import UserError
 
 NO_VALUE = ("", "?", "-", "--", "–", "—", "na", "n/a", "n.a.", "#n/a", "nan", "nat", "null", "none")
-YES = ("true", "t", "yes", "y", "1", "1.0", "x", "wahr", "ja", "vrai", "oui", "si", "sí", "sim")
+YES = (
+    "true",
+    "t",
+    "yes",
+    "y",
+    "1",
+    "1.0",
+    "x",
+    "wahr",
+    "ja",
+    "vrai",
+    "oui",
+    "si",
+    "sí",
+    "sì",
+    "sim",
+)
 NO = ("false", "f", "no", "n", "0", "0.0", "falsch", "nein", "faux", "non", "nee", "não")
 # Padding, and the guards that keep a spreadsheet from running or rounding a cell: '=x and ="007".
 _WRAPPING = [(r"^'([=+\-@\t\r])", r"\1"), (r'^=?"([^"]*)"$', r"\1")]
@@ -80,13 +96,29 @@ def is_blank(column: pd.Series) -> np.ndarray:
 def labels(column: pd.Series) -> pd.Categorical:
     """The cells as names; an empty one is "". Of `Lunch` and `lunch.`, the commoner is kept."""
     codes, text = distinct(column)
-    names = pd.Series([re.sub(r"^(\d+)\.0$", r"\1", name) for name in text.to_pylist()])
+    names = [re.sub(r"^(\d+)\.0$", r"\1", name) for name in text.to_pylist()]
     counts = np.roll(np.bincount(codes.astype(np.int32) + 1, minlength=len(names)), -1)
-    used = names[counts > 0].iloc[np.argsort(-counts[counts > 0], kind="stable")]
-    chosen = used.groupby(used.map(label_key)).transform("first")
-    categories = pd.Index(sorted(set(chosen), key=natural), dtype=object)
-    positions = categories.get_indexer(chosen.reindex(names.index)).astype(np.int32)
+    keys, chosen = list(map(label_key, names)), dict[str, str]()
+    for code in np.argsort(-counts, kind="stable")[: np.count_nonzero(counts)].tolist():
+        chosen.setdefault(keys[code], names[code])
+    places = {key: n for n, key in enumerate(sorted(chosen, key=lambda k: natural(chosen[k])))}
+    positions = np.array([places.get(key, -1) for key in keys], np.int32)
+    categories = pd.Index([chosen[key] for key in places], dtype=object)
     return pd.Categorical.from_codes(positions[codes], categories, validate=False)
+
+
+def spread(column: pd.Series, count: int) -> pd.Series:
+    """At most `count` cells, evenly spaced from the first on."""
+    return column.iloc[:: 1 + len(column) // (count + 1)]
+
+
+def combined(*columns: np.ndarray) -> np.ndarray:
+    """A number for each combination of the columns' values, counted from 0 in their order."""
+    codes = np.zeros(len(columns[0]), np.int64)
+    for column in columns:
+        own, values = pd.factorize(column, sort=True, use_na_sentinel=False)
+        codes = pd.factorize(codes * len(values) + own, sort=True)[0] if codes.any() else own
+    return codes
 
 
 def constant(label: str, count: int) -> pd.Categorical:
@@ -107,10 +139,15 @@ def natural(name: str) -> tuple[list[Any], str]:
 def refuse_cells(column: pd.Series, bad: np.ndarray, complaint: str) -> None:
     """Raise an error that shows the first of the `bad` cells, if there is one."""
     if bad.any():
-        first, others = int(bad.argmax()), int(bad.sum()) - 1
-        rows = f"row {column.index[first]}" + (f" and {others:,} more" if others else "")
-        cell = "" if pd.isna(column.iloc[first]) else str(column.iloc[first]).strip()[:60]
-        raise UserError(f'column "{column.name}", {rows}: "{cell}" {complaint}')
+        raise UserError(f"{first_cell(column, bad)} {complaint}")
+
+
+def first_cell(column: pd.Series, rows: np.ndarray) -> str:
+    """Where the first of these rows is, and what it holds."""
+    first, others = int(rows.argmax()), int(rows.sum()) - 1
+    place = f"row {column.index[first]}" + (f" and {others:,} more" if others else "")
+    cell = "" if pd.isna(column.iloc[first]) else str(column.iloc[first]).strip()[:60]
+    return f'column "{column.name}", {place}: "{cell}"'
 
 
 @contextmanager
@@ -119,7 +156,7 @@ def within(source: str) -> Iterator[None]:
     try:
         yield
     except UserError as error:
-        if str(error).startswith(source):
-            raise
-        joint = "," if str(error).startswith(("column ", "row ")) else ":"
-        raise UserError(f"{source}{joint} {error}") from error
+        if not str(error).startswith(source):
+            joint = "," if str(error).startswith(("column ", "row ")) else ":"
+            error.args = (f"{source}{joint} {error}",)
+        raise

@@ -6,7 +6,7 @@ from contextlib import suppress
 from datetime import date, datetime
 from itertools import accumulate, pairwise
 
-from deepshift.errors import UserError
+from deepshift.errors import Doubt
 from deepshift.tables.names import plain
 
 # English, French, German, Spanish, Italian, Portuguese, Dutch and the Nordic languages
@@ -47,7 +47,7 @@ _TIME = re.compile(r"[ T,]*\d\d?:\d\d.*")
 _FIGURE = re.compile(r"\W*(?!(19|20)\d{6}$)\d[\d,]*(\.\d+)?[^\w.]*|")
 
 
-class AmbiguousDates(UserError):
+class AmbiguousDates(Doubt):
     """Day and month could stand in either order."""
 
 
@@ -117,6 +117,13 @@ def completed(texts: Sequence[str], context: Sequence[str]) -> list[str] | None:
         if not weekday or (first and _WEEKDAYS[first.weekday()] == weekday[0]):
             return found
     return None
+
+
+def names_a_period(name: str) -> bool:
+    """Whether a sheet's name has a month or a number in it."""
+    return any(
+        word.isdecimal() or _month(word) for word in re.findall(r"\d+|[^\W\d_]+", plain(name))
+    )
 
 
 def weekday_named(name: str) -> int | None:
@@ -191,10 +198,12 @@ def _settle(readings: dict[str, dict[str, date]]) -> str:
         for text, reading in readings.items():  # with dots, as in 3.4.2025, the day comes first
             one, other = reading.get("dmy"), reading.get("mdy")
             if one and other and one != other:
+                formats = [_format_of(text, order) for order in ("dmy", "mdy")]
                 raise AmbiguousDates(
                     f"{text} could be {one.day} {one:%B} or {other.day} {other:%B}, and no other "
-                    f"row settles it.\nAdd --data.date_format '{_format_of(text, 'dmy')}' or "
-                    f"'{_format_of(text, 'mdy')}'."
+                    f"row settles it.\nAdd --data.date_format '{formats[0]}' or '{formats[1]}'.",
+                    *({"date_format": spelling} for spelling in formats),
+                    must_ask=True,
                 )
     return next(iter(span))
 

@@ -5,7 +5,7 @@ import io
 import re
 from collections import Counter
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import islice
 
 import numpy as np
@@ -34,6 +34,7 @@ class DelimitedFile:
         with readable(source.name), source.open() as stream:
             raw = stream.read(_HEAD_BYTES)
         self.large = len(raw) == _HEAD_BYTES
+        self.open = source.open if self.large else partial(io.BytesIO, raw)
         if self.large:  # stop at a line's end, not in the middle of a character
             end = max(raw.rfind(b"\n"), raw.rfind(b"\r"))
             raw = raw[: end - end % 2 if b"\0" in raw[:4] else end]
@@ -92,9 +93,11 @@ class DelimitedFile:
 
         # A column of few distinct cells is held as codes, which takes a fraction of the memory.
         coded = pa.dictionary(pa.int32(), pa.string())
-        types = {n: coded if self.head[n].nunique() < 0.5 * HEAD_ROWS else _TEXT for n in names}
+        short = len(self.head) < 0.5 * HEAD_ROWS
+        few = [short or self.head[name].nunique() < 0.5 * HEAD_ROWS for name in names]
+        types = {name: coded if own else _TEXT for name, own in zip(names, few, strict=True)}
         every = unique_names(self.names + [""] * (self.width - len(self.names)))
-        with readable(self.source.name, UnicodeError), self.source.open() as stream:
+        with readable(self.source.name, UnicodeError), self.open() as stream:
             table = arrow_csv.read_csv(
                 stream,
                 arrow_csv.ReadOptions(

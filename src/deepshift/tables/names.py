@@ -35,8 +35,12 @@ def words(name: str) -> str:
     return " ".join(re.sub(_ASIDE, "", text).split())
 
 
-def named(names: Iterable[str], pattern: str) -> list[str]:
-    return [name for name in names if re.fullmatch(pattern, words(name))]
+def named(names: Iterable[str], *patterns: str) -> list[str]:
+    return [name for name in names if called(name, *patterns)]
+
+
+def called(name: str, *patterns: str) -> bool:
+    return any(re.fullmatch(pattern, words(name)) for pattern in patterns)
 
 
 def rank(name: str, patterns: Sequence[str]) -> int:
@@ -52,13 +56,14 @@ def best_named(names: Iterable[str], patterns: Sequence[str]) -> list[str]:
 
 def match_column(wanted: Any, names: Sequence[str]) -> str | None:
     """The column that a user means, whatever the letter case, accents and spacing."""
-
-    def bare(name: str) -> str:
-        return re.sub(r"[\s_]", "", plain(name))
-
     if str(wanted) in names:
         return str(wanted)
-    return next((name for name in names if bare(name) == bare(str(wanted))), None)
+    return next((name for name in names if _bare(name) == _bare(str(wanted))), None)
+
+
+@lru_cache(4096)
+def _bare(name: str) -> str:
+    return re.sub(r"[\s_]", "", plain(name))
 
 
 def free_name(taken: Iterable[str], *choices: str) -> str:
@@ -73,6 +78,12 @@ def find_column(wanted: Any, names: Sequence[str]) -> str:
     if found is None:
         raise unknown("column", str(wanted), names)
     return found
+
+
+def present_columns(setting: Any, names: Sequence[str]) -> list[str]:
+    """Those of the columns in a list setting that are there."""
+    listed = [setting] if isinstance(setting, str) and match_column(setting, names) else setting
+    return list(filter(None, (match_column(wanted, names) for wanted in as_list(listed))))
 
 
 def find_columns(setting: Any, names: Sequence[str]) -> list[str]:

@@ -9,7 +9,8 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from deepshift.tables.cells import NO_VALUE, distinct, matches, one_of, refuse_cells
+from deepshift.errors import Doubt
+from deepshift.tables.cells import NO_VALUE, distinct, first_cell, matches, one_of, refuse_cells
 
 LARGEST = 1e15  # beyond this a float no longer holds whole units, and the cell is likelier an id
 _CURRENCY = (
@@ -131,10 +132,11 @@ def _settle(
     votes = {hint, cells.likely_mark()} - {None}
     if len(votes) == 1:
         return votes.pop()
-    refuse_cells(
-        column,
-        cells.unsure[cells.codes] & strict,
-        "could have decimals or thousands, and no other row settles it. "
-        "Name the decimal mark with --data.decimal . or --data.decimal ,",
-    )
+    if (unsure := cells.unsure[cells.codes] & strict).any():
+        raise Doubt(
+            f"{first_cell(column, unsure)} could have decimals or thousands, and no other row "
+            "settles it. Name the decimal mark with --data.decimal . or --data.decimal ,",
+            *({"decimal": mark} for mark in ".,"),
+            must_ask=True,
+        )
     return hint

@@ -1,7 +1,8 @@
 """Any table as people save it: CSV, TSV, a workbook or Parquet, loose or in an archive."""
 
+import re
 from collections import Counter
-from collections.abc import Callable, Collection
+from collections.abc import Collection
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -9,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from deepshift.errors import UserError
-from deepshift.settings import paths_of, unknown
+from deepshift.settings import as_list, paths_of, unknown
 from deepshift.tables.cells import is_blank, matching, within
 from deepshift.tables.delimited import DelimitedFile
 from deepshift.tables.header import headed
@@ -23,13 +24,7 @@ from deepshift.tables.table import Table, frame_table, in_memory
 from deepshift.tables.timestamps import in_any_order
 from deepshift.tables.typed import typed_column
 
-
-@dataclass(frozen=True)
-class Sought:
-    """What kind of table a command wants, for a file that holds several."""
-
-    shape: Callable[[Table], Table] = lambda table: table
-    merit: Callable[[Table], int] = lambda table: 0  # among the highest, the longest is read
+_NUMBERED = r" table \d+$"  # one of several on a sheet
 
 
 @dataclass(frozen=True)
@@ -41,29 +36,69 @@ class Typed:
     notes: list[str]  # on what was left out
 
 
-ANY_TABLE = Sought()
-
-
-def open_tables(
-    settings: FileSettings,
-    frame: pd.DataFrame | None = None,
-    sought: Sought = ANY_TABLE,
-    besides: Collection[Path] = (),
-) -> list[Table]:
-    """Each file's main table, and any that continue it; or else `frame`. None is without rows."""
+def open_files(
+    settings: FileSettings, frame: pd.DataFrame | None = None, besides: Collection[Path] = ()
+) -> list[list[Table]]:
+    """For each file, or for `frame`, its tables that have rows. The first notes what has none."""
     if frame is not None:
         if frame.empty:
             raise UserError("The table is empty: it has no rows of data.")
-        return [sought.shape(frame_table(frame))]
+        return [[frame_table(frame)]]
     sources, unused = find_sources(paths_of(settings.path), besides)
-    tables = []
+    files = []
     for source in sources:
-        found = [table for table in _tables_in(source, settings) if not table.head.empty]
-        tables += _chosen(found, sought) if found else []
-        unused += [] if found else [f"{source.name}, which has no rows"]
-    if not tables:
+        if tables := [table for table in _tables_in(source, settings) if not table.head.empty]:
+            files.append(tables)
+        else:
+            unused.append(f"{source.name}, which has no rows")
+    if not files:
         raise UserError(f"{sources[0].name} is empty: it has no rows of data. Export it again.")
-    return [tables[0].without(*unused), *tables[1:]]
+    files[0] = [table.without(*unused) for table in files[0]]
+    return files
+
+
+def open_tables(settings: FileSettings, frame: pd.DataFrame | None = None) -> list[Table]:
+    """Each file's longest table, and any that continue it; or else `frame`."""
+    found = []
+    for tables in open_files(settings, frame):
+        named = on_sheets(tables, settings.sheet)
+        main = max(named, key=lambda table: table.length)
+        found += taken_from(tables, [t for t in named if t is main or continues(t, main)])
+    return found
+
+
+def on_sheets(tables: list[Table], sheet: str | list[str] | None) -> list[Table]:
+    """Those of one file's tables that the `sheet` setting names. A CSV's only table is any."""
+    if sheet is None or not tables[0].part:
+        return tables
+    spellings = {t: {t.part.casefold(), re.sub(_NUMBERED, "", t.part).casefold()} for t in tables}
+    wanted = {str(name).casefold() for name in [sheet, *as_list(sheet)]}
+    if found := [table for table in tables if spellings[table] & wanted]:
+        return found
+    if tables[0].separator:
+        return tables
+    file = tables[0].name.partition(" [")[0]
+    raise unknown(f"sheet in {file} named", str(sheet), [table.part for table in tables])
+
+
+def taken_from(tables: list[Table], taken: list[Table]) -> list[Table]:
+    """`taken`, with a note of the file's other `tables`."""
+    places = Counter(table.name for table in tables)
+    others = tuple(
+        f"the table from row {t.head.index[0]} of {t.name}" if places[t.name] > 1 else t.name
+        for t in tables
+        if t not in taken
+    )
+    return [taken[0].once(others, lambda: taken[0].without(*others)), *taken[1:]]
+
+
+def continues(table: Table, main: Table) -> bool:
+    """Whether it has nearly the same columns, or else most of them and other dates."""
+    own, theirs = headed(table.names), headed(main.names)
+    shared = sum(match_column(name, theirs) is not None for name in own)
+    if shared >= 0.75 * (len(own) + len(theirs) - shared):
+        return True
+    return 2 * shared > min(len(own), len(theirs)) and are_apart(table, main)
 
 
 def read_typed(settings: FileSettings, frame: pd.DataFrame | None = None) -> Typed:
@@ -103,74 +138,55 @@ def _tables_in(source: Source, settings: FileSettings) -> list[Table]:
     if source.kind == "parquet":
         return [parquet_table(source)]
     if source.kind == "workbook":
-        sheets = _worksheets(source, settings.sheet)
+        sheets = _worksheets(source)
         return [
-            _table_of(f"{source.name} [{sheet}]" if len(sheets) > 1 else source.name, rows, section)
+            table
             for sheet, rows in sheets.items()
-            for section in find_sections(rows)
+            for table in _tables_of(
+                f"{source.name} [{sheet}]" if len(sheets) > 1 else source.name,
+                sheet,
+                rows,
+                find_sections(rows),
+            )
         ]
     file = DelimitedFile(source, settings.encoding)
-    tables = [_table_of(source.name, file.rows, section) for section in file.sections]
+    tables = _tables_of(source.name, "", file.rows, file.sections)
     if not (file.whole and file.sections[-1].titles):  # Arrow reads the last on to the file's end
         tables[-1] = replace(tables[-1], head=file.head, read=file.read)
     return [replace(table, separator=file.separator) for table in tables]
 
 
-def _table_of(name: str, rows: Rows, section: Section) -> Table:
-    return replace(in_memory(name, section.cells(rows)), title=section.title, groups=section.groups)
+def _tables_of(name: str, sheet: str, rows: Rows, sections: list[Section]) -> list[Table]:
+    return [
+        replace(
+            in_memory(name, section.cells(rows)),
+            title=section.title,
+            groups=section.groups,
+            part=f"{sheet} table {number}".strip() if len(sections) > 1 else sheet,
+        )
+        for number, section in enumerate(sections, 1)
+    ]
 
 
-def _worksheets(source: Source, wanted: str | None) -> dict[str, Rows]:
+def _worksheets(source: Source) -> dict[str, Rows]:
     from python_calamine import CalamineError, CalamineWorkbook
 
     with readable(source.name, CalamineError), source.open() as stream:
         book = CalamineWorkbook.from_filelike(stream)
-        names = [
-            name for name in book.sheet_names if (wanted or name).casefold() == name.casefold()
-        ]
-        if not names:
-            raise unknown(f"sheet in {source.name} named", str(wanted), book.sheet_names)
-        sheets = {name: book.get_sheet_by_name(name, load_merged_cells=False) for name in names}
+        sheets = {n: book.get_sheet_by_name(n, load_merged_cells=False) for n in book.sheet_names}
     return {name: sheet.to_python(skip_empty_area=False) for name, sheet in sheets.items()}
 
 
-def _chosen(tables: list[Table], sought: Sought) -> list[Table]:
-    """Of one file's tables, the main one and those that continue it, such as one a month."""
-    shaped = []
-    for table in tables:
-        with within(table.name):
-            shaped.append(sought.shape(table))
-    if len(shaped) == 1:
-        return shaped
-    merits = [sought.merit(table) for table in shaped]
-    fit = [table for table, merit in zip(shaped, merits, strict=True) if merit == max(merits)]
-    main = max(fit, key=lambda table: table.length)
-    taken = [table for table in fit if table is main or _continues(table, main)]
-    places = Counter(table.name for table in shaped)
-    others = [
-        f"the table from row {t.head.index[0]} of {t.name}" if places[t.name] > 1 else t.name
-        for t in shaped
-        if all(t is not kept for kept in taken)
-    ]
-    return [taken[0].without(*others), *taken[1:]]
-
-
-def _continues(table: Table, main: Table) -> bool:
-    """Whether it has nearly the same columns, or else most of them and other dates."""
-    own, theirs = headed(table.names), headed(main.names)
-    shared = sum(match_column(name, theirs) is not None for name in own)
-    if shared >= 0.75 * (len(own) + len(theirs) - shared):
-        return True
-    if 2 * shared <= min(len(own), len(theirs)):
-        return False
-    one, other = _days(table), _days(main)
-    return bool(one.size and other.size and (one.min() > other.max() or one.max() < other.min()))
+def are_apart(table: Table, other: Table) -> bool:
+    """Whether one's dates all come before the other's."""
+    own, theirs = _days(table), _days(other)
+    return bool(own.size and theirs.size and (own.min() > theirs.max() or own.max() < theirs.min()))
 
 
 def _days(table: Table) -> np.ndarray:
     if (name := date_column(table)) is None:
         return np.zeros(0, "datetime64[D]")
-    written = in_any_order(table.read([name])[name], None).written
+    written = in_any_order(table[name], None).written
     return written[~np.isnat(written)].astype("datetime64[D]")
 
 

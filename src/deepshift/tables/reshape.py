@@ -23,7 +23,7 @@ _VALUES = (VALUE, "value", "figure")  # the first that the table does not use al
 
 def melted(table: Table, kept: list[str], labels: dict[str, str], key: str, value: str) -> Table:
     """A row for each cell of the columns in `labels`, with the column's label under `key`."""
-    cells = table.read([*kept, *labels])
+    cells = table.frame([*kept, *labels])
     first = next(iter(labels))
     cells = cells[~matching(cells[first], re.escape(first))]  # the header, where it is repeated
     check_length(table.name, len(cells) * len(labels))

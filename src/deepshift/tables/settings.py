@@ -10,11 +10,11 @@ class FileSettings:
     Args:
         path: CSV, TSV, xlsx or Parquet, also zipped; several files or a folder.
         decimal: The decimal mark, `.` or `,`, where the column does not settle it.
-        sheet: The worksheet to read, if not the longest.
+        sheet: The worksheet to read, or several.
         encoding: The text encoding, such as cp1251, if names come out garbled.
     """
 
     path: str | list[str] | None = None
     decimal: str | None = None
-    sheet: str | None = None
+    sheet: str | list[str] | None = None
     encoding: str | None = None

@@ -22,6 +22,7 @@ Opener = Callable[[], AbstractContextManager[Any]]
 LARGEST_FILE = {"text": 8e9, "parquet": 2e9, "workbook": 2e8}  # bytes, once out of any archive
 SUFFIXES = {".csv", ".tsv", ".txt", ".xlsx", ".xlsm", ".xls", ".ods", ".parquet", ".zip", ".gz"}
 _DATABASE = re.compile(rb"SQLite format|.{8}DUCK|.{4}Standard (Jet|ACE) DB|PGDMP", re.DOTALL)
+_OLD_EXCEL = re.compile(rb"\x09[\x00\x02\x04][\x04\x06]\x00")
 _PART = r"part[-._]|data_\d|[0-9a-f]{32}-\d"  # as Spark, DuckDB and Arrow name them
 _DATABASES = {".db", ".sqlite", ".sqlite3", ".duckdb", ".mdb", ".accdb", ".dbf", ".fdb", ".sql"}
 
@@ -127,6 +128,11 @@ def _unpack(
         start = stream.read(32)
     _refuse_database(name, start)
     magic = start[:4]
+    if _OLD_EXCEL.match(start):
+        raise UserError(
+            f"{name} is in the format of Excel 2 to 4, which is too old to read. Open it in a "
+            "spreadsheet, and save it as xlsx or CSV."
+        )
     kind = {b"PAR1": "parquet", b"\xd0\xcf\x11\xe0": "workbook"}.get(magic, "text")
     if magic.startswith((b"\x1f\x8b", b"PK\x03\x04", b"PK\x05\x06")) and depth > 2:
         raise UserError(f"{name} is an archive inside other archives. Unpack it first.")

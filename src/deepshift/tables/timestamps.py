@@ -1,7 +1,7 @@
 """Columns of dates, timestamps and times of day, read to the minute."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -9,9 +9,19 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pandas.api.types import union_categoricals
 
-from deepshift.tables.cells import distinct, is_blank, matches, matching, refuse_cells, tidy
+from deepshift.tables.cells import (
+    NO_VALUE,
+    distinct,
+    is_blank,
+    labels,
+    matches,
+    matching,
+    one_of,
+    refuse_cells,
+    tidy,
+)
 from deepshift.tables.dates import AmbiguousDates, could_be_date, read_dates
-from deepshift.tables.names import DATE_WORD, words
+from deepshift.tables.names import DATE_WORD, TOTAL, words
 from deepshift.tables.numbers import parse_numbers
 
 DAY = 24 * 60  # minutes
@@ -80,13 +90,33 @@ def read_stamps(column: pd.Series, date_format: str | None = None) -> Stamps:
     try:
         dates, date_format = read_dates(list(texts), date_format)
     except AmbiguousDates as error:
-        raise AmbiguousDates(f'column "{column.name}": {error}') from None
+        error.args = (f'column "{column.name}": {error}',)
+        raise
     clock = parts["clock"].to_numpy(float).astype("timedelta64[m]")
     written = (np.array(dates, "datetime64[D]")[date_codes] + clock)[codes]
     written += minutes
     written[minutes >= 60] = NAT
     offset = parts["offset"].to_numpy(np.float32)
     return Stamps(written, None if np.isnan(offset).all() else offset[codes], date_format)
+
+
+def written_times(time: list[pd.Series], date_format: str | None) -> Stamps:
+    """From a timestamp, a date and a time, or a year, a month and a day. No time is midnight."""
+    if len(time) == 3:
+        year, month, day = (pd.Series(labels(part), part.index).astype(str) for part in time)
+        return read_stamps((year + "-" + month + "-" + day).rename(time[-1].name))
+    stamps = read_stamps(time[0], date_format)
+    if stamps.offset is None and any("utc" in words(str(part.name)).split() for part in time):
+        stamps = replace(stamps, offset=np.zeros(len(time[0]), np.float32))
+    if len(time) == 1:
+        return stamps
+    clock = read_clock(time[1])
+    unread = np.isnan(clock) & ~np.isnat(stamps.written)
+    if unread.any():  # a day's totals row may have its label where the time would be
+        unread[unread] = ~matching(time[1][unread], f"{TOTAL}|{one_of(NO_VALUE)}")
+        refuse_cells(time[1], unread, "is not a time of day. Correct it.")
+    written = stamps.written.astype("datetime64[D]") + np.nan_to_num(clock).astype("timedelta64[m]")
+    return replace(stamps, written=written)
 
 
 def read_clock(column: pd.Series) -> np.ndarray:
@@ -105,6 +135,14 @@ def read_clock(column: pd.Series) -> np.ndarray:
         found = [_split_clock(hour, default=np.nan)[1] for hour in hours]
         clock = np.where(minutes < 60, np.array(found)[positions] + minutes, np.nan)
     return clock.astype(np.float32)[codes]
+
+
+def has_times(written: np.ndarray) -> bool:
+    """Whether the time of day varies. Daily totals are often all stamped 00:00 or 23:59."""
+    if len(written) > PROBED and has_times(written[:PROBED]):
+        return True
+    clock = written[~np.isnat(written)].view(np.int64) % DAY
+    return bool(clock.size and clock.min() < clock.max())
 
 
 def clock_text(minutes: float) -> str:

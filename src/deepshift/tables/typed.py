@@ -22,6 +22,13 @@ def is_numeric(column: pd.Series) -> bool:
     return len(numbers) > len(others) and (len(numbers) > 4 or numbers.sum() > 9 * others.sum())
 
 
+def is_mangled(ids: pd.Series) -> bool:
+    """Whether a spreadsheet has rounded long ids to the likes of 5E+17, so that many are alike."""
+    if ids.dtype.kind == "f":
+        return bool((ids.abs() > 2**53).any())
+    return bool(matching(ids, rf"{MANGLED}|\d{{1,6}}0{{11,}}").mean() > 0.5)
+
+
 def is_empty(column: pd.Series) -> np.ndarray:
     """Like `is_blank`, except that None may be a real category."""
     blank = is_blank(column)

@@ -7,8 +7,9 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from deepshift.data.given import Data, Source
-from deepshift.data.tidy import tidy_panel
+from deepshift.data.given import Data, Source, over_stored
+from deepshift.data.load import build
+from deepshift.data.reading import is_daily
 from deepshift.evaluation.forecaster import as_levels
 from deepshift.evaluation.tables import forecast_table
 from deepshift.planning.window import Window
@@ -34,9 +35,10 @@ class Predictor:
             data: How to read the sales, where that differs from the run.
         """
         saved, kept, levels = self.run.saved, self.run.settings, as_levels(as_list(quantiles))
-        framed = isinstance(source, pd.DataFrame) and not data
-        panel = tidy_panel(source, kept["data"]) if framed else None
-        if not (panel and reaches_back(panel, saved)):
+        panel = None
+        if isinstance(source, pd.DataFrame) and not data:  # nobody will see the reading's account
+            panel = build(over_stored({}, kept["data"], framed=True), source).panel
+        if not (panel and is_daily(panel) and reaches_back(panel, saved)):
             panel = read_with_history(source, data, saved, kept["data"]).panel
         window = Window.of(panel, kept["start"], kept["horizon"])
         self.run.require_reach(window)

@@ -5,14 +5,14 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
+from deepshift.data.apply.ledger import Reason, set_aside
+from deepshift.data.apply.lines import Lines
+from deepshift.data.apply.roles import MOST_SHIFTS
+from deepshift.data.apply.tradingday import day_text
 from deepshift.data.days.items import by_store
 from deepshift.data.days.panel import Status
 from deepshift.data.days.shifts import Shifts, assign_shifts
 from deepshift.data.settings import DataSettings
-from deepshift.data.till.columns import MOST_SHIFTS
-from deepshift.data.till.ledger import Reason, set_aside
-from deepshift.data.till.lines import Lines
-from deepshift.data.till.tradingday import day_text
 from deepshift.errors import UserError
 from deepshift.runs.files import rounded
 from deepshift.tables.timestamps import DAY

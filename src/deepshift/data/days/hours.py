@@ -11,6 +11,11 @@ STRAY = 0.1  # the share of a shift's sales that may lie beyond a lull without s
 LULL = 2  # steps without a sale
 SETTLED = 6  # trading days on which new hours must have been kept, unlike those of a holiday
 SURE = 10  # the log likelihood ratio at which a change of hours is believed
+FEW_DAYS = 3  # that can show a habit
+WELL_PAST = 45  # minutes after an export's last sale, by which an ordinary day may end later
+MANY_TIMES = 7  # of sale a day, past that: chance leaves none on one day in a thousand
+STEADY, STEADY_TIMES = 0.25, 12  # or else how little their number varies, and their sum over days
+LOST_DAY, LOST_SHIFT = 0.05, 0.1  # shares of the usual sales, from which a cut matters
 
 
 def cut_short(sales: pd.DataFrame, day: int, last: bool) -> tuple[np.ndarray, int]:
@@ -26,25 +31,29 @@ def cut_short(sales: pd.DataFrame, day: int, last: bool) -> tuple[np.ndarray, in
     minutes = direction * near["minute"]
     edges = (minutes // STEP).groupby(away).max().reindex(range(RECENT, 0, -1))
     # Days that kept other hours say nothing of this one.
-    alike_hours = away <= RECENT - _change(_moves(edges.to_numpy()[None]), 3)[0]
+    alike_hours = away <= RECENT - _change(_moves(edges.to_numpy()[None]), FEW_DAYS)[0]
     near, minutes = near[alike_hours], minutes[alike_hours]
     edge = minutes[near["day"] == day].max()
-    others = near.assign(beyond=minutes > edge, well_beyond=minutes > edge + 45)[near["day"] != day]
+    others = near.assign(past=minutes - edge)[near["day"] != day]
     alike = others[(others["day"] - day) % 7 == 0]
-    alike = alike if alike["day"].nunique() >= 2 else others
-    if alike["day"].nunique() < 2 or np.isnan(edge):
+    alike = alike if alike["day"].nunique() > 1 else others
+    if alike["day"].nunique() <= 1 or np.isnan(edge) or not _surely_trades_on(alike):
         return np.zeros(0, int), 0
-    days = alike["day"].unique()
-    counts = (
-        alike[alike["well_beyond"]].groupby("day")["minute"].nunique().reindex(days, fill_value=0)
-    )
-    always = (counts == 0).sum() <= len(days) // 6
-    clear = counts.mean() >= 7 or (len(days) >= 3 and counts.std() < 0.25 * counts.mean())
-    lost = (alike["amount"] * alike["beyond"]).groupby(alike["series"]).sum()
-    if not (always and clear and lost.sum() > 0.05 * alike["amount"].sum()):
+    lost = (alike["amount"] * (alike["past"] > 0)).groupby(alike["series"]).sum()
+    if lost.sum() <= LOST_DAY * alike["amount"].sum():
         return np.zeros(0, int), 0
     share = lost / alike.groupby("series")["amount"].sum()
-    return share.index[share > 0.1].to_numpy(), int(direction * edge)
+    return share.index[share > LOST_SHIFT].to_numpy(), int(direction * edge)
+
+
+def _surely_trades_on(sales: pd.DataFrame) -> bool:
+    """Whether these days have sales well `past` the cut, in numbers that are no chance."""
+    days = sales["day"].unique()
+    later = sales[sales["past"] > WELL_PAST].groupby("day")["minute"].nunique()
+    counts = later.reindex(days, fill_value=0)
+    steady = len(days) >= FEW_DAYS and counts.std() < STEADY * counts.mean()
+    clear = counts.mean() >= MANY_TIMES or (steady and counts.sum() >= STEADY_TIMES)
+    return bool(clear and (counts == 0).sum() <= len(days) // SETTLED)
 
 
 def half_hours(sales: pd.DataFrame, days: int) -> pd.DataFrame:
@@ -139,7 +148,7 @@ def _changed_hours(spans: pd.DataFrame, store: np.ndarray) -> np.ndarray:
 def _moves(edges: np.ndarray) -> np.ndarray:
     """How far each of `edges` [row, day] is from the median of the first three on its weekday."""
     weeks = np.ma.masked_invalid(edges.reshape(len(edges), -1, 7))
-    earliest = np.ma.masked_where((~weeks.mask).cumsum(axis=1) > 3, weeks)
+    earliest = np.ma.masked_where((~weeks.mask).cumsum(axis=1) > FEW_DAYS, weeks)
     moves = weeks - np.ma.median(earliest, axis=1, keepdims=True)
     return moves.filled(np.nan).reshape(edges.shape)
 
@@ -160,7 +169,7 @@ def _change(moves: np.ndarray, fewest: int) -> np.ndarray:
         gain -= likelihood(hits[:, :1], count[:, :1])
         day = np.where(moved & (3 * hits >= 2 * count), gain, 0).argmax(axis=1)
         at = np.arange(len(moves)), day
-        lasting = (moved & (count <= 3)).any(axis=1) & (3 * hits[at] >= 2 * count[at])
+        lasting = (moved & (count <= FEW_DAYS)).any(axis=1) & (3 * hits[at] >= 2 * count[at])
         found = np.maximum(found, day * (lasting & (gain[at] > SURE) & (hits[at] >= fewest)))
     return found
 

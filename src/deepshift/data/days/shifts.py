@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from deepshift.data import vocabulary
+from deepshift.data.apply.roles import MOST_SHIFTS, shifts_word
 from deepshift.data.days.clock import minutes_of, times_of
-from deepshift.data.till import vocabulary
-from deepshift.data.till.columns import MOST_SHIFTS, hourly_counts, shifts_word
 from deepshift.errors import UserError
 from deepshift.settings import as_list
 from deepshift.tables import names
@@ -158,7 +158,8 @@ def _from_column(sales: pd.DataFrame, stores: int, setting: Any) -> Shifts:
             f"The shift column has {len(found):,} different names, and the limit is {MOST_SHIFTS}."
         )
     if "minute" in sales:
-        counts = hourly_counts(services, sales["minute"].to_numpy())
+        cell = (sales["minute"].to_numpy() // 60).astype(np.int32) * len(found) + codes
+        counts = np.bincount(cell, minlength=48 * len(found)).reshape(48, -1)  # [hour, shift]
         if "" in found and len(found) > 1:
             counts[:, found.index("")] = 0
             hours = np.flatnonzero(counts.any(axis=1))

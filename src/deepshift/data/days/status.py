@@ -3,14 +3,14 @@
 import numpy as np
 import pandas as pd
 
+from deepshift.data.apply.ledger import Reason, set_aside
+from deepshift.data.apply.lines import Lines
 from deepshift.data.days.activity import conditions
 from deepshift.data.days.closures import runs, usually_closed
 from deepshift.data.days.grid import Grid, add_up, stated_status
 from deepshift.data.days.hours import cut_short
 from deepshift.data.days.items import by_store, group_numbers
 from deepshift.data.days.panel import Panel, Status
-from deepshift.data.till.ledger import Reason, set_aside
-from deepshift.data.till.lines import Lines
 
 
 def sales_and_status(

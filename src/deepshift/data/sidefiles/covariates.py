@@ -5,9 +5,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
+from deepshift.data.apply.lines import Lines
 from deepshift.data.days.grid import Grid
 from deepshift.data.days.panel import Covariate
-from deepshift.data.till.lines import Lines
 from deepshift.tables.cells import labels
 
 FURTHEST = 2 * 366  # days past the last sale for which plans are kept

@@ -6,11 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from deepshift.data.apply.tradingday import NO_DAY
 from deepshift.data.days.grid import Grid
 from deepshift.data.days.panel import Covariate, Status
 from deepshift.data.sidefiles.covariates import FURTHEST
 from deepshift.data.sidefiles.matching import REMARK, SideFile
-from deepshift.data.till.tradingday import NO_DAY
 from deepshift.errors import UserError
 from deepshift.tables import names
 from deepshift.tables.cells import (

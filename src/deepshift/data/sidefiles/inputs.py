@@ -5,9 +5,13 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 import pandas as pd
 
+from deepshift.data.apply.ledger import DESCRIPTIVE
+from deepshift.data.apply.lines import Lines
+from deepshift.data.apply.tradingday import NO_DAY, local_times, trading_times
 from deepshift.data.days.clock import minutes_of
 from deepshift.data.days.grid import Grid
 from deepshift.data.days.panel import Covariate
+from deepshift.data.headers import store_candidates
 from deepshift.data.settings import DataSettings
 from deepshift.data.sidefiles.covariates import (
     Cells,
@@ -19,10 +23,6 @@ from deepshift.data.sidefiles.covariates import (
 )
 from deepshift.data.sidefiles.matching import SideFile
 from deepshift.data.sidefiles.stores import StoresFile
-from deepshift.data.till.columns import find_time, store_candidates
-from deepshift.data.till.ledger import DESCRIPTIVE
-from deepshift.data.till.lines import Lines
-from deepshift.data.till.tradingday import NO_DAY, local_times, trading_times
 from deepshift.errors import UserError
 from deepshift.settings import as_list, some
 from deepshift.tables import names
@@ -43,9 +43,12 @@ class InputSources:
 
     @classmethod
     def of(
-        cls, settings: DataSettings, columns: list[str], stores: StoresFile | None
+        cls,
+        settings: DataSettings,
+        columns: list[str],
+        dated: SideFile | None,
+        stores: StoresFile | None,
     ) -> "InputSources":
-        dated = SideFile.open(settings.covariates) if settings.covariates else None
         beside = {"known": dated, "past": dated, "static": stores}
         roles = {
             role: names.find_columns(
@@ -93,7 +96,7 @@ class InputSources:
         file = self.dated
         with within(file.name):
             keys = file.key_columns(grid.keys)
-            time = find_time(file.cells.head(1000), settings.date_format, keys.values())
+            time = file.time_columns(settings.date_format, keys.values())
             zones = constant(settings.timezone or "", len(file.cells))
             stamps = file.stamps(time, settings.date_format)
             local = stamps.written.astype("M8[D]").astype("M8[m]")

@@ -7,10 +7,11 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from deepshift.data.till import vocabulary
-from deepshift.data.till.columns import find_time, store_candidates
-from deepshift.data.till.tradingday import NO_DAY, written_times
-from deepshift.errors import UserError
+from deepshift.data import vocabulary
+from deepshift.data.apply.tradingday import NO_DAY
+from deepshift.data.headers import store_candidates
+from deepshift.data.infer.times import find_time
+from deepshift.errors import Doubt, UserError
 from deepshift.settings import some, suggestion
 from deepshift.tables import names
 from deepshift.tables.cells import is_blank, label_key, labels, matching, refuse_cells
@@ -19,7 +20,7 @@ from deepshift.tables.header import headed
 from deepshift.tables.numbers import parse_numbers
 from deepshift.tables.reader import open_tables, unused_notes
 from deepshift.tables.settings import FileSettings
-from deepshift.tables.timestamps import Stamps
+from deepshift.tables.timestamps import Stamps, written_times
 from deepshift.tables.typed import is_numeric
 
 _EVERY = ("", "*", "all", "all stores", "all day")
@@ -63,15 +64,16 @@ class SideFile:
 
     def stamps(self, time: list[str], date_format: str | None) -> Stamps:
         """From one or more columns. The sales' `date_format` settles any doubt."""
+        columns = [self.cells[name] for name in time]
         try:
-            stamps = written_times(self.cells, time, None)
+            stamps = written_times(columns, None)
         except AmbiguousDates:
             if not date_format or date_format.startswith("%Y") or "%b" in date_format:
-                raise AmbiguousDates(
+                raise UserError(
                     f'column "{time[0]}": its dates could have the day or the month first. '
                     "Write them like 2024-03-31."
                 ) from None
-            stamps = written_times(self.cells, time, date_format)
+            stamps = written_times(columns, date_format)
         cells = self.cells[time[0]]
         mistyped = np.isnat(stamps.written) & matching(cells, rf"\d.*|{DATE_LIKE}")
         refuse_cells(cells, mistyped, "is not a date. Correct it.")
@@ -82,11 +84,17 @@ class SideFile:
         written = self.stamps([column], date_format).written
         return np.where(np.isnat(written), NO_DAY, written.astype("datetime64[D]").view(np.int64))
 
+    def time_columns(self, date_format: str | None, besides: Collection[str]) -> list[str]:
+        try:
+            return find_time(self.cells, date_format, besides)
+        except Doubt as doubt:  # no setting decides it for this file
+            raise UserError(f"{doubt} Keep one of them.") from None
+
     def span_columns(self, date_format: str | None, besides: list[str]) -> list[str]:
         """The column of each row's first day, and that of its last if there is one."""
         last = names.named(self.cells, _LAST)[:1]
         first = names.best_named(self.cells, [_FIRST, "date"])
-        return (first or find_time(self.cells, date_format, besides + last))[:1] + last
+        return (first or self.time_columns(date_format, besides + last))[:1] + last
 
     def spans(self, columns: list[str], date_format: str | None) -> tuple[np.ndarray, np.ndarray]:
         """Each row's first and last day, from the `span_columns`. Without an end it is one day."""

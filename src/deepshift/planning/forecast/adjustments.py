@@ -7,10 +7,10 @@ from typing import NamedTuple, Self
 import numpy as np
 import pandas as pd
 
+from deepshift.data.apply.tradingday import NO_DAY
 from deepshift.data.days.clock import minutes_of
 from deepshift.data.reading import Reading
 from deepshift.data.sidefiles.matching import SideFile
-from deepshift.data.till.tradingday import NO_DAY
 from deepshift.errors import UserError
 from deepshift.planning.rota.opening import span_of, with_hours
 from deepshift.planning.window import Window

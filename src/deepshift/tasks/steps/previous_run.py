@@ -44,8 +44,8 @@ class Earlier:
                 raise UserError(f"{folder / 'config.yaml'} is damaged.") from error
         if weekday_of(settings.get("start")) is None:  # a date was for that plan alone
             settings["start"] = None
-        # Sales that named no store then may name several now.
-        settings["data"] = settings["data"] | {"series": settings["data"].get("series") or None}
+        if not (settings["data"].get("series") or "ignore" in settings["data"]):
+            settings["data"] = settings["data"] | {"series": None}  # they may name several now
         return cls(saved, settings)
 
     @property

@@ -1,0 +1,1 @@
+"""Tables give the settings that read them, or a `Doubt` with the options."""

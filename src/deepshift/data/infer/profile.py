@@ -1,0 +1,160 @@
+"""What each column holds, worked out once from rows drawn from the whole file."""
+
+import re
+from collections.abc import Sequence
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from deepshift.data import headers, vocabulary
+from deepshift.data.apply.marks import rows_with
+from deepshift.data.apply.roles import named_rows
+from deepshift.data.settings import DataSettings
+from deepshift.tables import names
+from deepshift.tables.cells import distinct, is_blank, labels, matching, spread
+from deepshift.tables.dates import AmbiguousDates
+from deepshift.tables.numbers import parse_numbers
+from deepshift.tables.table import Table
+from deepshift.tables.timestamps import DAY, has_times
+from deepshift.tables.typed import is_numeric
+
+ROWS, FEWEST_DAYS = 20_000, 8  # a longer table is judged on whole days, spread from first to last
+DOMINANT, RARE_ROWS = 0.9, 200  # where one cell fills this share of a column, others are sought out
+TYPED_ON = 500  # cells that show whether a column is of numbers
+SERIAL_LENGTH = 10  # distinct numbers, from which a run of them is no quantity
+QUARTER_HOUR = 15  # minutes: the shortest period that tills give totals for
+IN_CENTS = 0.02  # the share of a column's numbers that end in an odd cent, if it is of money
+
+
+class Profile:
+    """`cells` has the rows that were drawn. They are the same whatever the order of the file."""
+
+    def __init__(self, table: Table, settings: DataSettings, file: np.ndarray) -> None:
+        """`file` numbers the export that each row came from."""
+        self.table, self.decimal = table, settings.decimal or table.decimal
+        self.time = names.find_columns(settings.time, table.names)
+        try:
+            self.stamps = table.stamps(self.time, settings.date_format)
+        except AmbiguousDates:  # either order shows the table's shape
+            self.stamps = table.stamps(self.time, "%d/%m/%Y")
+        written = self.stamps.written
+        self.live = ~np.isnat(written) & ~rows_with(
+            table, named_rows(settings, "exclude", table.names)
+        )
+        self.timed, self.moments = has_times(written), written.view(np.int64)
+        rows = self._whole_days()
+        rare = (
+            np.setdiff1d(self._rare_rows(rows), rows) if len(rows) < self.live.sum() else rows[:0]
+        )
+        self.rows, self.whole = np.append(rows, rare), np.arange(len(rows) + len(rare)) < len(rows)
+        self.moment, self.file = self.moments[self.rows], file[self.rows]
+        self.day = self.moment // DAY
+        self.cells = pd.DataFrame({n: _used(table[n].iloc[self.rows]) for n in table.names})
+        self._numbers: dict[str, np.ndarray] = {}
+
+    @classmethod
+    def of(cls, table: Table, settings: DataSettings, file: np.ndarray) -> "Profile":
+        """Readings that are weighed share a profile."""
+        key = repr((settings.time, settings.date_format, settings.decimal, settings.exclude))
+        return table.once(key, lambda: cls(table, settings, file))
+
+    @cached_property
+    def roles(self) -> dict[str, str]:
+        """For each column of numbers, what its header and its cells allow it to be."""
+        roles = {name: self._role(name) for name in self.table.names if name not in self.time}
+        return {name: role for name, role in roles.items() if role}
+
+    @cached_property
+    def of_receipts(self) -> bool:
+        """Whether rows are timed to the minute, as sales are and totals of hours are not."""
+        return self.timed and bool((self.moment % QUARTER_HOUR).any())
+
+    @property
+    def foreign(self) -> bool:
+        """Whether no header says plainly what its money is, so that the others say little too."""
+        return not {"figure", "price"} & set(self.roles.values())
+
+    def having(self, among: Sequence[str], *roles: str) -> list[str]:
+        return [name for name in among if self.roles.get(name) in roles]
+
+    def numbers(self, name: str) -> np.ndarray:
+        if name not in self._numbers:
+            self._numbers[name] = parse_numbers(self.cells[name], None, self.decimal, strict=False)
+        return self._numbers[name]
+
+    def size(self, *columns: str) -> np.ndarray:
+        """The sum of the columns, without their signs."""
+        sizes = (np.abs(np.nan_to_num(self.numbers(name))) for name in columns)
+        return sum(sizes, np.zeros(len(self.rows)))
+
+    def codes(self, name: str) -> np.ndarray:
+        """A number for each row, which rows with the same cell share."""
+        return distinct(self.cells[name])[0]
+
+    def values(self, name: str) -> pd.Series:
+        """The column's distinct names, without the empty one."""
+        found = labels(self.cells[name]).categories
+        return pd.Series(found[found != ""], name=name)
+
+    def is_money(self, name: str) -> bool:
+        """Whether its numbers have cents, as measurements and counts do not, or a currency sign."""
+        cents = np.round(100 * self.size(name)[self.size(name) > 0], 4)
+        odd = cents.size and not (cents % 1).any() and (cents % 10 > 0).mean() > IN_CENTS
+        written = r".*\p{Sc}.*" + r"|.*\d[.,]\d0" * bool(self.table.separator)
+        return bool(odd or matching(self.cells[name].head(TYPED_ON), written).any())
+
+    def _role(self, name: str) -> str | None:
+        column, role = self.cells[name], headers.role_of(name)
+        if not is_numeric(spread(column[~is_blank(column)], TYPED_ON)):
+            # Under a plain name such as Net Sales, bad cells must be reported, not passed over.
+            plain = role in ("figure", "price") and headers.is_only_price_or_figure(name)
+            return role if plain and matching(column, r".*\d.*").any() else None
+        size = self.size(name)
+        whole = not (size % 1).any()
+        if whole and role != "figure" and names.called(name, vocabulary.ID):
+            return "id"
+        if whole and re.search(rf"\b({vocabulary.COUNTED})\b", names.words(name)):
+            return "count" if role in ("count", "unknown", "part") else "other"
+        if role == "unknown" and whole and not self.is_money(name) and self._is_serial(size):
+            return "id"
+        if role == "price" and not self.timed and not headers.is_only_price_or_figure(name):
+            return role if len(np.unique(self.day)) < len(self.day) else "part"  # as Price Street
+        flag = whole and size.max() == 1 and role not in ("figure", "price", "count")
+        return "other" if flag else role
+
+    def _is_serial(self, size: np.ndarray) -> bool:
+        """Whether the numbers run on without gaps, as those of tickets do, and amounts do not."""
+        steps = np.diff(np.unique(size))
+        return (
+            len(steps) > SERIAL_LENGTH
+            and (steps == 1).mean() > DOMINANT
+            and len(np.unique(self.day)) < len(size) / 2
+            and self.timed
+        )
+
+    def _whole_days(self) -> np.ndarray:
+        count = self.live.sum()
+        if count <= ROWS:
+            return np.flatnonzero(self.live)
+        day = np.where(self.live, self.moments // DAY, -1)
+        days = np.setdiff1d(pd.unique(day), -1)
+        chosen = np.linspace(0, len(days) - 1, max(FEWEST_DAYS, len(days) * ROWS // count))
+        return np.flatnonzero(np.isin(day, days[chosen.astype(int)], kind="table"))
+
+    def _rare_rows(self, drawn: np.ndarray) -> np.ndarray:
+        """Rows with a column's uncommon cells, such as tips that start late, wherever they are."""
+        found = [drawn[:0]]
+        for name in self.table.names:
+            shares = spread(self.table[name], ROWS).value_counts(normalize=True, dropna=False)
+            if shares.iloc[0] > DOMINANT:
+                rows = np.flatnonzero(~self.table[name].isin(shares.index[:1]) & self.live)
+                found.append(rows[:: 1 + len(rows) // RARE_ROWS])
+        return np.concatenate(found)
+
+
+def _used(column: pd.Series) -> pd.Series:
+    """Text as categories, so that only its distinct cells are ever parsed."""
+    if column.dtype.kind == "O":
+        column = column.astype("category").cat.remove_unused_categories()
+    return column.reset_index(drop=True)

@@ -1,0 +1,198 @@
+"""Stores, shifts or hours that are kept side by side, as columns."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from itertools import combinations
+
+import numpy as np
+
+from deepshift.data import headers, vocabulary
+from deepshift.data.infer.lines import order_column
+from deepshift.data.infer.profile import Profile
+from deepshift.data.infer.sums import HOLDS, are_proportional, totals_among
+from deepshift.data.infer.tax import is_tax_like
+from deepshift.data.settings import DataSettings
+from deepshift.errors import Doubt
+from deepshift.settings import as_list, some
+from deepshift.tables import names
+from deepshift.tables.cells import combined
+from deepshift.tables.sections import TITLE
+from deepshift.tables.table import Table
+
+ALIKE = 10  # times the smallest that the largest store may be, with no total to go by
+FEWEST_STORES = 3  # two figures might be anything, such as sales and costs
+MAIN_PART = 0.7  # of a total, from which one column may be the sales, and the rest tax and tips
+PAIRS_TRIED = 12  # columns, of which no two may be in proportion as net and gross are
+
+
+def with_wide(
+    profile: Callable[[DataSettings], Profile],
+    table: Table,
+    settings: DataSettings,
+    free: list[str],
+    again: bool,
+) -> DataSettings:
+    """The settings with any columns that stand side by side. `again`, only new ones are `free`."""
+    timed = replace(
+        settings, time=names.present_columns(settings.time, table.names) or settings.time
+    )
+    if settings.wide is not None:
+        wide = (
+            names.present_columns(settings.wide, table.names)
+            if again
+            else names.find_columns(settings.wide, table.names)
+        )
+        if again and wide and (new := _loose(profile(timed), [n for n in free if n not in wide])):
+            options = (
+                {name: [*as_list(getattr(settings, name)), *new]} for name in ("wide", "ignore")
+            )
+            raise Doubt(f"the new column {some(new)} may or may not hold sales.", *options)
+        return settings
+    if settings.value is not None:  # settings that name the value of a long table imply one
+        made = names.called(str(settings.value), "sales|takings|covers|guests")
+        if not made or names.match_column(settings.value, table.names):
+            return settings
+    columns = _side_by_side(profile(timed), free) or (
+        _loose(profile(timed), free) if settings.value else []
+    )
+    kind = headers.kind_of_columns(columns)
+    unwanted = (
+        settings.shifts == "none"
+        if kind != "store"
+        else as_list(settings.series or [kind]) != [kind]
+    )
+    return replace(settings, wide=columns) if columns[1:] and not unwanted else settings
+
+
+def _side_by_side(profile: Profile, free: list[str]) -> list[str]:
+    """The columns that surely hold the same figure for different stores or shifts, if some do."""
+    numeric = [name for name in free if profile.roles.get(name, "id") != "id"]
+    if not numeric[1:] or not _has_a_row_a_day(profile):
+        return []
+    figures, loose = profile.having(numeric, "figure", "price"), _loose(profile, numeric)
+    columns = _parts_of_total(profile, numeric, figures, loose)
+    if not (columns or figures):
+        shifts = [name for name in numeric if headers.kind_of_columns([name]) != "store"]
+        takings = [name for name in shifts if name in loose]
+        columns = takings if takings[1:] else [name for name in shifts if name not in takings]
+        rest = profile.having([name for name in loose if name not in columns], "unknown", "part")
+        if any(profile.is_money(name) or profile.roles[name] == "part" for name in rest):
+            columns = loose if _are_stores(profile, loose) else []
+        elif not columns and all(names.called(n, f"{vocabulary.STORE_RANKS[1]} .*") for n in loose):
+            columns = loose
+    elif (
+        not columns
+        and len(figures) == 1
+        and _are_alike(profile, every := [n for n in numeric if n in loose + figures])
+    ):
+        raise Doubt(f"{some(every, 8)} could be stores.", {"wide": "none"}, {"wide": every})
+    beside_stores = headers.store_candidates(profile.table.names)
+    return (
+        []
+        if not columns[1:] or (beside_stores and headers.kind_of_columns(columns) == "store")
+        else columns
+    )
+
+
+def families(profile: Profile, free: list[str]) -> list[tuple[list[str], bool]]:
+    """Sets of columns that might add up to the sales, and whether each might be a store or shift."""
+    found, daily = [], _has_a_row_a_day(profile)
+    loose = _loose(profile, free) + profile.having(free, "tender")
+    totals = _totals(profile, loose)
+    loose = [name for name in loose if name not in totals and np.nansum(profile.numbers(name)) > 0]
+    for money in (True, False):
+        alike = [name for name in free if name in loose and profile.is_money(name) == money]
+        plain = profile.having(alike, "unknown", "part", "tender")
+        found += [alike, plain, profile.having(alike, "part"), profile.having(alike, "tender")]
+    found += [
+        [n for n in free if n in own] for own in (loose, profile.having(loose, "unknown", "part"))
+    ] * daily
+    return [
+        (list(columns), daily and not profile.having(columns, "tender"))
+        for columns in dict.fromkeys(map(tuple, found))
+        if columns[1:] and (daily or not profile.having(columns, "unknown"))
+    ]
+
+
+def _has_a_row_a_day(profile: Profile) -> bool:
+    columns = profile.table.names
+    keys = headers.store_candidates(columns) + [TITLE] * (TITLE in columns)
+    rows = combined(profile.moment, profile.file, *map(profile.codes, keys))
+    lines = names.named(columns, vocabulary.ITEM) or order_column(profile, columns)
+    return bool(
+        len(rows) and rows.max() + 1 >= HOLDS * len(rows) and not (lines or profile.of_receipts)
+    )
+
+
+def _loose(profile: Profile, columns: list[str]) -> list[str]:
+    """Those that might be headed by a store's name, which may hold any word."""
+    named = profile.having(columns, *vocabulary.ROLE_WORDS, "price")
+    odd = {name for name in named if not headers.is_only_its_role(name)}
+    return [
+        name for name in columns if name in odd or profile.roles.get(name) in ("unknown", "part")
+    ]
+
+
+def _totals(profile: Profile, columns: list[str]) -> dict[str, list[str]]:
+    """Each of the columns that is the sum of others, with those."""
+    found = totals_among(np.array([profile.numbers(n) for n in columns]).T) if columns else {}
+    return {columns[total]: [columns[n] for n in parts] for total, parts in found.items()}
+
+
+def _parts_of_total(
+    profile: Profile, numeric: list[str], figures: list[str], loose: list[str]
+) -> list[str]:
+    totals = _totals(profile, numeric)
+    for total in sorted(totals, key=lambda name: (name not in figures, -len(totals[name]))):
+        parts, size = totals[total], profile.size(total)
+        shifts = headers.kind_of_columns(parts) != "store"
+        shares = [n for n in parts if names.called(headers.qualifier(n), vocabulary.PART)]
+        meant = (
+            len(parts) >= FEWEST_STORES
+            or shifts
+            or names.named(names.words(total).split(), names.TOTAL)
+        )
+        if (
+            not (
+                meant
+                and set(figures) <= {*totals, *parts}
+                and (shifts or set(parts) <= {*loose, *figures})
+            )
+            or len(set(profile.having(parts, "tax", "tip", "discount")) - set(loose))
+            == len(parts) - 1
+            or 2 * len(shares) > len(parts)
+            or (size * (profile.size(*parts) == 0)).any()  # sales that no part has
+            or any(np.nansum(profile.numbers(n)) < 0 for n in parts)
+            or any(is_tax_like(profile.size(n), size) for n in parts[:PAIRS_TRIED])
+        ):
+            continue
+        uneven = max(profile.size(name).sum() for name in parts) > MAIN_PART * size.sum()
+        if not shifts and (
+            shares or uneven or profile.having(parts, "figure", *vocabulary.ROLE_WORDS)
+        ):
+            doubt = f"{some(parts, 8)} could be stores, or parts of one store's sales."
+            raise Doubt(doubt, {"wide": parts}, {"wide": "none"})
+        return parts
+    return []
+
+
+def _are_stores(profile: Profile, columns: list[str]) -> bool:
+    """With no total to go by: whether they are named as stores, or alike under unknown names."""
+    if all(names.called(name, f"{vocabulary.STORE_RANKS[1]} .*") for name in columns):
+        return True
+    return profile.having(columns, "unknown") == columns and _are_alike(profile, columns)
+
+
+def _are_alike(profile: Profile, columns: list[str]) -> bool:
+    """Whether they are money of one size, and none follows from the others."""
+    sizes = [profile.size(name) for name in columns]
+    usual = [np.median(size[size > 0]) if size.any() else 0 for size in sizes]
+    pairs = combinations(sizes[:PAIRS_TRIED], 2)
+    return (
+        len(columns) >= FEWEST_STORES
+        and all(map(profile.is_money, columns))
+        and (len(columns) > PAIRS_TRIED or max(usual) < ALIKE * min(usual))
+        and not names.named(map(headers.qualifier, columns), vocabulary.PART, *vocabulary.MEALS)
+        and not any(are_proportional(np.column_stack(pair)) for pair in pairs)
+        and not _totals(profile, columns)
+    )

@@ -1,1 +1,0 @@
-"""What a till wrote: which column is what, net sales, voids, repeats and the ledger."""
