@@ -9,15 +9,34 @@ import numpy as np
 import pandas as pd
 import pytest
 import torch
+from frames import sales_frame
+from lightning.pytorch.callbacks import LambdaCallback
 from panels import rich_panel
 
+import deepshift
 from deepshift.models.network import NetworkForecaster
 from deepshift.training.architectures import NETWORKS
+from deepshift.training.cuda_graph import WARM_UP
 from deepshift.training.device import on_device
 from deepshift.training.stages import Session
 
 pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no CUDA device")
 needs_two = pytest.mark.skipif(torch.cuda.device_count() < 2, reason="it needs two GPUs")
+EAGER = 2 + WARM_UP  # two steps must be alike before any is recorded
+PRECISIONS = ["32-true", "bf16-mixed"]
+
+
+@pytest.fixture
+def replays(monkeypatch):
+    """A list that grows by one whenever a real graph is replayed."""
+    seen, replay = [], torch.cuda.CUDAGraph.replay
+
+    def counted(graph):
+        seen.append(id(graph))
+        replay(graph)
+
+    monkeypatch.setattr(torch.cuda.CUDAGraph, "replay", counted)
+    return seen
 
 
 def fitted(name, trainer=None, **settings):
@@ -29,14 +48,68 @@ def next_week(network):
     return network.predict(rich_panel(), np.array([140])).quantiles
 
 
+@pytest.mark.parametrize("precision", PRECISIONS)
 @pytest.mark.parametrize("members", [1, 3])
 @pytest.mark.parametrize("name", NETWORKS)
-def test_cuda_graphs_train_as_eager_steps_do(name, members):
-    graphed, eager = (
-        next_week(fitted(name, members=members, dropout=0.0, cuda_graphs=on))
-        for on in (True, False)
-    )
+def test_graphs_are_the_default_and_train_as_eager_steps_do(name, members, precision, replays):
+    """With dropout, so a replay must also draw the masks that an eager step would."""
+    trainer, settings = {"precision": precision}, {"members": members, "dropout": 0.1}
+    eager = next_week(fitted(name, trainer, cuda_graphs=False, **settings))
+    assert not replays
+    graphed = next_week(fitted(name, trainer, **settings))
+    assert replays
     np.testing.assert_allclose(graphed, eager, 1e-4)
+
+
+@pytest.mark.parametrize("dropout", [0.0, 0.3, [0.2, 0.4]], ids=["none", "shared", "by member"])
+@pytest.mark.parametrize("name", ["mlp", "gru", "tft"])
+def test_each_replay_draws_new_dropout_masks(name, dropout, replays):
+    """Every step has the same weights and the same batch, so only the masks can move its loss."""
+    first, losses = [], []
+
+    def repeat_first_step(trainer, module, batch, index):
+        tensors = [*batch, *module.parameters()]
+        if not first:
+            first.extend(tensor.detach().clone() for tensor in tensors)
+        for tensor, value in zip(tensors, first, strict=True):
+            tensor.detach().copy_(value)
+
+    repeat = LambdaCallback(
+        on_train_batch_start=repeat_first_step,
+        on_train_batch_end=lambda trainer, module, *_: losses.append(module.member_losses.tolist()),
+    )
+    fitted(name, {"callbacks": [repeat]}, dropout=dropout, validation_days=0)
+    assert len(replays) == 2 * (len(losses) - EAGER)  # the gradients and the update
+    assert len(np.unique(losses, axis=0)) == (len(losses) if dropout else 1)
+
+
+@pytest.mark.parametrize("precision", PRECISIONS)
+@pytest.mark.parametrize("name", ["gru", "tft"])
+def test_a_fit_resumes_from_any_epoch_to_the_same_weights(name, precision, tmp_path, replays):
+    """A resumed fit takes eager steps at first, where the unbroken one replayed them."""
+    points = []
+
+    def keep_resume_point(*_):
+        if (last := tmp_path / "unbroken/last.ckpt").exists():
+            points.append(last.read_bytes())
+
+    def final_weights(out, *callbacks):
+        model = {"name": name, "members": 2, "epochs": 3, "epoch_steps": 6, "dropout": 0.2}
+        trainer = {"precision": precision, "callbacks": list(callbacks)}
+        deepshift.fit(sales_frame(), model=model, horizon=3, trainer=trainer, out=out)
+        return torch.load(out / "model.ckpt", weights_only=True)["state_dict"]
+
+    keeper = LambdaCallback(on_train_epoch_start=keep_resume_point)
+    expected = final_weights(tmp_path / "unbroken", keeper)
+    replays_unbroken = len(replays)
+    assert points
+    for index, point in enumerate(points):
+        (out := tmp_path / str(index)).mkdir()
+        (out / "last.ckpt").write_bytes(point)
+        replays.clear()
+        resumed = final_weights(out, LambdaCallback())
+        assert 0 < len(replays) < replays_unbroken
+        torch.testing.assert_close(resumed, expected, rtol=0, atol=0)
 
 
 @pytest.mark.parametrize("name", NETWORKS)
@@ -50,7 +123,7 @@ def test_a_gpu_trains_much_as_a_cpu_does(name):
 
 
 @pytest.mark.parametrize("members", [1, 2])
-@pytest.mark.parametrize("precision", ["32-true", "bf16-mixed"])
+@pytest.mark.parametrize("precision", PRECISIONS)
 @pytest.mark.parametrize("name", ["lstm", "gru", "tft"])
 def test_one_seed_gives_one_result_on_a_gpu(name, precision, members):
     first, second = (
