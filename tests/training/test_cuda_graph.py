@@ -1,6 +1,8 @@
 """The capture's logic on a CPU, against a stand-in that records operations and replays them."""
 
 import gc
+import os
+from unittest import mock
 
 import lightning as L
 import pytest
@@ -94,6 +96,15 @@ def test_a_callers_code_is_recorded_only_if_it_asks_and_keeps_the_step(
 ):
     plain_fit(kind("mlp", **SMALL | settings))
     assert len(graphs) == expected
+
+
+def test_ddp_is_not_recorded_even_with_one_rank(graphs):
+    try:
+        with mock.patch.dict(os.environ):  # Lightning leaves the group's port there
+            plain_fit(NetworkModule("mlp", **SMALL), strategy="ddp", devices=1)
+    finally:
+        torch.distributed.destroy_process_group()
+    assert not graphs
 
 
 def at_step(step, change):

@@ -166,18 +166,10 @@ def test_the_second_gpu_trains_and_predicts_when_it_is_asked_for():
     assert where.device == network.trained.final.device == torch.device("cuda:1")
 
 
-@needs_two
-def test_two_ranks_train_with_graphs_as_without(tmp_path):
-    """Graphs stay off under several ranks until this has passed on two GPUs."""
-    script = tmp_path / "fit.py"
-    script.write_text(
-        "import sys, deepshift\n"
-        "from deepshift.training import cuda_graph\n"
-        "cuda_graph.MOST_RANKS = int(sys.argv[1])\n"
-        "model = dict(name='gru', dropout=0.0, epochs=3, epoch_steps=5)\n"
-        "deepshift.fit(model=model, trainer={'devices': 2}, out=sys.argv[1])\n"
-    )
-    for ranks in "12":
-        subprocess.run([sys.executable, script, ranks], cwd=tmp_path, check=True, timeout=300)
-    eager, graphed = (pd.read_csv(tmp_path / ranks / "forecast.csv") for ranks in "12")
-    pd.testing.assert_frame_equal(graphed, eager, rtol=1e-3)
+@pytest.mark.parametrize("devices", [1, pytest.param(2, marks=needs_two)])
+def test_ddp_trains_past_the_step_at_which_graphs_would_start(devices, tmp_path):
+    flags = f"--model gru --model.epochs 2 --model.epoch_steps {EAGER + 2} --out run"
+    flags += f" --trainer.strategy ddp --trainer.devices {devices}"
+    command = [sys.executable, "-m", "deepshift", "fit", *flags.split()]
+    subprocess.run(command, cwd=tmp_path, check=True, timeout=300)
+    assert (pd.read_csv(tmp_path / "run/forecast.csv")["if_open"] > 0).all()

@@ -9,7 +9,6 @@ import torch
 from torch import Tensor
 
 WARM_UP = 2  # real calls before the capture, in which libraries choose kernels and allocate
-MOST_RANKS = 1  # until tests/training/test_gpu.py has passed on two GPUs
 
 
 def runs_on(device: torch.device) -> bool:

@@ -4,6 +4,7 @@ from contextlib import ExitStack
 from typing import Any
 
 import lightning as L
+from lightning.pytorch.strategies import SingleDeviceStrategy
 from torch import Tensor
 
 from deepshift.optim.member_adam import MemberAdamW
@@ -75,7 +76,8 @@ def _may_replay(trainer: L.Trainer, module: Any) -> bool:
     return (
         not (watches_steps(module) or module.overrides(*STEP))
         and module.automatic_optimization
-        and trainer.world_size <= cuda_graph.MOST_RANKS
+        # DDP's part in a step spoils a capture, even with only one rank.
+        and isinstance(trainer.strategy, SingleDeviceStrategy)
     )
 
 
