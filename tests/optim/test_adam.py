@@ -71,6 +71,16 @@ def test_the_optimiser_follows_torchs_whatever_is_done_between_steps(meddle):
     assert_as_torchs_adamw(together, meddle)
 
 
+def test_a_loaded_state_lays_the_weights_out_as_they_were_when_it_was_saved():
+    """A GPU's rounding follows the layout, so the first step of a resumed fit depends on it."""
+    unbroken, resumed = weights(), weights()
+    train(unbroken, optimizer := MemberAdamW(unbroken, unbroken, RATES, DECAYS), nothing)
+    MemberAdamW(resumed, resumed, RATES, DECAYS).load_state_dict(optimizer.state_dict())
+    for got, expected in zip(resumed, unbroken, strict=True):
+        assert got.stride() == expected.stride()
+        assert got.storage_offset() == expected.storage_offset()
+
+
 def test_shared_parameters_train_at_the_mean_values():
     ours, torchs = weights(), weights()
     train(ours, MemberAdamW(ours, [], [0.1, 0.3], [0.0, 0.2], CLIP), nothing)

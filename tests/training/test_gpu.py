@@ -80,7 +80,8 @@ def test_each_replay_draws_new_dropout_masks(name, dropout, replays):
     )
     fitted(name, {"callbacks": [repeat]}, dropout=dropout, validation_days=0)
     assert len(replays) == 2 * (len(losses) - EAGER)  # the gradients and the update
-    assert len(np.unique(losses, axis=0)) == (len(losses) if dropout else 1)
+    replayed = losses[EAGER:]
+    assert len(np.unique(replayed, axis=0)) == (len(replayed) if dropout else 1)
 
 
 @pytest.mark.parametrize("precision", PRECISIONS)

@@ -63,13 +63,19 @@ class MemberAdamW(torch.optim.Optimizer):
                 block.applied = None
 
     def load_state_dict(self, state_dict: dict[str, Any]) -> None:
+        """Also join the weights, so that the next forward pass rounds as an unbroken fit's does.
+
+        A GPU chooses its kernels by how the weights lie in memory.
+        """
         super().load_state_dict(state_dict)
+        self._arrange(lambda parameter: parameter.requires_grad and parameter in self.state)
         self.arrangement = None
 
     def step(self, closure: Callable[[], Any] | None = None) -> Any:
         loss = closure() if closure else None
         if self.arrangement != self._addresses():
-            self._arrange()
+            self._arrange(lambda parameter: parameter.grad is not None)
+            self.arrangement = self._addresses()
         for block in self.blocks:
             if block.applied != (values := (block.group["lr"], block.group["weight_decay"])):
                 torch.mul(block.factors[0], values[0], out=block.flat.lr)
@@ -94,17 +100,16 @@ class MemberAdamW(torch.optim.Optimizer):
         groups = self.param_groups
         return [p.data_ptr() for group in groups for p in group["params"] if p.grad is not None]
 
-    def _arrange(self) -> None:
-        """Join the parameters that have a gradient, and that have taken equally many steps."""
+    def _arrange(self, trains: Callable[[nn.Parameter], bool]) -> None:
+        """Join the parameters that train, and that have taken equally many steps."""
         self.blocks = []
         for group in self.param_groups:
             alike = defaultdict(list)
             for parameter in group["params"]:
-                if parameter.grad is not None:
+                if trains(parameter):
                     steps = int(self.state[parameter].get("step", 0))
                     alike[parameter in self.by_member, steps].append(parameter)
             self.blocks += [self._block(own, group, *kind) for kind, own in alike.items()]
-        self.arrangement = self._addresses()
 
     def _block(
         self, parameters: list[nn.Parameter], group: dict[str, Any], by_member: bool, steps: int
