@@ -15,6 +15,7 @@ from panels import rich_panel
 
 import deepshift
 from deepshift.models.network import NetworkForecaster
+from deepshift.nn.layers import Embedding, Seeds
 from deepshift.training.architectures import NETWORKS
 from deepshift.training.cuda_graph import WARM_UP
 from deepshift.training.device import on_device
@@ -132,6 +133,20 @@ def test_one_seed_gives_one_result_on_a_gpu(name, precision, members):
     )
     assert np.isfinite(first).all()
     np.testing.assert_array_equal(first, second)
+
+
+def test_many_lookups_in_a_small_table_give_one_gradient():
+    """Torch's own kernel is repeatable only up to a few thousand lookups."""
+    embedding = Embedding(Seeds([0, 1]), categories=7, size=4).cuda()
+    codes = torch.randint(7, (2, 20_000, 1), device="cuda")
+    upstream = torch.randn(2, 20_000, 4, device="cuda")
+    first, *others = (
+        torch.autograd.grad(embedding(codes), embedding.weight, upstream)[0] for _ in range(5)
+    )
+    assert all(torch.equal(first, other) for other in others)
+    expected = torch.nn.functional.one_hot(codes[..., 0]).double().mT @ upstream.double()
+    torch.testing.assert_close(first, expected.float(), rtol=0, atol=1e-2)
+    assert not torch.are_deterministic_algorithms_enabled()
 
 
 def test_a_gpu_run_forecasts_the_same_on_a_cpu(tmp_path):

@@ -4,6 +4,7 @@ A layer with `groups` holds that many copies a member, and takes [member × grou
 """
 
 from collections.abc import Sequence
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -73,6 +74,31 @@ class LayerNorm(nn.Module):
         return (F.layer_norm(x, size) * per_group(self.weight)).add_(per_group(self.bias))
 
 
+class RepeatableLookup(torch.autograd.Function):
+    """`F.embedding`, with a gradient that is the same on every run.
+
+    On CUDA, torch adds up many lookups in a small table in whatever order its threads finish,
+    unless it is asked for deterministic algorithms. Asking for a whole fit would slow every step.
+    """
+
+    @staticmethod
+    def forward(ctx: Any, rows: Tensor, table: Tensor) -> Tensor:
+        ctx.save_for_backward(rows)
+        ctx.table_rows = len(table)
+        return F.embedding(rows, table)
+
+    @staticmethod
+    def backward(ctx: Any, gradient: Tensor) -> tuple[None, Tensor]:
+        (rows,), callers_mode = ctx.saved_tensors, torch.get_deterministic_debug_mode()
+        torch.set_deterministic_debug_mode(callers_mode or "warn")  # other threads must not raise
+        try:
+            return None, torch.ops.aten.embedding_dense_backward(
+                gradient, rows, ctx.table_rows, padding_idx=-1, scale_grad_by_freq=False
+            )
+        finally:
+            torch.set_deterministic_debug_mode(callers_mode)
+
+
 class Embedding(WithConstants):
     """One table for all categorical inputs, whose codes do not overlap."""
 
@@ -86,7 +112,8 @@ class Embedding(WithConstants):
     def forward(self, codes: Tensor) -> Tensor:
         """[member, ..., variable] -> [member, ..., variable × size]."""
         rows = codes + self.first_row.view(-1, *[1] * (codes.ndim - 1))
-        return F.embedding(rows, self.weight.flatten(0, 1)).flatten(-2)
+        look_up = RepeatableLookup.apply if rows.is_cuda else F.embedding
+        return look_up(rows, self.weight.flatten(0, 1)).flatten(-2)
 
 
 class Dropout(WithConstants):
