@@ -11,3 +11,12 @@ def shared():
     if not folder.is_dir():
         pytest.skip("the real data sets are not in ../shared")
     return folder
+
+
+@pytest.fixture
+def on_cpu():
+    """Keep commands off any GPU, to compare them with a CPU's results."""
+    from deepshift.training.device import on_device  # most tests need no torch
+
+    with on_device("cpu"):
+        yield

@@ -339,6 +339,7 @@ def stand_in_for_driver(patch):
         patch.setattr(torch.cuda, name, lambda *args, answer=answer, **kwargs: answer)
     for name in ("set_device", "set_rng_state_all", "empty_cache", "synchronize"):
         patch.setattr(torch.cuda, name, do_nothing)
+    patch.setattr(torch.backends.cudnn, "is_acceptable", lambda tensor: False)  # a CUDA build's
     generator = torch.default_generator  # which the pretend device's tensors really draw from
     patch.setattr(torch.cuda, "manual_seed", generator.manual_seed)
     patch.setattr(torch.cuda, "get_rng_state", lambda device="cuda": generator.get_state())

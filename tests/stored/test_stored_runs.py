@@ -126,6 +126,7 @@ def test_a_stored_sweep_can_be_extended(run, tmp_path, capsys):
 
 
 @stored("last.ckpt")
+@pytest.mark.usefixtures("on_cpu")
 def test_a_stored_interrupted_fit_ends_as_it_would_have(run, tmp_path):
     result = deepshift.fit(ckpt_path=shutil.copy(run / "last.ckpt", tmp_path))
     assert_same_forecast(run, result.forecast, RETRAINED)

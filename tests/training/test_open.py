@@ -40,6 +40,7 @@ def test_a_plain_trainer_fits_validates_tests_predicts_and_saves(name):
     pd.testing.assert_frame_equal(deepshift.predict(SALES, ckpt_path="a.ckpt").forecast, forecast)
 
 
+@pytest.mark.usefixtures("on_cpu")
 def test_the_command_trains_as_a_plain_trainer_does_and_its_model_loads():
     run = deepshift.fit(
         SALES, horizon=3, model={"name": "gru", "epochs": 2, "refit": False} | SMALL

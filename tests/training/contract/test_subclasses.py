@@ -178,6 +178,7 @@ def test_an_argument_that_is_not_stored_is_asked_for():
         {"name": Fixed, "width": 3, "context": 7, "epoch_steps": STEPS, "epochs": 2},
     ],
 )
+@pytest.mark.usefixtures("on_cpu")
 def test_fit_takes_a_subclass_through_both_stages_and_on_to_later_fits(model):
     run = deepshift.fit(SALES, model=model, horizon=3, out="a")
     kind, settings = model["name"], {key: v for key, v in model.items() if key != "name"}
@@ -331,6 +332,7 @@ class Calibrated(MLPModule):
 @pytest.mark.parametrize(
     ("kind", "own"), [(Reusing, {"clip": 0.02, "lr": 0.2, "shift": 0.1}), (Calibrated, {})]
 )
+@pytest.mark.usefixtures("on_cpu")
 def test_a_subclass_is_made_again_as_it_was_first_made(kind, own):
     trained(module := kind(**QUICK | own), data=sales(test_days=0)).save_checkpoint("a.ckpt")
     model = QUICK | own | {"name": kind, "refit": False}
@@ -445,6 +447,7 @@ class Closed(MLPModule):
         lambda: Shifted(np.float64(0.5), **QUICK | {"hidden": np.int64(4), "lr": np.float64(0.02)}),
     ],
 )
+@pytest.mark.usefixtures("on_cpu")
 def test_arguments_are_found_again_however_the_constructor_takes_them(make):
     trained(module := make(), data=sales(test_days=0)).save_checkpoint("a.ckpt")
     expected = module.forecast(SALES)
