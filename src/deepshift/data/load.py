@@ -18,7 +18,7 @@ from deepshift.data.days.hours import half_hours, hours_traded, sales_by_hour
 from deepshift.data.days.items import from_launch
 from deepshift.data.days.panel import Panel
 from deepshift.data.days.shifts import day_start_of
-from deepshift.data.days.status import gaps_in, sales_and_status, series_table
+from deepshift.data.days.status import Cut, gaps_in, sales_and_status, series_table
 from deepshift.data.describe import facts_of, notes_on, unit_of
 from deepshift.data.infer.question import Answers
 from deepshift.data.infer.settle import settled, shared_settings
@@ -54,7 +54,7 @@ class Built:
     settings: DataSettings
     lines: Lines
     grid: Grid
-    cuts: pd.DataFrame
+    cuts: list[Cut]
     stores: StoresFile | None
     notes: list[str]
 
@@ -87,7 +87,7 @@ def load(settings: DataSettings, frame: pd.DataFrame | None = None) -> Reading:
         half_hours=steps,
         hours=hours_traded(steps, panel, grid.bounds, grid.store),
         gaps=gaps_in(panel, grid),
-        cut_short=built.cuts,
+        cut_short=pd.DataFrame(built.cuts, columns=Cut._fields),
         unit=unit_of(lines),
         currency=first.currency,
         stores=built.stores.table(panel.keys, resolved.decimal) if built.stores else None,
@@ -170,7 +170,7 @@ def _checked(settings: DataSettings) -> DataSettings:
 
 def _panel(
     lines: Lines, grid: Grid, inputs: InputSources, settings: DataSettings
-) -> tuple[Panel, pd.DataFrame, list[str]]:
+) -> tuple[Panel, list[Cut], list[str]]:
     """The panel, the shifts that are cut short, and notes on the files."""
     notes = list(lines.notes)
     countries = [settings.country] * len(grid.keys)
@@ -204,6 +204,6 @@ def _panel(
         declared=events.declared,
         items=grid.items,
         integer_keys=lines.integer_keys(grid.keys),
-        ends_mid_day=bool((cuts["edge"] == "last").any()),
+        ends_mid_day=any(cut.edge == "last" for cut in cuts),
     )
     return from_launch(panel), cuts, notes + events.notes + inputs.notes

@@ -4,6 +4,7 @@ import holidays
 import numpy as np
 import pandas as pd
 
+REFUNDED, VOIDED = 0.003, 0.005  # shares of the lines
 COUNTRY = "US"
 FIRST, LAST = "2024-01-02", "2026-02-01"
 GAP = ("2024-08-12", "2024-08-25")  # a hole in the export
@@ -40,7 +41,7 @@ def sales_lines(seed: int = 0) -> pd.DataFrame:
     service = rng.choice(len(SERVICES), count, p=shares)
     minutes = (60 * rng.uniform(opens[service], closes[service])).astype("timedelta64[m]")
     item = rng.integers(len(MENU), size=count)
-    quantity = rng.integers(1, 3, count) * np.where(rng.random(count) < 0.003, -1, 1)
+    quantity = rng.integers(1, 3, count) * np.where(rng.random(count) < REFUNDED, -1, 1)
     return pd.DataFrame(
         {
             "Opened": np.sort(dates + minutes),
@@ -48,6 +49,6 @@ def sales_lines(seed: int = 0) -> pd.DataFrame:
             "Quantity": quantity,
             "Net Sales": quantity * prices[item],
             "Tax": (0.08 * quantity * prices[item]).round(2),
-            "Voided": rng.random(count) < 0.005,
+            "Voided": rng.random(count) < VOIDED,
         }
     )

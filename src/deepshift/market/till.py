@@ -8,8 +8,9 @@ import pandas as pd
 from deepshift.data.apply.account import counted_lines
 from deepshift.data.apply.ledger import WORDING, Reason
 from deepshift.data.apply.lines import Lines
+from deepshift.data.infer.question import Answers
 from deepshift.data.infer.settle import settled
-from deepshift.data.infer.weigh import Answers, weighed
+from deepshift.data.infer.weigh import weighed
 from deepshift.data.settings import DataSettings
 from deepshift.errors import Doubt
 from deepshift.market.columns import used_columns
@@ -67,9 +68,8 @@ def _read(
     own = replace(own, subtract="none", shifts="none", item="none", layout="none", kind="lines")
     inputs = [name for name in used_columns(settings) if name != settings.value]
     try:
-        lines = counted_lines(settled([[t] for t in tables], replace(own, timezone=zone), inputs))[
-            0
-        ]
+        files = [[table] for table in tables]
+        lines, _ = counted_lines(settled(files, replace(own, timezone=zone), inputs))
     except Doubt as doubt:
         doubt.options = tuple(o for o in doubt.options if set(o) <= _SHARED - {"series", "sheet"})
         raise
@@ -90,9 +90,8 @@ def _other_columns(
         records = to_records(
             cells[list(named)].rename(columns=named), settings, export.table.decimal
         )
-    return records.drop(columns="units", errors="ignore"), cells[
-        [n for n in export.unused if n not in named]
-    ]
+    spare = [name for name in export.unused if name not in named]
+    return records.drop(columns="units", errors="ignore"), cells[spare]
 
 
 def _places(lines: Lines) -> pd.Index:

@@ -4,7 +4,9 @@ import hashlib
 import json
 import os
 from collections.abc import Collection, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +18,7 @@ from pyarrow.csv import WriteOptions
 from pyarrow.csv import write_csv as write_arrow
 
 SCRATCH = ".deepshift-"  # starts the names of our temporary files, so that none is a user's
+_ROWS_A_THREAD = 200_000
 FORMULA = r"^([=+\-@\t\r])"  # how a cell starts if a spreadsheet would run it
 
 
@@ -57,7 +60,16 @@ def write_csv(path: Path, table: pd.DataFrame, exact: Collection[str] = ()) -> N
     options = WriteOptions(include_header=False, quoting_style="needed" if quoted else "none")
     with atomic(path) as draft, draft.open("wb") as file:
         pd.DataFrame(columns=_as_text(table.columns)).to_csv(file, index=False, lineterminator="\n")
-        write_arrow(pa.table(columns, [str(name) for name in table.columns]), file, options)
+        rows = pa.table(columns, [str(name) for name in table.columns])
+        with ThreadPoolExecutor(pa.cpu_count()) as pool:
+            parts = pool.map(partial(_as_csv, options), rows.to_batches(_ROWS_A_THREAD))
+            file.writelines(parts)
+
+
+def _as_csv(options: WriteOptions, rows: pa.RecordBatch) -> pa.Buffer:
+    text = pa.BufferOutputStream()
+    write_arrow(rows, text, options)
+    return text.getvalue()
 
 
 def rounded(values: np.ndarray) -> np.ndarray:

@@ -43,6 +43,8 @@ _PADDING = " \t\r\n\0\u200b\u200e\u200f\ufeff"
 def distinct(column: pd.Series) -> tuple[np.ndarray, pa.Array]:
     """Each cell's position among the column's distinct texts, and those texts, tidied."""
     if isinstance(column.dtype, pd.CategoricalDtype):
+        if len(column.cat.categories) > len(column):  # a few cells of a long column
+            column = column.cat.remove_unused_categories()
         codes, values = column.cat.codes.to_numpy(), column.cat.categories
     else:
         codes, values = pd.factorize(column)
@@ -109,7 +111,21 @@ def labels(column: pd.Series) -> pd.Categorical:
 
 def spread(column: pd.Series, count: int) -> pd.Series:
     """At most `count` cells, evenly spaced from the first on."""
-    return column.iloc[:: 1 + len(column) // (count + 1)]
+    return cells_at(column, np.arange(0, len(column), 1 + len(column) // (count + 1)))
+
+
+def cells_at(column: pd.Series, rows: np.ndarray) -> pd.Series:
+    """`column.iloc[rows]` for ascending rows. That would first copy all of a text column."""
+    if getattr(column.dtype, "storage", None) != "pyarrow":
+        return column.iloc[rows]
+    text = pa.chunked_array(pa.array(column))
+    starts = np.cumsum([0, *map(len, text.chunks)])
+    own = np.split(rows, np.searchsorted(rows, starts[1:]))
+    taken = [
+        chunk.take(at - start) for chunk, at, start in zip(text.chunks, own, starts, strict=False)
+    ]
+    cells = pa.chunked_array(taken, text.type)
+    return pd.Series(cells, column.index[rows], column.dtype, column.name)
 
 
 def combined(*columns: np.ndarray) -> np.ndarray:

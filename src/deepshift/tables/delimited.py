@@ -23,6 +23,7 @@ from deepshift.tables.table import HEAD_ROWS
 
 _HEAD_BYTES = 16 << 20
 _ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252", "cp932"]
+_MOST_CODES = 100_000
 _TEXT = pa.large_string()
 
 
@@ -78,6 +79,7 @@ class DelimitedFile:
             table, ragged = self._parse(names, threads=False)
         if ragged:
             table = self._with_ragged(table, ragged)
+        table = pa.table(list(map(_uncoded_if_varied, table.columns)), table.column_names)
         cells = table.to_pandas(types_mapper={_TEXT: pd.StringDtype("pyarrow")}.get)
         del table
         pa.default_memory_pool().release_unused()
@@ -147,6 +149,13 @@ class DelimitedFile:
                 f"{width}. Put quotes around any cell that contains {self.separator!r}."
             )
         return (row + [""] * width)[:width]
+
+
+def _uncoded_if_varied(column: pa.ChunkedArray) -> pa.ChunkedArray:
+    """Ticket numbers repeat in the first rows, but one set of codes for them all would be slow."""
+    coded = pa.types.is_dictionary(column.type)
+    entries = sum(len(chunk.dictionary) for chunk in column.chunks) if coded else 0
+    return column.cast(_TEXT) if entries > max(_MOST_CODES, len(column) / 20) else column
 
 
 def _reader(lines: list[str], separator: str):  # type: ignore[no-untyped-def]

@@ -39,6 +39,11 @@ class _Readings:
     @classmethod
     def of(cls, column: pd.Series) -> Self:
         codes, text = distinct(column)
+        if matches(text, r"(-?\d+(\.\d\d?)?)?").all():  # as most programs write them
+            point = pc.if_else(pc.equal(text, ""), None, text).cast(pa.float64())
+            whole = pc.if_else(pc.match_substring(text, "."), None, point)
+            point, whole = (own.to_numpy(zero_copy_only=False) for own in (point, whole))
+            return cls(codes, point, whole, np.isnan(point))
         blank = matches(text, one_of(NO_VALUE))
         text = pc.utf8_lower(text)
         for pattern, replacement in _REWRITES:
@@ -81,8 +86,7 @@ def parse_numbers(
     `decimal`, else by the file's `hint` and the size of the other numbers, if those agree. Text is
     an error in the rows that `strict` picks, and NaN in the others.
     """
-    if column.dtype.kind in "biuf":
-        values = column.to_numpy(float, na_value=np.nan, copy=True)
+    if (values := _plain_floats(column)) is not None:
         bad = np.abs(values) > LARGEST
     else:
         cells = _Readings.of(column)
@@ -114,6 +118,20 @@ def currency_of(texts: pd.Series) -> str:
     signs = pc.extract_regex(text, rf"(?i)(?:^|[\d (-])(?P<sign>{_CURRENCY})(?:$|[\d )-])")
     found = Counter(sign["sign"] for sign in signs.drop_null().to_pylist())
     return max(found, key=found.__getitem__, default="")
+
+
+def _plain_floats(column: pd.Series) -> np.ndarray | None:
+    """A typed column, or a long one of text in which every cell is written like 1234.5."""
+    if column.dtype.kind in "biuf":
+        return column.to_numpy(float, na_value=np.nan, copy=True)
+    if not isinstance(column.dtype, pd.StringDtype) or decimal_mark(column.head(100)) != ".":
+        return None
+    text = pa.array(column)
+    try:
+        numbers = pc.if_else(pc.equal(text, ""), None, text).cast(pa.float64())
+    except pa.ArrowInvalid:
+        return None
+    return numbers.to_numpy(zero_copy_only=False).copy()
 
 
 def _read(text: pa.Array, mark: str, thousands: str) -> np.ndarray:

@@ -111,11 +111,13 @@ def frame_table(frame: pd.DataFrame, name: str = "the table") -> Table:
         named = [level or "date" for level in frame.index.names]
         frame = frame.rename_axis(named).reset_index(drop=any(level in frame for level in named))
     frame = frame.set_axis(unique_names(list(frame.columns)), axis="columns")
-    head = frame.head(100).loc[:, (frame.dtypes == "object").to_numpy()]
-    nested = [n for n in head if not all(map(pd.api.types.is_hashable, head[n]))]
+    loose = {name: column.iloc[:100] for name, column in frame.items() if column.dtype == object}
+    nested = [name for name in loose if not all(map(pd.api.types.is_hashable, loose[name]))]
     if not (frame.index.is_unique and frame.index.dtype.kind == "i"):
         frame = frame.reset_index(drop=True)
-    return in_memory(name, frame.drop(columns=nested)).without(*map(column_of_lists, nested))
+    return in_memory(name, frame.drop(columns=nested) if nested else frame).without(
+        *map(column_of_lists, nested)
+    )
 
 
 def column_of_lists(name: str) -> str:

@@ -1,7 +1,9 @@
 """Columns of dates, timestamps and times of day, read to the minute."""
 
 import re
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -27,7 +29,10 @@ from deepshift.tables.numbers import parse_numbers
 DAY = 24 * 60  # minutes
 NAT = np.datetime64("NaT", "m")
 PROBED = 300  # filled cells that show what a column holds
-_SLICE = 500_000  # cells at a time, which bounds the memory that the string kernels take
+_SLICE, _THREADS = (
+    250_000,
+    4,
+)  # cells at a time, which bounds the memory that the string kernels take
 _CLOCK = re.compile(
     r"""(?P<before>午前|午後|上午|下午|오전|오후)?\s*
     (?: (?<![\d:])(?P<hour>\d\d?)(?: [:h時时]\ ?(?P<minute>\d\d)? | (?=\s?[ap]\.?\ ?m\b) )
@@ -94,8 +99,9 @@ def read_stamps(column: pd.Series, date_format: str | None = None) -> Stamps:
         raise
     clock = parts["clock"].to_numpy(float).astype("timedelta64[m]")
     written = (np.array(dates, "datetime64[D]")[date_codes] + clock)[codes]
-    written += minutes
-    written[minutes >= 60] = NAT
+    if minutes.any():
+        written += minutes
+        written[minutes >= 60] = NAT
     offset = parts["offset"].to_numpy(np.float32)
     return Stamps(written, None if np.isnan(offset).all() else offset[codes], date_format)
 
@@ -141,7 +147,8 @@ def has_times(written: np.ndarray) -> bool:
     """Whether the time of day varies. Daily totals are often all stamped 00:00 or 23:59."""
     if len(written) > PROBED and has_times(written[:PROBED]):
         return True
-    clock = written[~np.isnat(written)].view(np.int64) % DAY
+    moments = pd.unique(written.view(np.int64))
+    clock = moments[moments != NAT.view(np.int64)] % DAY
     return bool(clock.size and clock.min() < clock.max())
 
 
@@ -155,21 +162,28 @@ def _split_minutes(column: pd.Series) -> tuple[np.ndarray, list[str], np.ndarray
     Timestamps to the second are nearly all distinct, but a year has under 9,000 hours. Only those
     go through the patterns, so every spelling is read at the same speed.
     """
-    hours, minutes = [], []
-    for start in range(0, max(1, len(column)), _SLICE):
-        codes, text = _texts(column.iloc[start : start + _SLICE])
-        halves = pc.split_pattern(pc.binary_join_element_wise(text, "", ":"), ":", max_splits=1)
-        head, tail = pc.list_element(halves, 0), pc.list_element(halves, 1)
-        digits = pc.utf8_slice_codeunits(tail, 0, 2)
-        timed = pc.ascii_is_decimal(digits)
-        rest = pc.utf8_rtrim(pc.utf8_ltrim(tail, "0123456789:.,"), ":")
-        hour = pc.if_else(timed, pc.binary_join_element_wise(head, rest, ":00 "), text)
-        coded = hour.dictionary_encode()
-        texts = pd.Index(coded.dictionary.to_pylist(), dtype=object)
-        hours.append(pd.Categorical.from_codes(coded.indices.to_numpy()[codes], texts))
-        minutes.append(pc.if_else(timed, digits, "0").cast(pa.int8()).to_numpy()[codes])
+    if len(column) <= _SLICE or not isinstance(column.dtype, pd.StringDtype):
+        hours, minutes = _to_the_hour(column)
+        return hours.codes, list(hours.categories), minutes
+    slices = [column.iloc[start : start + _SLICE] for start in range(0, len(column), _SLICE)]
+    with ThreadPoolExecutor(min(pa.cpu_count(), _THREADS)) as pool:
+        hours, minutes = zip(*pool.map(_to_the_hour, slices), strict=True)
     joined = union_categoricals(hours)
     return joined.codes, list(joined.categories), np.concatenate(minutes)
+
+
+def _to_the_hour(column: pd.Series) -> tuple[pd.Categorical, Any]:
+    codes, text = _texts(column)
+    halves = pc.split_pattern(pc.binary_join_element_wise(text, "", ":"), ":", max_splits=1)
+    head, tail = pc.list_element(halves, 0), pc.list_element(halves, 1)
+    digits = pc.utf8_slice_codeunits(tail, 0, 2)
+    timed = pc.ascii_is_decimal(digits)
+    rest = pc.utf8_rtrim(pc.utf8_ltrim(tail, "0123456789:.,"), ":")
+    hour = pc.if_else(timed, pc.binary_join_element_wise(head, rest, ":00 "), text)
+    coded = hour.dictionary_encode()
+    texts = pd.Index(coded.dictionary.to_pylist(), dtype=object)
+    minutes = pc.if_else(timed, digits, "0").cast(pa.int8()).to_numpy()
+    return pd.Categorical.from_codes(coded.indices.to_numpy(), texts)[codes], minutes[codes]
 
 
 def _texts(column: pd.Series) -> tuple[np.ndarray | slice, pa.Array]:

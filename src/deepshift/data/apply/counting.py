@@ -137,8 +137,9 @@ def _refuse_other_table(table: Table, roles: Roles, dated: np.ndarray) -> None:
 
 def total_labels(table: Table) -> list[str]:
     """The columns in which rows are called totals."""
-    texts = [name for name, kind in table.head.dtypes.items() if kind.kind == "O"]
-    return [name for name in texts if matching(table.head[name], names.TOTAL).any()]
+    texts = (cells for _, cells in table.head.items() if cells.dtype.kind == "O")
+    found = (str(cells.name) for cells in texts if matching(cells, names.TOTAL).any())
+    return table.once("totals", lambda: list(found))
 
 
 def _set_aside_non_sales(

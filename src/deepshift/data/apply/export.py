@@ -146,10 +146,12 @@ def _zones(
 
 def _untimed(table: Table, time: list[str], local: np.ndarray) -> np.ndarray:
     """The rows that have a date and no time. A workbook cannot tell that from midnight."""
+    if not has_times(local):
+        return np.zeros(len(local), bool)
     clock = local.view(np.int64) % DAY
     rows = (clock == 0) & ~np.isnat(local)
-    if not (rows.any() and has_times(local)):
-        return np.zeros(len(rows), bool)
+    if not rows.any():
+        return rows
     late = (np.minimum(clock, DAY - clock) <= NEAR_MIDNIGHT)[~rows & ~np.isnat(local)].any()
     cells = table[time[-1]][rows]
     if time[1:]:

@@ -117,6 +117,8 @@ def drop_repeated_totals(lines: Lines, overlap: str | None) -> None:
         cell = cell * 2 * DAY + lines.minute[rows]
     if overlap == "add":
         cell = cell * len(lines.exports) + lines.file[rows]
+    if np.diff(np.sort(cell)).all():  # much quicker than finding the rows
+        return
     order = np.argsort(cell, kind="stable")
     again = np.flatnonzero(np.diff(cell[order]) == 0)
     first, second = rows[order[again]], rows[order[again + 1]]

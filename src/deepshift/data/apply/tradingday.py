@@ -50,16 +50,16 @@ def trading_times(
     An `untimed` row stays on its date, and takes the middle of the other rows' times.
     """
     unknown = np.isnat(local)
-    day, clock = np.divmod(local.view(np.int64), DAY)
-    day, minute = day.astype(np.int32), clock.astype(np.int16)
+    day, minute = (local.view(np.int64) // DAY).astype(np.int32), None
     if timed := has_times(local):
+        minute = (local.view(np.int64) - day * np.int64(DAY)).astype(np.int16)
         early = (minute < day_start) & ~untimed
         minute[early] += DAY
         day -= early & (not dated)
         if untimed.any():
             minute[untimed] = np.quantile(minute[~untimed & ~unknown], 0.5, method="lower")
     day[unknown] = NO_DAY
-    return Times(day, minute if timed else None, untimed & timed)
+    return Times(day, minute, untimed & timed)
 
 
 def is_zone(name: str) -> bool:

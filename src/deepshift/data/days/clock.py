@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping
+from functools import lru_cache
 from numbers import Real
 from typing import Any
 
@@ -10,6 +11,8 @@ import pandas as pd
 
 from deepshift.errors import UserError
 from deepshift.tables.timestamps import DAY, clock_text, read_clock
+
+HOUR, LAST_HOUR = 60, 24  # minutes in one; midnight, as the end of a day
 
 
 def minutes_of(time: Any, owner: str) -> int:
@@ -34,7 +37,7 @@ def times_of(times: Mapping[str, Any]) -> dict[str, int]:
 
 def _is_large_number(time: Any) -> bool:
     """Whether it is a whole number that cannot be an hour."""
-    return isinstance(time, Real) and float(time) > 24 and float(time).is_integer()
+    return isinstance(time, Real) and float(time) > LAST_HOUR and float(time).is_integer()
 
 
 def _from_numbers(numbers: dict[str, int]) -> dict[str, int]:
@@ -57,11 +60,11 @@ def _from_numbers(numbers: dict[str, int]) -> dict[str, int]:
 
 def _as_hours_and_minutes(number: int) -> int | None:
     hours, minutes = divmod(number, 100)
-    return (60 * hours + minutes) % DAY if 1 <= hours <= 24 and minutes < 60 else None
+    return (HOUR * hours + minutes) % DAY if 1 <= hours <= LAST_HOUR and minutes < HOUR else None
 
 
 def _as_minutes(number: int) -> int | None:
-    return number % DAY if 60 <= number <= DAY else None  # YAML leaves 0:30 as text
+    return number % DAY if HOUR <= number <= DAY else None  # YAML leaves 0:30 as text
 
 
 def _from_text(time: Any, owner: str) -> int:
@@ -73,11 +76,16 @@ def _from_text(time: Any, owner: str) -> int:
         )
     if digits := re.fullmatch(r"(\d\d?)(\d\d)|(\d\d)(\d\d)00", text):
         text = ":".join(filter(None, digits.groups()))
-    minutes = read_clock(pd.Series([text], dtype=object))[0]
-    no_hour = pd.to_numeric(text, errors="coerce") > 24
+    minutes = _read(text)
+    no_hour = pd.to_numeric(text, errors="coerce") > LAST_HOUR
     if np.isnan(minutes) or no_hour or re.search("[-–]", text):
         raise _no_time(time, owner)
     return int(minutes) % DAY
+
+
+@lru_cache(256)  # a served model reads its settings again in each call
+def _read(text: str) -> float:
+    return read_clock(pd.Series([text], dtype=object))[0]
 
 
 def _no_time(time: Any, owner: str) -> UserError:

@@ -15,6 +15,10 @@ from deepshift.errors import UserError
 from deepshift.settings import unknown
 
 NEARBY_WEEKS = 4  # looked at on each side of a day
+WEEK = 7
+FEWEST_OFF, USUALLY_OFF = 2, 0.7  # of a weekday's nearby days, for a day off: number and share
+NEW_DAY_OFF = 3  # weeks running, on one side of a day, that show a day off to be new or given up
+LONGEST_CODE = 3  # letters in a country's
 YEAR_DAYS = 364  # a year of whole weeks
 INACTIVE_AFTER = 28  # days without a sale
 
@@ -24,7 +28,11 @@ def check_country(country: str) -> str:
     """The calendar's name as the `holidays` package spells it, such as US-LA."""
     code, dash, region = country.strip().upper().replace("_", "-").partition("-")
     try:
-        calendar = holidays.country_holidays(code) if code.isalpha() and len(code) <= 3 else None
+        calendar = (
+            holidays.country_holidays(code)
+            if code.isalpha() and len(code) <= LONGEST_CODE
+            else None
+        )
     except NotImplementedError:
         calendar = None
     if calendar is None:
@@ -48,18 +56,18 @@ def usually_closed(
     A silence of a week or more is a hole, and tells nothing about any weekday.
     """
     before, after = silences(traded)
-    telling = after - before <= 7
+    telling = after - before <= WEEK
     off = telling & ~traded
     days = np.arange(len(dates))
     seen, shut = (np.zeros((2, *traded.shape), np.int8) for _ in range(2))  # [before or after, ...]
-    for side, direction in enumerate((-7, 7)):
+    for side, direction in enumerate((-WEEK, WEEK)):
         for week in range(1, NEARBY_WEEKS + 1):
             seen[side] += take_days(telling, days + direction * week, False)
             shut[side] += take_days(off, days + direction * week, False)
-    mostly = (shut.sum(axis=0, dtype=np.int8) >= 2) & (
-        10 * shut.sum(axis=0, dtype=np.int8) >= 7 * seen.sum(axis=0, dtype=np.int8)
+    mostly = shut[0] + shut[1] >= np.maximum(
+        FEWEST_OFF, np.float32(USUALLY_OFF) * (seen[0] + seen[1])
     )
-    since_a_change = ((shut >= 3) & (shut == seen)).any(axis=0)
+    since_a_change = ((shut >= NEW_DAY_OFF) & (shut == seen)).any(axis=0)
     calendars = {country: _is_holiday(country, dates) for country in set(countries)}
     return off & (mostly | since_a_change | np.array([calendars[c] for c in countries]))
 

@@ -40,7 +40,7 @@ def named_times(setting: Any) -> dict[str, int]:
     if not isinstance(setting, dict):
         items = as_list(setting.replace(";", ",") if isinstance(setting, str) else setting)
         found = [re.fullmatch(_NAMED_TIME, str(item)) for item in items]
-        if len(items) < 2 and not any(found):
+        if len(items) <= 1 and not any(found):
             return {}
         if not all(found):
             raise UserError(f'Shifts are written like lunch=11:00,dinner=17:00, not "{setting}".')

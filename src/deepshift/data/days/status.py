@@ -1,5 +1,7 @@
 """Which days were open, closed or missing."""
 
+from typing import NamedTuple
+
 import numpy as np
 import pandas as pd
 
@@ -13,9 +15,18 @@ from deepshift.data.days.items import by_store, group_numbers
 from deepshift.data.days.panel import Panel, Status
 
 
+class Cut(NamedTuple):
+    """A shift of which the export has only a part."""
+
+    series: int
+    date: pd.Timestamp
+    edge: str  # first or last
+    minute: int
+
+
 def sales_and_status(
     lines: Lines, grid: Grid, kind: str, countries: list[str | None], declared: np.ndarray | None
-) -> tuple[np.ndarray, np.ndarray, pd.DataFrame]:
+) -> tuple[np.ndarray, np.ndarray, list[Cut]]:
     """Sales and status by [series, day], and the shifts that the export cuts short."""
     sales, traded = add_up(lines, grid, kind)
     said = np.zeros(sales.shape, np.int8) if declared is None else declared[:, : grid.days]
@@ -27,7 +38,8 @@ def sales_and_status(
 
     cuts = _cuts(lines, grid, traded & (said == Status.MISSING))
     cut = np.zeros(sales.shape, bool)
-    cut[cuts["series"], cuts["day"]] = True
+    for own in cuts:
+        cut[own.series, (own.date - grid.start).days] = True
     for cells, reason in (
         (said == Status.CLOSED, Reason.CLOSED),
         (cut, Reason.CUT_SHORT),
@@ -42,8 +54,7 @@ def sales_and_status(
     status = np.full(sales.shape, Status.OPEN, np.int8)
     status[np.isnan(sales)] = Status.MISSING
     status[np.isnan(sales) & closed] = Status.CLOSED
-    cuts["day"] = grid.start + pd.to_timedelta(cuts["day"], "D")
-    return sales, status, cuts.rename(columns={"day": "date"})
+    return sales, status, cuts
 
 
 def series_table(panel: Panel, grid: Grid) -> pd.DataFrame:
@@ -76,7 +87,7 @@ def gaps_in(panel: Panel, grid: Grid) -> pd.DataFrame:
     )
 
 
-def _cuts(lines: Lines, grid: Grid, possible: np.ndarray) -> pd.DataFrame:
+def _cuts(lines: Lines, grid: Grid, possible: np.ndarray) -> list[Cut]:
     found = []
     if lines.minute is not None:
         sales = grid.sales(lines)
@@ -90,6 +101,6 @@ def _cuts(lines: Lines, grid: Grid, possible: np.ndarray) -> pd.DataFrame:
             if not continues.any():
                 series, minute = cut_short(sales, day, last=edge == "last")
                 series = np.flatnonzero(np.isin(whole, series) & possible[:, day])
-                found += [(s, day, edge, minute) for s in series]
-    cuts = pd.DataFrame(found, columns=["series", "day", "edge", "minute"])
-    return cuts.astype({"series": int, "day": int, "minute": int})
+                date = grid.start + pd.Timedelta(days=day)
+                found += [Cut(int(own), date, edge, minute) for own in series]
+    return found

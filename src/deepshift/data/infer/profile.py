@@ -12,7 +12,7 @@ from deepshift.data.apply.marks import rows_with
 from deepshift.data.apply.roles import named_rows
 from deepshift.data.settings import DataSettings
 from deepshift.tables import names
-from deepshift.tables.cells import distinct, is_blank, labels, matching, spread
+from deepshift.tables.cells import cells_at, distinct, is_blank, labels, matching, spread
 from deepshift.tables.dates import AmbiguousDates
 from deepshift.tables.numbers import parse_numbers
 from deepshift.tables.table import Table
@@ -43,14 +43,12 @@ class Profile:
             table, named_rows(settings, "exclude", table.names)
         )
         self.timed, self.moments = has_times(written), written.view(np.int64)
-        rows = self._whole_days()
-        rare = (
-            np.setdiff1d(self._rare_rows(rows), rows) if len(rows) < self.live.sum() else rows[:0]
-        )
-        self.rows, self.whole = np.append(rows, rare), np.arange(len(rows) + len(rare)) < len(rows)
+        days = self._whole_days()
+        self.rows = np.union1d(days, self._rare_rows()) if len(days) < self.live.sum() else days
+        self.whole = np.isin(self.rows, days, kind="sort")  # the rows whose whole day was drawn
         self.moment, self.file = self.moments[self.rows], file[self.rows]
         self.day = self.moment // DAY
-        self.cells = pd.DataFrame({n: _used(table[n].iloc[self.rows]) for n in table.names})
+        self.cells = pd.DataFrame({n: _used(cells_at(table[n], self.rows)) for n in table.names})
         self._numbers: dict[str, np.ndarray] = {}
 
     @classmethod
@@ -137,14 +135,14 @@ class Profile:
         count = self.live.sum()
         if count <= ROWS:
             return np.flatnonzero(self.live)
-        day = np.where(self.live, self.moments // DAY, -1)
-        days = np.setdiff1d(pd.unique(day), -1)
+        day = (self.moments // DAY).astype(np.int32)
+        days = np.sort(pd.unique(day[self.live]))
         chosen = np.linspace(0, len(days) - 1, max(FEWEST_DAYS, len(days) * ROWS // count))
-        return np.flatnonzero(np.isin(day, days[chosen.astype(int)], kind="table"))
+        return np.flatnonzero(pd.Index(day).isin(days[chosen.astype(int)]) & self.live)
 
-    def _rare_rows(self, drawn: np.ndarray) -> np.ndarray:
+    def _rare_rows(self) -> np.ndarray:
         """Rows with a column's uncommon cells, such as tips that start late, wherever they are."""
-        found = [drawn[:0]]
+        found = [np.zeros(0, int)]
         for name in self.table.names:
             shares = spread(self.table[name], ROWS).value_counts(normalize=True, dropna=False)
             if shares.iloc[0] > DOMINANT:
