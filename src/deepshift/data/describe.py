@@ -79,7 +79,8 @@ def notes_on(reading: Reading, lines: Lines, given: DataSettings) -> Iterator[st
         )
         yield (
             f"The export {'stops' if edge == 'last' else 'starts'} at {clock_text(minute)} on "
-            f"{date + pd.Timedelta(minutes=minute):%F}, part of the way through the day. Counted as missing: {shifts}."
+            f"{date + pd.Timedelta(minutes=minute):%F}, part of the way through the day. "
+            f"Counted as missing: {shifts}."
         )
     stores = reading.series.drop_duplicates("store")
     for condition, words in (

@@ -10,19 +10,22 @@ from deepshift.tables.names import called, named, rank, words
 QUALIFIED = len(vocabulary.MONEY_RANKS) - 1  # the rank of a header such as Food sales
 _PLAIN_WORD = r"gross|brut\w*|lord[oe]|ttc|line|item|pre[cz]+io|pri(ce|x)|preis|paid|collected|of"
 _PLAIN_WORD += r"|encaisse|cobrado|pagato"
+_TWO_ROLES = {("tax", "refund"): "refunded tax", ("tax", "cost"): "cost"}  # as VAT on commission
 
 
 @lru_cache(4096)
 def role_of(name: str) -> str:
-    """What a column of numbers would hold: one of `vocabulary.ROLE_WORDS`, or else
+    """What a column of numbers would hold: a key of `vocabulary.ROLE_WORDS`, or one of these.
 
-    `refunded tax`, `tender`, `count`, `price`, `figure` (a plain name for takings), `part` (someone's takings,
-    such as Food sales) or `unknown`.
+    `figure` is a plain name for takings, and `part` is someone's takings, such as Food sales. The
+    rest are `refunded tax`, `tender`, `count`, `price` and `unknown`.
     """
     text = unqualified(name)
+    if called(text, vocabulary.PRICE):  # it may be by the kilogram
+        text = re.sub(r"\b(kg|lb)\b", "", text)
     roles = [r for r, own in vocabulary.ROLE_WORDS.items() if re.search(rf"\b({own})\b", text)]
     if roles:
-        return "refunded tax" if roles == ["tax", "refund"] else roles[0]
+        return _TWO_ROLES.get(tuple(roles[:2]), roles[0])
     if called(name, vocabulary.TENDER):
         return "tender"
     if called(name, *vocabulary.COUNT_RANKS):

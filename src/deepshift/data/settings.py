@@ -44,6 +44,7 @@ class DataSettings(FileSettings):
             `daily` for totals of single days that lie a week or more apart.
         overlap: Where files overlap and disagree, `add` them or keep the `latest`.
         rates: Those of the subtracted columns that hold a percentage and not money.
+        per_order: Those of them that repeat on an order's lines, where the value is the line's own.
         marks: Columns that say what became of a row, such as a void flag or a status.
         goods: Columns in which a line may be called a tip or a gift card.
         keep: Rows that are sales whatever they are called, such as `Status=Held`.
@@ -78,6 +79,7 @@ class DataSettings(FileSettings):
     overlap: str | None = None
     item: Names = None
     rates: Names = None
+    per_order: Names = None
     marks: Names = None
     goods: Names = None
     keep: Rows = None

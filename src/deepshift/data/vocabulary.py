@@ -47,6 +47,7 @@ STORE_RANKS = [
     rf"{_STORE}( {_STORE})?( ?name)?",
     rf"(\w+ )?{_STORE} ?{_ID}",
 ]
+PLACE = r"city|town|ville|stadt|ciudad|citta|cidade"  # of the store, or of the customer
 NOT_A_STORE = (
     r"in.?store|take.?(away|out)|dine.?in|eat.?in|delivery|to.?go|for here|pick.?up|drive.?thr\w+"
     r"|sur place|[àa] emporter|(im|au(ß|ss)er) haus|para llevar|asporto"
@@ -57,7 +58,8 @@ BREAKDOWN = (
     r"|server|staff|waiter|till|register|terminal|device|tax|vat|menu|item|product|method|source"
     r"|pago|paiement|pagamento|zahl\w+|type|table|customer|currency|size|modifiers?|notes?"
     r"|pos|sku|plu|serveur|bediener|kellner|camarero|cameriere|operatore|caisse|kasse|caja|cassa"
-    r"|tisch|mesa|tavolo|canal|canale|reglement)\b.*"
+    r"|tisch|mesa|tavolo|canal|canale|reglement|warengruppe|famil[yi]a?|famille|reparto|product\w+"
+    r"|emplead\w+|by)\b.*"
 )
 PART = (
     rf"{NOT_A_STORE}|food|bar|drinks?|beverages?|wet|dry|alcohol|liquor|beer|wine|spirits|coffee"
@@ -96,9 +98,8 @@ CATEGORY = (
     r"|bezeichnung|designation|libelle"
 )
 TIP_LINE = (
-    r"((staff|server|card|cash) )?tips?( amount)?|(auto(matic)?[ -]?)?gratuity|propinas?|pourboires?"
-    r"|trinkgeld|mancia|gorjeta|fooi"
-    r"|drikkepenge|dricks|napiwek"
+    r"((staff|server|card|cash) )?tips?( amount)?|(auto(matic)?[ -]?)?gratuity|propinas?"
+    r"|pourboires?|trinkgeld|mancia|gorjeta|fooi|drikkepenge|dricks|napiwek"
 )
 FEE_LINE = (
     r"(service|svc|delivery) (charge|fee)s?|frais de (service|livraison)|(service|liefer)geb[üu]hr"
@@ -166,8 +167,8 @@ _AMOUNT = r"(amount|amt|montant|betrag|importe|importo|bedrag|belopp|valor|monto
 _TOTAL = r"(total|totale|totaal|totalt|summe|gesamt|gesamtbetrag|gesamtpreis|sum|合計)"
 _PRICE = r"(price|prix|preis|precio|prezzo|preco|prijs|pris)"
 _NET = (
-    r"(net|nett|netto\w*|neto|netas?|liquido|ht|base imponible|imponibile|(ex|excl|excluding|before|pre|without|ohne|sin"
-    rf"|hors) {_TAX})"
+    r"(net|nett|netto\w*|neto|netas?|liquido|ht|base imponible|imponibile"
+    rf"|(ex|excl|excluding|before|pre|without|ohne|sin|hors) {_TAX})"
 )
 _LINE = r"(line|line ?item|item|row|extended|ext|final)"
 GROSS = (
@@ -188,6 +189,7 @@ QUANTITY_RANKS = [
     r"|anzahl|cantidad|uds|qta|quantita|quantidade|qtd|aantal|antal|数量)( (sold|ordered))?",
     r"(units|items|pieces|pcs)( sold)?|count",
 ]
+HOW_MANY = r".*\b(qty|quantity|quantite|menge|cantidad|quantita|quantidade)\b.*"
 SUBTOTAL = r"((order|check|bill|items?|food) )?(sub ?total|sous total|zwischensumme|subtotale)"
 NET_SALES = rf"({_TOTAL} )?({_NET} {_MONEY}|{_MONEY} {_NET})( {_AMOUNT})?"
 NET_AMOUNT = (
@@ -213,8 +215,9 @@ TENDER = (
 MEASURED = r".*\b(weight|kg|lbs?|oz|grams?|lit(re|er)s?|volume|poids|gewicht|peso)\b.*"
 COUNT_RANKS = [
     r"(.* )?(covers|guests?|visitors|customers|diners|pax|couverts|gaste|comensales|coperti"
-    r"|footfall)( count)?",
-    r"(.* )?(transactions|orders|checks|tickets|receipts|bons|scontrini)|(transaction|order|check|ticket) count",
+    r"|footfall|kunden|clients|clientes|clienti)( count)?",
+    r"(.* )?(transactions|orders|checks|tickets|receipts|bons|scontrini)"
+    r"|(transaction|order|check|ticket) count",
     *QUANTITY_RANKS,
 ]
 COUNTED = r"qty|quantity|count|units|items|orders|transactions|checks|guests|covers|customers"
@@ -229,7 +232,7 @@ ROLE_WORDS = {
     "other": rf"{PLANNED}|avg|average|mean|min|max|growth|last|previous|prior|comparison|cumulative"
     r"|moyen|medio|durchschnitt\w*|vorjahr|temp\w*|marge\w*"
     r"|running|ytd|mtd|balance|outstanding|tendered|change|points|hours|margin|weight|kg|lbs?|per"
-    r" (head|guest|cover|order|check)|date|time",
+    r" (head|guest|cover|order|check)|date|time|duration|minutes|distance",
     "tax": rf"{_TAX}|[csi]gst|pst|qst|tps|tvq",
     "payout": r"pay ?outs?|settle(d|ment)|deposit(ed|o)?|earnings|profit|income|auszahlung"
     r"|verse(ment)?|accredito",
@@ -249,11 +252,12 @@ RATE = r".*\b(percent(age)?|pct|rate)\b.*"
 QUALIFIER = (
     r"\b(ex|excl|excluding|before|pre|without|ohne|sin|hors|inc|incl|including|inkl|with|after"
     r"|con|vor|avant"
-    rf"|less) ({_TAX}( fee)?|discounts?|descuento|rabatt|remise|refunds?|returns|tips?)\b|(?<=\w) \d+ percent\b"
+    rf"|less) ({_TAX}( fee)?|discounts?|descuento|rabatt|remise|refunds?|returns|tips?)\b"
+    r"|(?<=\w) \d+ percent\b"
 )
 MEASURE_WORD = rf"\b({_MONEY}|{_AMOUNT}|{_TOTAL}|{_NET}|covers|guests)\b"
 SALES_WORD = rf".*\b({_MONEY}|\w+umsatz)\b.*"
-ID = rf".*\b{_ID}|index|column \d+|week|weekday|dow|hour|{ORDER}|{'|'.join(DATE_PARTS)}"
+ID = rf".*\b{_ID}|index|column \d+|(day of )?week|weekday|dow|hour|{ORDER}|{'|'.join(DATE_PARTS)}"
 EVERY = r"(all|alle|tous|toutes|todos|todas|tutti|tutte|overall|combined|company|chain)( .*)?"
 CURRENCY = r"currency( code)?|moneda|moeda|devise|wahrung|valuta"
 HOUR = r"\d\d?([:h]\d\d(:00)?|h| ?[ap]m)( ?[ap]m)?( ?[-–].*)?|\d\d? ?[-–] ?\d\d?"

@@ -1,4 +1,4 @@
-"""A till's files as records of the rows that count: no voids, no overlap twice, no mistyped date."""
+"""A till's files as records of the rows that count, without voids, repeats or stray dates."""
 
 from dataclasses import dataclass, fields, replace
 

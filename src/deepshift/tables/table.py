@@ -32,6 +32,7 @@ class Table:
     notes: tuple[str, ...] = ()  # on how its cells were laid out anew
     series: str | None = None  # the column of series, if it was made from headers
     shift: str | None = None  # likewise of shifts
+    across: str | None = None  # the column whose values became its headers, if they did
     part: str = ""  # what the `sheet` setting calls it, if its file holds several tables
     _columns: dict[str, pd.Series] = field(default_factory=dict, init=False, repr=False)
     _results: dict[Hashable, Any] = field(default_factory=dict, init=False, repr=False)

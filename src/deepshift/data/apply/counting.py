@@ -1,7 +1,6 @@
 """Each row's amount, and whether it is a sale or has a reason to be left out."""
 
 import re
-from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -31,37 +30,50 @@ def count_rows(
     table: Table, roles: Roles, settings: DataSettings, keys: list[pd.Categorical], times: Times
 ) -> tuple[np.ndarray, dict[str, float], np.ndarray]:
     """Each row's amount, the sum that each subtracted column took off, and each row's reason."""
-    day, dated = times.day, times.day != NO_DAY
+    day, dated, measure = times.day, times.day != NO_DAY, roles.measure
     _refuse_other_table(table, roles, dated)
-    reason = np.zeros(len(day), np.int8)
-    set_aside(reason, marks.rows_with(table, roles.rows["exclude"]), Reason.EXCLUDED)
-    set_aside(reason, marks.rows_with(table, roles.rows["sums"]), Reason.TOTAL)
-    if settings.start:
-        set_aside(reason, dated & (day < day_number("start", settings.start)), Reason.OUTSIDE)
-    if settings.end:
-        set_aside(reason, day > day_number("end", settings.end), Reason.OUTSIDE)
+    reason, said = _by_settings(table, roles, settings, day), dict(marks.marked(table, roles))
+    meant = dated & (reason == Reason.USED) & ~_have(said, Reason.VOIDED, Reason.OTHER_KIND)
 
-    def numbers(name: str, strict: np.ndarray | bool) -> np.ndarray:
+    def repeats(rows: np.ndarray) -> np.ndarray:
+        """Those of the rows that are not their order's first. Numbers restart by day and store."""
+        order = table[str(measure.once_per)]
+        rows = rows & ~is_blank(order)
+        orders = combined(distinct(order)[0], day, *(key.codes for key in keys))
+        rows[rows] = pd.Series(orders[rows]).duplicated()
+        return rows
+
+    def numbers(name: str) -> np.ndarray:
         hint = table.decimal if table[name].dtype.kind == "O" else None
-        flag = name in roles.marks and name in roles.measure.subtract
-        return parse_numbers(table[name], settings.decimal, hint, False if flag else strict)
+        flag = name in roles.marks and name in measure.subtract
+        values = parse_numbers(table[name], settings.decimal, hint, False if flag else meant)
+        return np.where(repeats(meant), 0, values) if name in measure.per_order else values
 
-    amount, parts = np.where(dated, 1.0, np.nan), dict[str, np.ndarray]()
-    said = dict(marks.marked(table, roles))
-    if roles.measure.factors:
-        meant = dated & (reason == Reason.USED) & ~_have(said, Reason.VOIDED, Reason.OTHER_KIND)
-        amount, parts = roles.measure.amounts(table, partial(numbers, strict=meant))
+    amount, parts = (
+        measure.amounts(table, numbers) if measure.factors else (np.where(dated, 1.0, np.nan), {})
+    )
     _follow_marks(table, roles, said, amount, day, reason)
     _set_aside_non_sales(table, roles, times, amount, reason)
-    if order := roles.measure.once_per:  # its number may be used again on another day or elsewhere
-        again = (reason == Reason.USED) & ~is_blank(table[order])
-        orders = combined(distinct(table[order])[0], day, *(key.codes for key in keys))
-        again[again] = pd.Series(orders[again]).duplicated()
-        set_aside(reason, again, Reason.REPEATED)
+    if measure.once_per and not measure.per_order:
+        set_aside(reason, repeats(reason == Reason.USED), Reason.REPEATED)
     for name, own in said.items():
         odd = (own == marks.UNKNOWN) & (reason == Reason.USED) & (amount != 0)
         ask_about_words(settings, name, table.labels(name), amount, odd)
     return amount, {n: float(part[~np.isnan(amount)].sum()) for n, part in parts.items()}, reason
+
+
+def _by_settings(table: Table, roles: Roles, settings: DataSettings, day: np.ndarray) -> np.ndarray:
+    """Each row's reason, as far as the settings name the rows to leave out."""
+    reason = np.zeros(len(day), np.int8)
+    set_aside(reason, marks.rows_with(table, roles.rows["exclude"]), Reason.EXCLUDED)
+    set_aside(reason, marks.rows_with(table, roles.rows["sums"]), Reason.TOTAL)
+    if settings.start:
+        set_aside(
+            reason, (day != NO_DAY) & (day < day_number("start", settings.start)), Reason.OUTSIDE
+        )
+    if settings.end:
+        set_aside(reason, day > day_number("end", settings.end), Reason.OUTSIDE)
+    return reason
 
 
 def _have(said: dict[str, np.ndarray], *wanted: int) -> np.ndarray:
@@ -85,8 +97,12 @@ def _follow_marks(
     refunds = dated & (_have(said, marks.REFUND) | marks.rows_with(table, roles.rows["refunds"]))
     # A void that reverses a listed sale must stay. A cancelled refund reverses nothing.
     set_aside(reason, void & (refunds | ~_reverse(void & ~refunds, amount, day)), Reason.VOIDED)
-    for mark in (Reason.OTHER_KIND, Reason.UNPAID, Reason.TIP, Reason.FEE, Reason.GIFT_CARD):
+    for mark in (Reason.OTHER_KIND, Reason.UNPAID):
         set_aside(reason, dated & _have(said, mark), mark)
+    # Where only an order's first line has an amount, that is not the price of the line's item.
+    own_price = ~np.append(np.isnan(amount[1:]) & dated[1:], False)
+    for mark in (Reason.TIP, Reason.FEE, Reason.GIFT_CARD):
+        set_aside(reason, dated & own_price & _have(said, mark), mark)
     amount[refunds] = -np.abs(amount[refunds])
     taken_off = any(role_of(name) == "refund" for name in roles.measure.subtract)
     if not (taken_off or refunds.any() or (amount[refunded] < 0).any()):
@@ -128,6 +144,8 @@ def _refuse_other_table(table: Table, roles: Roles, dated: np.ndarray) -> None:
     above = [table[name].iloc[rows] for name in (roles.time[0], roles.measure.factors[-1])]
     worded = np.all([matching(cells, r"\pL\D*") & ~is_blank(cells) for cells in above], axis=0)
     same = np.all([matching(cells, re.escape(cells.name)) for cells in above], axis=0)
+    if (worded & ~same).any():  # or it is a sale with two bad cells, and has numbers elsewhere
+        worded &= ~np.any([matching(table[n].iloc[rows], r"[-\d.,]+") for n in table.names], axis=0)
     if (worded & ~same).any():
         raise UserError(
             f"row {above[0].index[worded & ~same][0]} starts a table with other columns. Save each "

@@ -1,4 +1,4 @@
-"""What the `marks` and `goods` columns say of each row: a sale, a refund, or a reason to drop it."""
+"""What the `marks` and `goods` columns say of each row: a sale, a refund, or no sale at all."""
 
 from collections.abc import Iterator
 from typing import Any

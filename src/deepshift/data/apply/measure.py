@@ -29,6 +29,7 @@ class Measure:
     subtract: list[str] = field(default_factory=list)
     rates: list[str] = field(default_factory=list)  # those of `subtract` that are shares
     once_per: str | None = None  # the order column, if each of an order's lines repeats its total
+    per_order: list[str] = field(default_factory=list)  # or repeats only these of `subtract`
 
     @classmethod
     def of(cls, settings: DataSettings, columns: list[str]) -> Self:
@@ -42,13 +43,16 @@ class Measure:
         subtract = names.find_columns(settings.subtract, columns)
         rates = names.present_columns(settings.rates, subtract)
         order = names.find_columns(settings.once_per, columns)
-        return cls(factors, terms[1:], subtract, rates, order[0] if order else None)
+        per_order = names.present_columns(settings.per_order, subtract)
+        if per_order and not order:
+            raise UserError("With --data.per_order, name the order's column with --data.once_per.")
+        return cls(factors, terms[1:], subtract, rates, order[0] if order else None, per_order)
 
     @property
     def settings(self) -> dict[str, Any]:
         value = self.factors if self.factors[1:] else "+".join(self.factors + self.added) or ROWS
-        rest = {"subtract": self.subtract, "rates": self.rates, "once_per": self.once_per}
-        return {"value": value} | rest
+        rest = ("subtract", "rates", "once_per", "per_order")
+        return {"value": value} | {name: getattr(self, name) for name in rest}
 
     @property
     def columns(self) -> list[str]:
@@ -72,7 +76,8 @@ class Measure:
             f"{name} as a percentage" if name in self.rates else name for name in self.subtract
         ]
         text = " − ".join([text.replace(" + -", " − "), *parts])
-        return f"{text}, once for each {self.once_per}" if self.once_per else text
+        what = "".join(f"{name} " for name in self.per_order)
+        return f"{text}, {what}once for each {self.once_per}" if self.once_per else text
 
     def amounts(
         self, cells: Table | pd.DataFrame, numbers: Callable[[str], np.ndarray]
@@ -100,7 +105,7 @@ class Measure:
 
 
 def part_of(column: pd.Series, values: np.ndarray, amount: np.ndarray, rate: bool) -> np.ndarray:
-    """A deduction's size in money. Any cell may be written like 10%, and a `rate` like 0.1 or 10."""
+    """A deduction's size in money. A cell may be written like 10%, and a `rate` like 0.1 or 10."""
     size = np.abs(np.nan_to_num(values))
     percent = matching(column, ".*%") if column.dtype.kind == "O" else np.zeros(len(size), bool)
     if not (rate or percent.any()):
@@ -112,10 +117,13 @@ def part_of(column: pd.Series, values: np.ndarray, amount: np.ndarray, rate: boo
 
 
 def _signs(values: np.ndarray, amount: np.ndarray) -> np.ndarray:
-    """Tills differ on a deduction's sign. It follows the sale's, unless it turns with that itself."""
+    """1 where a deduction has its usual sign, which tills differ on, and -1 where it is reversed.
+
+    Some tills do not reverse it on a refund, so there it follows the sale's sign.
+    """
     sign = np.sign(np.nan_to_num(values))
-    usual = np.sign(sign[amount > 0].sum())
-    return sign * usual if (sign * usual)[amount < 0].sum() < 0 else np.where(amount < 0, -1, 1)
+    own = sign * (np.sign(sign[amount > 0].sum()) or 1)
+    return own if own[amount < 0].sum() < 0 else np.where(amount < 0, -1, own)
 
 
 def _refunded(size: np.ndarray, amount: np.ndarray) -> np.ndarray:

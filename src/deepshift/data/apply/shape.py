@@ -15,8 +15,10 @@ from deepshift.tables.reshape import SERIES, melted, with_blocks_stacked, with_d
 from deepshift.tables.table import Table
 from deepshift.tables.typed import is_numeric
 
+MELTED_VALUES = ("sales", "takings", "covers", "guests")  # names for the cells of `wide` columns
 AREA = "area"  # what columns side by side are, where another column names the store
 MOST_KEYS, MOST_FIGURES = 4, 100  # of a report with a row for each figure; more make a ledger
+FEW_FIGURES = 12
 EVERY_ROW = 0.9  # the share of such a report's days that must have each figure
 
 
@@ -24,7 +26,8 @@ def by_date(table: Table, settings: DataSettings) -> Table:
     """With its days as rows. Rows such as Net sales and Tax, which do not add up, are columns."""
     with within(table.name):
         long = table.once("by date", lambda: with_days_as_rows(with_blocks_stacked(table)))
-        if settings.wide is None and names.match_column(settings.value, long.names):
+        keys = (names.present_columns(own, [SERIES]) for own in (settings.series, settings.item))
+        if settings.wide is None and (names.match_column(settings.value, long.names) or any(keys)):
             return long
         return long.once("figures", lambda: _with_figures_as_columns(long, table))
 
@@ -45,8 +48,12 @@ def _melted(table: Table, columns: list[str], named: set[str]) -> Table:
     others = [n for n in rest if n not in {*named, *stores} and is_numeric(table.head[n])]
     kept = [name for name in rest if name not in others]
     covers = all(names.called(name, vocabulary.COUNT_RANKS[0]) for name in columns)
-    value = names.free_name(kept, *(("covers", "guests") if covers else ("sales", "takings")))
-    choices = {"time": ["time", "hour"], "store": [AREA if stores else "store"], "shift": ["shift"]}
+    value = names.free_name(kept, *(MELTED_VALUES[2:] if covers else MELTED_VALUES[:2]))
+    choices = {
+        "time": ["time", "hour"],
+        "store": [table.across or (AREA if stores else "store")],
+        "shift": ["shift"],
+    }
     key = names.free_name(kept, *choices[kind])
     found = dict(zip(columns, columns if kind == "time" else _shortened(columns), strict=True))
     long = melted(table, kept, found, key, value).without(*(f'the column "{n}"' for n in others))
@@ -73,27 +80,41 @@ def _with_figures_as_columns(table: Table, original: Table) -> Table:
     if not 1 < len(keys) <= MOST_KEYS or not names.called(value, "amount|value|total|figure"):
         return table
     table.load(table.names)
+    by_day = bool(day_columns(original.names))
     for key in [key for key in keys if key == SERIES or not headers.store_candidates([key])]:
-        few = 1 < table.head[key].nunique() <= MOST_FIGURES
-        figures = (
-            [label for label in table.labels(key).categories if _is_figure(label)] if few else []
-        )
-        taxes = few and any(headers.role_of(n) == "tax" for n in table.labels(key).categories)
-        if not (figures or (taxes and key == SERIES)):
-            continue
-        others = table.frame([name for name in keys if name != key])
-        row = others.groupby(list(others), sort=False, observed=True, dropna=False).ngroup().array
-        long = pd.DataFrame({"row": row, "figure": table.labels(key), "value": table[value].array})
-        # In a ledger each line has a kind. A report by day may list a figure again further down.
-        ledger = not day_columns(original.names) and long.duplicated(["row", "figure"]).any()
-        days = long.groupby("figure", observed=True)["row"].nunique().reindex(figures or None).min()
-        if not ledger and days >= EVERY_ROW * row.max() and len(long) >= 2 * days:
-            wide = long.astype({"value": object}).drop_duplicates(["row", "figure"])
-            wide = wide.pivot(index="row", columns="figure", values="value")
-            firsts = others.iloc[np.unique(row, return_index=True)[1]]
-            added = {name: wide[name].to_numpy() for name in wide if name and name not in others}
-            return table.holding(firsts.assign(**added))
+        labels = table.labels(key).categories if table.head[key].nunique() <= MOST_FIGURES else []
+        figures = [label for label in labels if _is_figure(label)]
+        # With no header to say what a few rows are, they are weighed as columns would be.
+        unnamed = by_day and keys[:-1] == [SERIES] == [key] and len(labels) <= FEW_FIGURES
+        if (
+            len(labels) > 1
+            and (figures or unnamed)
+            and (wide := _pivoted(table, key, figures, by_day))
+        ):
+            return wide
     return table
+
+
+def _pivoted(table: Table, key: str, figures: list[str], by_day: bool) -> Table | None:
+    """With a column for each value of `key`, unless the table is a ledger of single sales."""
+    *keys, value = table.names
+    others = table.frame([name for name in keys if name != key])
+    row = others.groupby(list(others), sort=False, observed=True, dropna=False).ngroup().array
+    long = pd.DataFrame({"row": row, "figure": table.labels(key), "value": table[value].array})
+    again = long.duplicated(["row", "figure"])  # a report by day may list a figure again below
+    days = long.groupby("figure", observed=True)["row"].nunique().reindex(figures or None).min()
+    if (
+        (again.any() and not (by_day and figures))
+        or days < EVERY_ROW * row.max()
+        or len(long) < 2 * days
+    ):
+        return None
+    wide = (
+        long[~again].astype({"value": object}).pivot(index="row", columns="figure", values="value")
+    )
+    firsts = others.iloc[np.unique(row, return_index=True)[1]]
+    added = {name: wide[name].to_numpy() for name in wide if name and name not in others}
+    return replace(table.holding(firsts.assign(**added)), across=key)
 
 
 def _is_figure(label: str) -> bool:

@@ -13,7 +13,7 @@ SETTLED = 6  # trading days on which new hours must have been kept, unlike those
 SURE = 10  # the log likelihood ratio at which a change of hours is believed
 FEW_DAYS = 3  # that can show a habit
 WELL_PAST = 45  # minutes after an export's last sale, by which an ordinary day may end later
-MANY_TIMES = 7  # of sale a day, past that: chance leaves none on one day in a thousand
+MANY_TIMES = 9  # of sale a day, past that: chance leaves none on one day in 8,000
 STEADY, STEADY_TIMES = 0.25, 12  # or else how little their number varies, and their sum over days
 LOST_DAY, LOST_SHIFT = 0.05, 0.1  # shares of the usual sales, from which a cut matters
 
@@ -51,7 +51,8 @@ def _surely_trades_on(sales: pd.DataFrame) -> bool:
     days = sales["day"].unique()
     later = sales[sales["past"] > WELL_PAST].groupby("day")["minute"].nunique()
     counts = later.reindex(days, fill_value=0)
-    steady = len(days) >= FEW_DAYS and counts.std() < STEADY * counts.mean()
+    by_hour = not (sales["minute"] % STEP).any()  # totals, whose number is no matter of chance
+    steady = by_hour and len(days) >= FEW_DAYS and counts.std() < STEADY * counts.mean()
     clear = counts.mean() >= MANY_TIMES or (steady and counts.sum() >= STEADY_TIMES)
     return bool(clear and (counts == 0).sum() <= len(days) // SETTLED)
 

@@ -62,6 +62,7 @@ class Figure:
     parts: dict[str, np.ndarray]  # the columns that it might hold, as money
     tied: list[Measure] = field(default_factory=list)  # amounts that differ from it by parts
     holds: dict[str, bool | None] = field(default_factory=dict)  # by part; None is a doubt
+    payouts: list[Measure] = field(default_factory=list)  # those of `tied` that are after costs
     after_costs: bool = False
     paid: bool = False  # it is the sum of the means of payment
 
@@ -122,10 +123,12 @@ def readings(figure: Figure, item: str | None, units: np.ndarray) -> list[Measur
 
 def _less(figure: Figure, columns: list[str]) -> Measure:
     """A refund that includes its tax takes off too much, unless a column gives that back."""
-    profile, measure = figure.profile, replace(figure.measure, subtract=columns)
+    profile, columns = figure.profile, figure.measure.subtract + columns
+    rates = [name for name in figure.measure.rates if name in columns]
+    measure = replace(figure.measure, subtract=columns, rates=rates)
     refunds = profile.having(columns, "refund")
     back = profile.having(profile.table.names, "refunded tax")
-    if refunds and back and not measure.factors[1:]:
+    if refunds and back and not (measure.factors[1:] or measure.added):
         net = amount_of(
             profile, replace(measure, subtract=[n for n in columns if n not in refunds])
         )
@@ -191,6 +194,7 @@ def _note_sum(figure: Figure, other: Measure, signs: dict[str, int]) -> None:
         negative = np.nansum(profile.numbers(name)) < 0
         if role == "cost" or (role == "fee" and paid_out) or (role in ("fee", "tip") and negative):
             figure.after_costs |= sign > 0
+            figure.payouts += [other] * (sign < 0)
         elif role in PLAIN_ROLES:
             figure.holds.setdefault(name, sign < 0)
         elif (figure.amount * figure.parts[name] > 0).any():
@@ -203,11 +207,13 @@ def _note_sum(figure: Figure, other: Measure, signs: dict[str, int]) -> None:
 def _decided(
     figure: Figure, role: str, amount: np.ndarray, part: np.ndarray, tax: np.ndarray
 ) -> bool | None:
-    """Whether the amount holds the part. The rows and the headers must not contradict each other."""
-    headers = [measure.factors[-1] for measure in [figure.measure, *figure.tied]]
+    """Whether the amount holds the part. None if the rows and the headers disagree."""
+    # A payout is called net because of its costs, whatever tax it holds.
+    tied = [own for own in figure.tied if role != "tax" or own not in figure.payouts]
+    headers = [measure.factors[-1] for measure in [figure.measure, *tied]]
     hold, lack, lean = (bool(own and names.named(headers, own)) for own in SAYS[role])
     shown = _shown(role, amount, part, tax)
-    if figure.paid or (figure.tied and names.named(headers, _TOTAL)):  # it is what was collected
+    if figure.paid or (tied and names.named(headers, _TOTAL)):  # it is what was collected
         hold, lack = (True, False) if role == "tax" else (hold, lack or role == "discount")
     if role == "refund" and not amount[part > 0].any():
         lack = False  # refunds that stand alone may be outside even net sales
@@ -238,7 +244,7 @@ def _shown(role: str, amount: np.ndarray, part: np.ndarray, tax: np.ndarray) -> 
 
 
 def _by_endings(part: np.ndarray, if_held: np.ndarray, if_not: np.ndarray) -> bool | None:
-    """Which of two amounts ends in the cents that the menu's prices give; None if that is unclear."""
+    """Whether it is `if_held` that ends in the cents of the menu's prices; None if unclear."""
     rows, clean = (part > 0) & (if_held > 0), (part == 0) & (if_held > 0)
     held, lacking = (np.round(100 * amount) % 100 for amount in (if_held, if_not))
     familiar = held[clean] if clean.sum() >= FEWEST_ENDINGS else range(0, 100, 5)
@@ -268,8 +274,12 @@ def _may_be_part(figure: Figure, name: str) -> bool:
     """Whether a column with an unknown name looks like a tax, a tip or a discount."""
     part, amount, header = figure.parts[name], figure.amount, figure.measure.factors[-1]
     small = (part * amount > 0).any() and part.sum() < HIGHEST * np.nansum(amount)
-    if names.called(header, vocabulary.NET) or not small:
+    if not small:
         return False
+    if names.called(header, vocabulary.NET):
+        return is_tax_like(part, amount) and bool(holds_tax(amount, part))
     seldom = 2 * np.count_nonzero(part) < len(part)
     loose = seldom or not names.called(header, vocabulary.PLAIN_SALES)
-    return (loose and figure.profile.is_money(name)) or is_tax_like(part, amount)
+    if figure.profile.is_money(name):
+        return loose or is_tax_like(part, amount)
+    return not (amount % 1 > 0).any() and is_tax_like(part, amount)

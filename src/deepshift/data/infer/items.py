@@ -7,6 +7,7 @@ from deepshift.data import headers, vocabulary
 from deepshift.data.apply.measure import Measure
 from deepshift.data.infer.lines import order_column
 from deepshift.data.infer.profile import Profile
+from deepshift.data.infer.sums import HOLDS
 from deepshift.tables import names
 from deepshift.tables.cells import combined
 
@@ -63,12 +64,13 @@ def _within_tickets(profile: Profile, name: str, codes: dict[str, np.ndarray]) -
         return False
     ticket = [profile.codes(order)] + [profile.day] * profile.timed
     parts = pd.DataFrame({"moments": profile.moment, "values": codes[name]})
-    counts = (
-        parts.groupby(ticket + key).nunique() for key in [[], *([own] for own in codes.values())]
-    )
-    return any(
-        ((own["moments"] == 1) & (own["values"] > 1)).mean() > SHARED_TICKETS for own in counts
-    )
+    for key in [[], *([own] for own in codes.values())]:
+        counts = parts.groupby(ticket + key).nunique()
+        mixed = counts[counts["values"] > 1]
+        at_once = (mixed["moments"] == 1).sum()
+        if at_once > max(SHARED_TICKETS * len(counts), HOLDS * len(mixed) * (not profile.timed)):
+            return True
+    return False
 
 
 def _sell_seldom(profile: Profile, series: np.ndarray, measure: Measure) -> bool:

@@ -19,6 +19,9 @@ GROWTH = 1.1  # times an order of one line, that one of several comes to at leas
 FEW_RATES = 20  # distinct percentages that a till has buttons for
 PERCENT, ROUND_RATE = 100, 5  # the largest percentage, and what most are a multiple of
 TOO_LARGE = 0.05  # the share of rows whose discount exceeds the sale, if it is a percentage
+SAME_PRICE = (
+    0.8  # the share of an item's larger purchases that have its usual price, if it is a unit's
+)
 SLOPE_MARGIN = 0.1  # beyond two standard errors, by which a slope must be nearer 0 or 1
 
 
@@ -32,6 +35,9 @@ def item_column(profile: Profile, free: list[str]) -> str | None:
 def quantity_column(profile: Profile, free: list[str]) -> str | None:
     """By its name; or among foreign headers, whole numbers of which most are 1."""
     found = names.best_named(profile.having(free, "count"), vocabulary.QUANTITY_RANKS)
+    found = found or names.named(
+        profile.having(free, "count", "unknown", "other"), vocabulary.HOW_MANY
+    )
     for name in profile.having(free, "unknown") if profile.foreign and not found else []:
         size = profile.size(name)
         whole = not profile.is_money(name) and not (size % 1).any()
@@ -57,12 +63,12 @@ def repeating_order(profile: Profile, free: list[str], name: str, item: str | No
     ids = [n for n in free if profile.roles.get(n, "id") in ("id", "unknown") and n != name]
     for key in [order] if order else [*ids, profile.time[-1]] * profile.timed:
         codes = profile.codes(key)
-        group = combined(codes, profile.moment)
-        if not order and group.max() * HOLDS > combined(codes, profile.day).max():
+        group = combined(codes, profile.moment, profile.store)
+        if not order and group.max() * HOLDS > combined(codes, profile.day, profile.store).max():
             continue  # its rows are not of one moment
         rows = np.isin(group, group[np.abs(amount) > 0]) & ~np.isnan(amount)
-        orders = pd.DataFrame({"amount": np.abs(amount), "item": items})[rows].groupby(group[rows])
-        kinds, first = orders.nunique(), orders["amount"].first()
+        orders = pd.DataFrame({"amount": amount, "item": items})[rows].groupby(group[rows])
+        kinds, first = orders.nunique(), orders["amount"].first().abs()
         several = kinds["item"] > 1
         if several.sum() < FEWEST_ORDERS or (kinds["amount"][several] == 1).mean() <= ALWAYS:
             continue
@@ -75,6 +81,12 @@ def repeating_order(profile: Profile, free: list[str], name: str, item: str | No
         ):
             return key
     return None
+
+
+def is_one_an_order(profile: Profile, name: str, order: str) -> bool:
+    """Whether the column never varies within an order. A rare refund can show no more."""
+    orders = combined(profile.codes(order), profile.moment, profile.store)
+    return bool(combined(orders, profile.size(name)).max() == orders.max())
 
 
 def is_unit_price(
@@ -133,7 +145,9 @@ def _is_rate(profile: Profile, name: str, free: list[str]) -> bool | None:
     too_large = ((size > sale) & (sale > 0)).sum() > TOO_LARGE * (size > 0).sum()
     if fraction or (too_large and round_rates):
         return True
-    possible = (round_rates or too_large) and np.nansum(profile.numbers(name)) > 0
+    possible = (round_rates or (too_large and not (2 * given % 1).any())) and np.nansum(
+        profile.numbers(name)
+    ) > 0
     return None if possible and not _in_a_sum(profile, name, figures, free) else False
 
 
@@ -162,6 +176,11 @@ def _ignores_quantity(price: np.ndarray, units: np.ndarray, item: np.ndarray) ->
     y, x = (logs - logs.groupby(item[rows]).transform("mean")).to_numpy().T
     if np.isclose(x @ x, 0):
         return None
+    usual = pd.Series(price[rows]).groupby(item[rows]).transform("median")
+    if (
+        np.ptp(item) and (usual == price[rows])[x > 0].mean() > SAME_PRICE
+    ):  # a mistyped one tips a slope
+        return True
     slope = x @ y / (x @ x)
     error = np.std(y - slope * x) / np.sqrt(x @ x)
     return bool(2 * slope < 1) if abs(slope - 1 / 2) > 2 * error + SLOPE_MARGIN else None

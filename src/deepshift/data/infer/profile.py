@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from copy import copy
 from functools import cached_property
 
 import numpy as np
@@ -10,9 +11,10 @@ import pandas as pd
 from deepshift.data import headers, vocabulary
 from deepshift.data.apply.marks import rows_with
 from deepshift.data.apply.roles import named_rows
-from deepshift.data.settings import DataSettings
+from deepshift.data.infer.sums import WHOLE_UNITS
+from deepshift.data.settings import DataSettings, Names
 from deepshift.tables import names
-from deepshift.tables.cells import cells_at, distinct, is_blank, labels, matching, spread
+from deepshift.tables.cells import cells_at, combined, distinct, is_blank, labels, matching, spread
 from deepshift.tables.dates import AmbiguousDates
 from deepshift.tables.numbers import parse_numbers
 from deepshift.tables.table import Table
@@ -49,6 +51,7 @@ class Profile:
         self.moment, self.file = self.moments[self.rows], file[self.rows]
         self.day = self.moment // DAY
         self.cells = pd.DataFrame({n: _used(cells_at(table[n], self.rows)) for n in table.names})
+        self.store = np.zeros(len(self.rows), int)  # a number for each row's, once it is known
         self._numbers: dict[str, np.ndarray] = {}
 
     @classmethod
@@ -56,6 +59,13 @@ class Profile:
         """Readings that are weighed share a profile."""
         key = repr((settings.time, settings.date_format, settings.decimal, settings.exclude))
         return table.once(key, lambda: cls(table, settings, file))
+
+    def with_stores(self, series: Names) -> "Profile":
+        own = copy(self)
+        own.store = combined(
+            0 * self.store, *map(self.codes, names.present_columns(series, self.table.names))
+        )
+        return own
 
     @cached_property
     def roles(self) -> dict[str, str]:
@@ -71,7 +81,8 @@ class Profile:
     @property
     def foreign(self) -> bool:
         """Whether no header says plainly what its money is, so that the others say little too."""
-        return not {"figure", "price"} & set(self.roles.values())
+        said = names.named(self.having(list(self.roles), "part"), vocabulary.SALES_WORD)
+        return not self.having(list(self.roles), "figure", *["price"] * (not said))
 
     def having(self, among: Sequence[str], *roles: str) -> list[str]:
         return [name for name in among if self.roles.get(name) in roles]
@@ -114,12 +125,20 @@ class Profile:
             return "id"
         if whole and re.search(rf"\b({vocabulary.COUNTED})\b", names.words(name)):
             return "count" if role in ("count", "unknown", "part") else "other"
+        if role == "tax" and whole and 0 < size.max() < WHOLE_UNITS:  # GST_CT counts guests
+            plain = headers.is_only_its_role(name) or names.called(name, vocabulary.RATE)
+            role = role if plain or self.is_money(name) else "unknown"
         if role == "unknown" and whole and not self.is_money(name) and self._is_serial(size):
             return "id"
-        if role == "price" and not self.timed and not headers.is_only_price_or_figure(name):
-            return role if len(np.unique(self.day)) < len(self.day) else "part"  # as Price Street
+        if role == "price" and not self._lists_things_sold:
+            return "unknown"  # such as the day's price of fuel, or the store in Price Street
         flag = whole and size.max() == 1 and role not in ("figure", "price", "count")
         return "other" if flag else role
+
+    @cached_property
+    def _lists_things_sold(self) -> bool:
+        signs = (vocabulary.ITEM, vocabulary.ORDER, vocabulary.HOW_MANY, *vocabulary.QUANTITY_RANKS)
+        return self.of_receipts or bool(names.named(self.table.names, *signs))
 
     def _is_serial(self, size: np.ndarray) -> bool:
         """Whether the numbers run on without gaps, as those of tickets do, and amounts do not."""

@@ -36,6 +36,7 @@ def question(
     lines.append("\nAdd the flags of the reading that is right:")
     for number, (answers, words) in enumerate(readings, 1):
         lines += [f"{number:>3}. {words}", f"     {flags(answers)}"]
+    lines.append("If none is, name the columns yourself: see --data.value and --data.series.")
     text = "".join(c if c.isprintable() or c == "\n" else " " for c in "\n".join(lines))
     return UserError(text, [answers for answers, _ in readings])
 

@@ -38,7 +38,7 @@ _PARTS = f"{vocabulary.TENDER}|{vocabulary.PART}"
 
 
 def named_store(profile: Profile, free: list[str]) -> list[str]:
-    """Of the columns headed as stores, the one that tells the most apart; a name before a number."""
+    """Of the columns headed as stores, the one with the most values; a name before a number."""
     found = {name: profile.values(name) for name in headers.store_candidates(free)}
     served = {name: matching(found[name], vocabulary.NOT_A_STORE) for name in found}
     fitting = [name for name in found if not served[name].all()]
@@ -54,7 +54,7 @@ def is_single(profile: Profile, series: Names) -> bool:
     return bool(columns) and columns == series and all(len(profile.values(n)) == 1 for n in columns)
 
 
-def unnamed_store(profile: Profile, free: list[str], measure: Measure) -> None:
+def ask_about_stores(profile: Profile, free: list[str], measure: Measure) -> None:
     """Among sales lines, ask about any column that behaves as a store would."""
     order, money = order_column(profile, free), [n for n in profile.roles if profile.is_money(n)]
     ticket = combined(profile.moment, profile.codes(order)) if order and profile.timed else None
@@ -64,8 +64,10 @@ def unnamed_store(profile: Profile, free: list[str], measure: Measure) -> None:
         profile.moment // 60 % 24,
         *map(profile.size, money + measure.factors[-1:]),
     ]
-    found = []
-    for name in _keys(profile, free):
+    found = [
+        n for n in names.named(free, vocabulary.PLACE) if 1 < len(profile.values(n)) <= MOST_STORES
+    ]
+    for name in [name for name in _keys(profile, free) if name not in found]:
         values, codes = profile.values(name), profile.codes(name)
         if (
             1 < len(values) <= MOST_STORES
@@ -76,6 +78,7 @@ def unnamed_store(profile: Profile, free: list[str], measure: Measure) -> None:
             and not (name in profile.roles and _numbers_the_day(profile, name, profile.day))
             and (ticket is None or combined(ticket, codes).max() * ONCE <= ticket.max())
             and not any(_gives_away(cause, codes) for cause in causes)
+            and not _sets_the_price(profile, name, measure.factors[-1:])
         ):
             found.append(name)
     if found:
@@ -149,9 +152,11 @@ def is_breakdown(profile: Profile, name: str) -> bool:
         doubt = f'"{name}" could hold the hour or the number of a store.'
         raise Doubt(doubt, {"time": [*profile.time, name]}, {"series": [name]})
     parts = matching(values, _PARTS).sum()
-    if parts and 2 * parts <= len(values) <= TRIED and not names.called(name, vocabulary.BREAKDOWN):
+    if 2 * parts > len(values) or names.called(name, vocabulary.BREAKDOWN):
+        return True
+    if (parts and len(values) <= TRIED) or _sets_the_price(profile, name, []):
         raise _store_or_not(profile, [name])
-    return 2 * parts > len(values) or names.called(name, vocabulary.BREAKDOWN)
+    return False
 
 
 def find_sums(profile: Profile, keys: list[str], measure: Measure) -> dict[str, list[str]]:
@@ -215,6 +220,13 @@ def _are_kinds(values: pd.Series) -> bool:
     words = "|".join([_PARTS, *vocabulary.MEALS, *OUTCOMES, one_of(YES + NO)])
     kinds = matching(values, words) & (~values.str.isdigit() | (set(values) == {"0", "1"}))
     return 2 * (kinds | values.map(weekday_named).notna()).sum() > len(values)
+
+
+def _sets_the_price(profile: Profile, name: str, amounts: list[str]) -> bool:
+    """Whether each of its values has a price of its own, as a dish has."""
+    prices = [n for n in profile.roles if profile.roles[n] == "price" or profile.is_money(n)]
+    codes = profile.codes(name)
+    return any(_gives_away(codes, profile.codes(n)) for n in prices + amounts if n != name)
 
 
 def _is_regular(profile: Profile, key: np.ndarray) -> bool:

@@ -10,10 +10,17 @@ import pandas as pd
 from deepshift.data import headers, vocabulary
 from deepshift.data.apply.measure import ROWS, Measure
 from deepshift.data.infer.deductions import PLAIN_ROLES, Figure, figure_of, readings
-from deepshift.data.infer.lines import is_unit_price, item_column, quantity_column, repeating_order
+from deepshift.data.infer.lines import (
+    is_one_an_order,
+    is_unit_price,
+    item_column,
+    quantity_column,
+    repeating_order,
+)
 from deepshift.data.infer.profile import Profile
 from deepshift.data.infer.sums import equal
 from deepshift.data.infer.wide import families
+from deepshift.data.settings import DataSettings
 from deepshift.errors import Doubt, UserError
 from deepshift.settings import some
 from deepshift.tables import names
@@ -26,54 +33,86 @@ SPENT = 0.7  # the correlation with a count of guests, from which a column may b
 
 
 def find_value(
-    profile: Profile, free: list[str], rates: list[str], given: Measure | None
+    profile: Profile, free: list[str], rates: list[str], given: Measure | None = None
 ) -> Measure:
     """Net sales among the `free` columns. With a `given` amount, only what comes off it."""
-    quantity = quantity_column(profile, free)
-    item, unnamed = item_column(profile, free), profile.foreign
+    quantity, item = quantity_column(profile, free), item_column(profile, free)
     amounts = _amounts(profile, free, quantity, item)
     if unlikely := not (amounts or given or profile.having(free, "count", "tender")):
         amounts = [Measure([name]) for name in _largest(profile, free)]
-    payouts = [Measure([name]) for name in profile.having(free, "payout")]
-    orders = {
-        name: repeating_order(profile, free, name, item) for name in free if name in profile.roles
-    }
-
-    def figure(measure: Measure) -> Figure:
-        order = measure.once_per or (
-            None if measure.factors[1:] else orders.get(measure.factors[0])
-        )
-        alike = [
-            name
-            for name in free
-            if orders.get(name) == order or name in rates or not profile.size(name).any()
-        ]
-        others = [m for m in amounts + payouts if m != measure and m.factors[-1] in alike]
-        return figure_of(profile, replace(measure, rates=rates, once_per=order), others, alike)
-
-    rivals = (
-        [figure(given)] if given else _rivals([figure(measure) for measure in amounts], unnamed)
-    )
+    sums = amounts + [Measure([name]) for name in profile.having(free, "payout")]
+    orders = {n: repeating_order(profile, free, n, item) for n in free if n in profile.roles}
+    figures = [
+        _figure(profile, replace(own, rates=rates), sums, orders)
+        for own in ([given] if given else amounts)
+    ]
+    rivals = _rivals(figures, profile.foreign)
     units = profile.size(quantity) if quantity else np.ones(len(profile.rows))
     found = [measure for rival in rivals for measure in readings(rival, item, units)]
-    found = [replace(m, subtract=(given.subtract if given else []) + m.subtract) for m in found]
-    found = [replace(m, rates=[name for name in rates if name in m.subtract]) for m in found]
-    counts = names.best_named(profile.having(free, "count"), vocabulary.COUNT_RANKS)
+    if not given:
+        found = [
+            own for measure in found for own in _less_order_discounts(profile, measure, orders)
+        ]
     options = [measure.settings for measure in found]
-    if unnamed and not given:
-        sure = len(found) == 1 and names.called(found[0].factors[0], vocabulary.SALES_WORD)
-        options += [] if sure else [Measure([name]).settings for name in counts]
-        for columns, wide in families(profile, _without_factors(profile, free)):
-            options += [{"wide": columns}] * wide + [Measure(columns[:1], columns[1:]).settings]
-    elif len({headers.unqualified(str(rival.measure)) for rival in rivals}) == 1 < len(rivals):
-        options.append({"value": "+".join(str(rival.measure) for rival in rivals)})  # by tax rate
+    options += [] if given else _other_options(profile, free, rivals, found)
     if unlikely or not options:
         text = f"no column looks like sales. The columns are: {', '.join(profile.table.names)}."
         spare = [Measure([n]).settings for n in profile.having(free, "tender", "count")]
         raise Doubt(text, *options, *spare[:MOST_RIVALS], {"value": ROWS}, must_ask=True)
-    if len(options) == 1 and (found or counts):
-        return found[0] if found else Measure(counts)
-    raise _doubt(rivals, options)
+    if len(options) > 1:
+        raise _doubt(rivals, options)
+    return found[0] if found else Measure.of(DataSettings(**options[0]), profile.table.names)
+
+
+def _figure(
+    profile: Profile, measure: Measure, sums: list[Measure], orders: dict[str, str | None]
+) -> Figure:
+    """An amount is compared only with columns of its own level: the line, or the whole order."""
+    order = measure.once_per or (None if measure.factors[1:] else orders.get(measure.factors[0]))
+    alike = [
+        name
+        for name in orders
+        if orders[name] == order
+        or name in measure.rates
+        or not profile.size(name).any()
+        or (order and is_one_an_order(profile, name, order))
+    ]
+    others = [own for own in sums if own.factors != measure.factors and own.factors[-1] in alike]
+    return figure_of(profile, replace(measure, once_per=order), others, alike)
+
+
+def _less_order_discounts(
+    profile: Profile, measure: Measure, orders: dict[str, str | None]
+) -> list[Measure]:
+    """A line's amount may or may not be before a discount or a refund that is the whole order's."""
+    repeated = [
+        n
+        for n in profile.having(list(orders), "discount", "refund")
+        if orders[n] and n not in measure.subtract
+    ]
+    if measure.once_per or not repeated or names.called(measure.factors[-1], vocabulary.NET):
+        return [measure]
+    subtract, order = measure.subtract + repeated, orders[repeated[0]]
+    return [replace(measure, subtract=subtract, per_order=repeated, once_per=order), measure]
+
+
+def _other_options(
+    profile: Profile, free: list[str], rivals: list[Figure], found: list[Measure]
+) -> list[dict]:
+    """Counts and sums of columns, unless some header says plainly what the sales are."""
+    if not profile.foreign:
+        amounts = [str(rival.measure) for rival in rivals]
+        by_tax_rate = len(set(map(headers.unqualified, amounts))) == 1 < len(amounts)
+        return [{"value": "+".join(amounts)}] if by_tax_rate else []
+    sure = len(found) == 1 and names.called(found[0].factors[0], vocabulary.SALES_WORD)
+    shares = {*profile.having(free, "part", "tender"), *names.named(free, vocabulary.SALES_WORD)}
+    if sure and len(shares) == 1:
+        return []
+    counts = [] if sure else names.best_named(profile.having(free, "count"), vocabulary.COUNT_RANKS)
+    options = [Measure([name]).settings for name in counts]
+    for columns, wide in families(profile, _without_factors(profile, free)):
+        options += [{"wide": columns}] * wide + [Measure(columns[:1], columns[1:]).settings]
+    return options
 
 
 def check_value(profile: Profile, measure: Measure, known: list[str]) -> None:
@@ -87,11 +126,9 @@ def check_value(profile: Profile, measure: Measure, known: list[str]) -> None:
             "apart. Give --data.once_per another column, or the file as the till wrote it."
         )
     money = [
-        n
-        for n in pair
-        if (profile.roles.get(n) in ("figure", "part", "tender") and names.words(n) != "amount")
-        or (profile.roles.get(n) == "unknown" and profile.is_money(n))
+        n for n in profile.having(pair, "figure", "part", "tender") if names.words(n) != "amount"
     ]
+    money += [name for name in profile.having(pair, "unknown") if profile.is_money(name)]
     if len(money) > 1:
         raise UserError(
             f'--data.value with two columns is quantity × price, but neither "{pair[0]}" nor '
@@ -118,9 +155,9 @@ def _amounts(
         whole = not (profile.size(few[0]) % 1).any() and not profile.is_money(few[0])
         if whole and np.median(profile.size(few[0])) < np.median(profile.size(prices[0])):
             quantity, figures = few[0], [name for name in figures if name != few[0]]
-    others = (
-        [] if figures or prices else _unnamed(profile, [n for n in filled if n != quantity], counts)
-    )
+    plain = figures or (prices and not profile.foreign)
+    others = [] if plain else _unnamed(profile, [n for n in filled if n != quantity], counts)
+    prices = prices if quantity or not others else []
     amounts = []
     for name in sorted(figures + prices, key=headers.money_rank) + others:
         each = bool(quantity) and is_unit_price(profile, name, str(quantity), item, filled)
@@ -166,9 +203,8 @@ def _rivals(figures: list[Figure], unnamed: bool) -> list[Figure]:
         for f in figures
         if f.profile.having([n for n in f.parts if f.parts[n].any()], *PLAIN_ROLES)
     ]
-    if (
-        len(levels := {figure.measure.once_per for figure in detailed}) == 1
-    ):  # of lines or of orders
+    levels = {figure.measure.once_per for figure in detailed}
+    if len(levels) == 1:  # the deductions are given for lines alone, or for orders alone
         figures = [figure for figure in figures if figure.measure.once_per in levels]
     found: list[Figure] = []
     for figure in figures:

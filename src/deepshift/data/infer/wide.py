@@ -1,23 +1,21 @@
 """Stores, shifts or hours that are kept side by side, as columns."""
 
-from collections.abc import Callable
-from dataclasses import replace
 from itertools import combinations
 
 import numpy as np
 
 from deepshift.data import headers, vocabulary
+from deepshift.data.apply.shape import MELTED_VALUES
+from deepshift.data.infer.draft import Draft
 from deepshift.data.infer.lines import order_column
 from deepshift.data.infer.profile import Profile
 from deepshift.data.infer.sums import HOLDS, are_proportional, totals_among
 from deepshift.data.infer.tax import is_tax_like
-from deepshift.data.settings import DataSettings
 from deepshift.errors import Doubt
 from deepshift.settings import as_list, some
 from deepshift.tables import names
 from deepshift.tables.cells import combined
 from deepshift.tables.sections import TITLE
-from deepshift.tables.table import Table
 
 ALIKE = 10  # times the smallest that the largest store may be, with no total to go by
 FEWEST_STORES = 3  # two figures might be anything, such as sales and costs
@@ -25,43 +23,40 @@ MAIN_PART = 0.7  # of a total, from which one column may be the sales, and the r
 PAIRS_TRIED = 12  # columns, of which no two may be in proportion as net and gross are
 
 
-def with_wide(
-    profile: Callable[[DataSettings], Profile],
-    table: Table,
-    settings: DataSettings,
-    free: list[str],
-    again: bool,
-) -> DataSettings:
-    """The settings with any columns that stand side by side. `again`, only new ones are `free`."""
-    timed = replace(
-        settings, time=names.present_columns(settings.time, table.names) or settings.time
-    )
+def with_wide(draft: Draft) -> Draft:
+    """With any columns that stand side by side."""
+    settings, table = draft.settings, draft.table
+    # Stored settings are those of the long table, whose columns this one may lack.
+    whole = draft.given(time=draft.present(settings.time) or settings.time, shifts=None)
     if settings.wide is not None:
-        wide = (
-            names.present_columns(settings.wide, table.names)
-            if again
-            else names.find_columns(settings.wide, table.names)
-        )
-        if again and wide and (new := _loose(profile(timed), [n for n in free if n not in wide])):
-            options = (
-                {name: [*as_list(getattr(settings, name)), *new]} for name in ("wide", "ignore")
-            )
-            raise Doubt(f"the new column {some(new)} may or may not hold sales.", *options)
-        return settings
-    if settings.value is not None:  # settings that name the value of a long table imply one
-        made = names.called(str(settings.value), "sales|takings|covers|guests")
-        if not made or names.match_column(settings.value, table.names):
-            return settings
-    columns = _side_by_side(profile(timed), free) or (
-        _loose(profile(timed), free) if settings.value else []
+        _check_wide(whole)
+        return draft
+    of_long = names.called(str(settings.value), *MELTED_VALUES) and not draft.present(
+        settings.value
     )
+    if settings.value is not None and not of_long:
+        return draft
+    columns = _side_by_side(whole.profile, whole.free)
+    columns = columns or (_loose(whole.profile, whole.free) if settings.value else [])
     kind = headers.kind_of_columns(columns)
     unwanted = (
-        settings.shifts == "none"
-        if kind != "store"
-        else as_list(settings.series or [kind]) != [kind]
+        as_list(settings.series or [kind]) not in ([kind], [table.across])
+        if kind == "store"
+        else settings.shifts == "none"
     )
-    return replace(settings, wide=columns) if columns[1:] and not unwanted else settings
+    return draft.given(wide=columns) if columns[1:] and not unwanted else draft
+
+
+def _check_wide(draft: Draft) -> None:
+    """The user's columns must be there. A run's need not be, but a new one may be another store."""
+    settings = draft.settings
+    if not draft.again:
+        names.find_columns(settings.wide, draft.table.names)
+    elif (wide := set(draft.present(settings.wide))) and (
+        new := _loose(draft.profile, [n for n in draft.free if n not in wide])
+    ):
+        options = ({own: [*as_list(getattr(settings, own)), *new]} for own in ("wide", "ignore"))
+        raise Doubt(f"the new column {some(new)} may or may not hold sales.", *options)
 
 
 def _side_by_side(profile: Profile, free: list[str]) -> list[str]:
@@ -95,7 +90,7 @@ def _side_by_side(profile: Profile, free: list[str]) -> list[str]:
 
 
 def families(profile: Profile, free: list[str]) -> list[tuple[list[str], bool]]:
-    """Sets of columns that might add up to the sales, and whether each might be a store or shift."""
+    """Sets of columns that might add up to the sales, and whether they might be stores."""
     found, daily = [], _has_a_row_a_day(profile)
     loose = _loose(profile, free) + profile.having(free, "tender")
     totals = _totals(profile, loose)
