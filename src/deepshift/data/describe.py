@@ -146,6 +146,11 @@ def _notes_on_rows(lines: Lines, given: DataSettings) -> Iterator[str]:
                 yield f'No row has "{value}" in "{name}", so none was excluded for it.'
     for values in first.roles.rows["sums"].values():
         yield from (f'"{value}" is the sum of others, so it is left out.' for value in values)
+    if (
+        first.roles.measure.once_per
+        and np.isin(lines.reason, [Reason.TIP, Reason.FEE, Reason.GIFT_CARD]).any()
+    ):
+        yield "The amounts are orders' totals, so a tip or a gift card sold with food stays in them."
     if untimed := sum((e.times.untimed & (e.amount > 0)).sum() for e in lines.exports):
         yield f"{untimed:,} rows have a date but no time. They count in the middle of their day."
 

@@ -10,7 +10,7 @@ from deepshift.tables.names import called, named, rank, words
 QUALIFIED = len(vocabulary.MONEY_RANKS) - 1  # the rank of a header such as Food sales
 _PLAIN_WORD = r"gross|brut\w*|lord[oe]|ttc|line|item|pre[cz]+io|pri(ce|x)|preis|paid|collected|of"
 _PLAIN_WORD += r"|encaisse|cobrado|pagato"
-_TWO_ROLES = {("tax", "refund"): "refunded tax", ("tax", "cost"): "cost"}  # as VAT on commission
+_TWO_ROLES = {"tax refund": "refunded tax", "tax cost": "cost"}  # as VAT on commission
 
 
 @lru_cache(4096)
@@ -25,7 +25,7 @@ def role_of(name: str) -> str:
         text = re.sub(r"\b(kg|lb)\b", "", text)
     roles = [r for r, own in vocabulary.ROLE_WORDS.items() if re.search(rf"\b({own})\b", text)]
     if roles:
-        return _TWO_ROLES.get(tuple(roles[:2]), roles[0])
+        return _TWO_ROLES.get(" ".join(roles[:2]), roles[0])
     if called(name, vocabulary.TENDER):
         return "tender"
     if called(name, *vocabulary.COUNT_RANKS):

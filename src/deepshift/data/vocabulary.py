@@ -52,14 +52,21 @@ NOT_A_STORE = (
     r"in.?store|take.?(away|out)|dine.?in|eat.?in|delivery|to.?go|for here|pick.?up|drive.?thr\w+"
     r"|sur place|[àa] emporter|(im|au(ß|ss)er) haus|para llevar|asporto"
 )
-# What one store's sales are broken down by, and into
+STORE_WORD = rf".*\b{_STORE}\b.*"
+PAYMENT = (
+    r".*\b(payments?|paid with|tender|method|card|pago|paiement|pagamento|zahl\w+|reglement)\b.*"
+)
+REMARK = r".*\b(notes?|comments?|remarks?|instructions|review|modifiers?)\b.*"
+# What one store's sales are broken down by
 BREAKDOWN = (
-    r".*\b(categor\w+|kategori\w*|department|payments?|tender|card|channel|dining|employee|cashier"
-    r"|server|staff|waiter|till|register|terminal|device|tax|vat|menu|item|product|method|source"
-    r"|pago|paiement|pagamento|zahl\w+|type|table|customer|currency|size|modifiers?|notes?"
-    r"|pos|sku|plu|serveur|bediener|kellner|camarero|cameriere|operatore|caisse|kasse|caja|cassa"
-    r"|tisch|mesa|tavolo|canal|canale|reglement|warengruppe|famil[yi]a?|famille|reparto|product\w+"
-    r"|emplead\w+|by)\b.*"
+    rf"{PAYMENT}|{REMARK}|.*\b([ck]ategor\w+|department|warengruppe|famil[yi]a?|famille|reparto"
+    r"|item|product\w*|sku|plu|size|tax|vat|currency|channel|canale?|dining|gender|sex"
+    r"|employee|cashier|server|staff|waiter|manager|by|serveur|bediener|kellner|camarero|emplead\w+"
+    r"|cameriere|operatore|table|tisch|mesa|tavolo)\b.*"
+)
+# What is within one store on a receipt, and may be a store in a table of totals
+TILL = (
+    r".*\b(till|register|terminal|device|pos|caisse|kasse|caja|cassa|source|type|menu|customer)\b.*"
 )
 PART = (
     rf"{NOT_A_STORE}|food|bar|drinks?|beverages?|wet|dry|alcohol|liquor|beer|wine|spirits|coffee"
@@ -89,7 +96,7 @@ ORDER = (
 ITEM = (
     r"(line ?item|menu item|item|product|article|artikel|articulo|producto|produit|sku|dish"
     r"|articolo|prodotto"
-    rf"|description)( ?(name|detail|{_ID}))?"
+    rf"|description)( ?(name|title|sold|detail|{_ID}))?"
 )
 CATEGORY = (
     r"((sales|item|product|menu) )?(categor(y|ia|ie)|kategori\w?|department)( name)?|menu group"
@@ -117,7 +124,7 @@ VOID_FLAG = (
     r"((is|was|order|item|line|check) )*(void|voided|cancel+ed|deleted|storno|storniert|annulee?"
     r"|anulad[oa]|annullat[oa])( flag| y n)?"
 )
-VOID_DETAIL = r"(void|voided|cancel+ed|cancel+ation|deleted) (at|on|date|time|reason)"
+VOID_DETAIL = r"(void|voided|cancel+ed|cancel+ation|deleted) (at|on|by|date|time|reason)"
 REFUND_FLAG = r"(is )?(refund|refunded|return|returned)"
 STATUS = (
     r"((order|payment|transaction|financial|receipt|check|sale|item|line) )*(status|state)"
@@ -143,13 +150,23 @@ SOLD_STATUS = (
 UNPAID_STATUS = r"open|draft|offen|ouverte?|abiert[oa]"
 # What else may succeed or fail, while the sale stands
 SIDE_PROCESS = (
-    r".*\b(print\w*|e?mail\w*|sms|sync\w*|export\w*|upload\w*|notif\w+|deliver\w+|kitchen|kds"
+    r".*\b(print\w*|e?mail\w*|sms|sync\w*|export\w*|upload\w*|notif\w+|kds"
     r"|tips?|loyalty|coupon|voucher|refund\w*|dispute\w*|payout|avs|cv[vc]|3ds?|verif\w+)\b.*"
 )
 REFUND_STATUS = (
     r"refund|return|remboursement|retour|r[üu]ckerstattung|erstattung|reembolso|devoluci[óo]n"
     r"|rimborso|reso|retoure"
 )
+# A cell that holds one of these among other words is asked about.
+SUSPECT = (
+    rf"(.*\W)?({VOID_STATUS}|{REFUND_STATUS}|refunded|returned|cancel+ation|revers(al|ed)|chargeback"
+    r"|credit (note|memo)|test|training|expenses?)(\W.*)?"
+)
+SUSPECT_GOODS = (
+    rf"(.*\W)?({FEE_LINE}|{GIFT_CARD}|{TIP_LINE}|surcharge)(\W.*)?"
+    r"|((sales )?tax|vat|service|delivery|voucher)[^a-z]*"
+)
+OUTCOME_WORD = r".*\b(status|state|success\w*|paid|approved|valid|test|training|void\w*|cancel\w*|rejected)\b.*"
 NOT_A_SALE = r"payout|deposit|float|(cash|paid|pay)[ _-]?(in|out|drop)|no[ _]sale|tip|tips"
 ORDER_ROW = r"sale|order|receipt|ticket|check|header"
 PART_OF_ORDER = r"((sale|order)[ _])?(line|item)|line[ _]item"
@@ -189,7 +206,7 @@ QUANTITY_RANKS = [
     r"|anzahl|cantidad|uds|qta|quantita|quantidade|qtd|aantal|antal|数量)( (sold|ordered))?",
     r"(units|items|pieces|pcs)( sold)?|count",
 ]
-HOW_MANY = r".*\b(qty|quantity|quantite|menge|cantidad|quantita|quantidade)\b.*"
+HOW_MANY = r"(qty|quantity|quantite|menge|cantidad|quantita|quantidade)\b.*"
 SUBTOTAL = r"((order|check|bill|items?|food) )?(sub ?total|sous total|zwischensumme|subtotale)"
 NET_SALES = rf"({_TOTAL} )?({_NET} {_MONEY}|{_MONEY} {_NET})( {_AMOUNT})?"
 NET_AMOUNT = (
@@ -209,7 +226,8 @@ MONEY_RANKS = [
     rf".*\b({_MONEY}|{_AMOUNT}|{_TOTAL}|\w+umsatz)\b.*",
 ]
 TENDER = (
-    r"(cash|cards?|(credit|debit)( cards?)?|eftpos|visa|amex|cheques?|especes|carte|cb|bargeld"
+    r"(cash|cards?|(credit|debit)( cards?)?|eftpos|visa|mastercard|amex|(apple|google) pay|contactless"
+    r"|cheques?|especes|carte|cb|bargeld"
     r"|karte|efectivo|tarjeta|contanti|upi|pix|現金|现金|현금|카드)( payments?)?"
 )
 MEASURED = r".*\b(weight|kg|lbs?|oz|grams?|lit(re|er)s?|volume|poids|gewicht|peso)\b.*"

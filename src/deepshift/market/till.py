@@ -36,7 +36,7 @@ class Counted:
 
 
 def counted_rows(tables: list[Table], settings: MarketSettings) -> Counted:
-    lines, settings = weighed(lambda answers: _read(tables, settings, answers))
+    lines, settings = weighed(lambda answers: _read(tables, settings, answers), "offer")
     kept, places = lines.used | (lines.reason == Reason.NO_AMOUNT), _places(lines)
     own = [_other_columns(lines, file, kept, settings) for file in range(len(lines.exports))]
     records, spare = (pd.concat(part).set_axis(places[kept]) for part in zip(*own, strict=True))

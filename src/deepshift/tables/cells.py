@@ -95,6 +95,12 @@ def is_blank(column: pd.Series) -> np.ndarray:
     return matching(column, one_of(NO_VALUE))
 
 
+def varies(column: pd.Series) -> bool:
+    """Whether it has two different cells. Empty ones count only if there are many."""
+    blank = is_blank(column)
+    return bool(column[~blank].nunique() + (blank.mean() > 0.5) > 1)
+
+
 def labels(column: pd.Series) -> pd.Categorical:
     """The cells as names; an empty one is "". Of `Lunch` and `lunch.`, the commoner is kept."""
     codes, text = distinct(column)

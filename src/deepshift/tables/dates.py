@@ -43,7 +43,7 @@ _DAYS = (
     "lunedi martedi mercoledi giovedi venerdi sabato domenica",
 )
 _WEEKDAYS = [day[:3] for day in _DAYS[0].split()]
-_TIME = re.compile(r"[ T,]*\d\d?:\d\d.*")
+_TIME = re.compile(r"^\d\d?:[\d:]+( ?[AaPp][Mm])?,? +|[ T,]*\d\d?:\d\d.*")
 _FIGURE = re.compile(r"\W*(?!(19|20)\d{6}$)\d[\d,]*(\.\d+)?[^\w.]*|")
 
 

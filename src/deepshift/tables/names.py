@@ -29,6 +29,7 @@ def plain(text: str) -> str:
 @lru_cache(4096)  # each name is tried against many patterns
 def words(name: str) -> str:
     """A column's name as plain words: `netSales_(EUR)` is `net sales`."""
+    name = re.sub(r"^[^\[]*\w\[(.{4,})\]$", r"\1", name)  # Power BI writes Table[Column]
     spaced = re.sub(r"(?<=[a-z])(?=[A-Z][a-z]|ID\b)", " ", name.replace("MwSt", " mwst "))
     text = plain(spaced).replace("%", " percent ").replace("#", " number ")
     text = re.sub(r"\b(number|no) of\b", "", " ".join(re.findall(r"[^\W_]+", text)))

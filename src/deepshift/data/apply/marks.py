@@ -47,7 +47,8 @@ def marked(table: Table, roles: Roles) -> Iterator[tuple[str, np.ndarray]]:
         if name in roles.marks:
             marks = _of_marks(words, np.bincount(column.codes))
         else:
-            marks = meanings(words, GOODS, Reason.USED)
+            doubtful = {} if roles.measure.once_per else {vocabulary.SUSPECT_GOODS: UNKNOWN}
+            marks = meanings(words, GOODS | doubtful, Reason.USED)
         for setting, mark in (("keep", Reason.USED), ("refunds", REFUND)):
             marks[_among(column, roles.rows[setting].get(name, []))] = mark
         if marks.any():
@@ -86,8 +87,12 @@ def _of_marks(words: pd.Series, rows: np.ndarray) -> np.ndarray:
     usual = marks[rows.argmax()]
     marks[marks == PART] = Reason.USED
     marks[marks == OPEN] = Reason.UNPAID if usual == Reason.USED else Reason.USED  # a day is open
-    if usual == UNKNOWN and not names.called(name, vocabulary.STATUS):
-        marks[marks == UNKNOWN] = Reason.USED  # kinds of sale, such as Dine in and Delivery
-    elif usual == UNKNOWN:
+    named = names.called(name, vocabulary.STATUS) or (
+        usual != UNKNOWN and names.called(name, vocabulary.ROW_TYPE)
+    )
+    if not named:
+        kinds = (marks == UNKNOWN) & ~matching(words, vocabulary.SUSPECT)
+        marks[kinds] = Reason.USED  # of sale, such as Dine in and Delivery
+    elif usual == UNKNOWN and not matching(words, vocabulary.SUSPECT)[rows.argmax()]:
         marks[rows.argmax()] = Reason.USED
     return marks

@@ -139,7 +139,9 @@ def _terms(value: Any, columns: list[str]) -> list[str]:
     whole = all(names.match_column(name, columns) for name in as_list(value))
     if "+" not in text or whole or names.match_column(text, columns):
         return []
-    parts = [re.fullmatch(r" *(-?)(.*?) *", term) for term in text.split("+")]
+    plus = sorted((name for name in columns if "+" in name), key=len, reverse=True)
+    pieces = re.findall("|".join([*(f"-?{re.escape(name)}" for name in plus), "[^+]+"]), text)
+    parts = [re.fullmatch(r" *(-?)(.*?) *", term) for term in pieces]
     terms = [part[1] + names.find_column(part[2], columns) for part in filter(None, parts)]
     if len(set(terms)) < len(terms):
         raise UserError(f'--data.value "{text}" names a column twice.')

@@ -52,7 +52,7 @@ def _surely_trades_on(sales: pd.DataFrame) -> bool:
     later = sales[sales["past"] > WELL_PAST].groupby("day")["minute"].nunique()
     counts = later.reindex(days, fill_value=0)
     by_hour = not (sales["minute"] % STEP).any()  # totals, whose number is no matter of chance
-    steady = by_hour and len(days) >= FEW_DAYS and counts.std() < STEADY * counts.mean()
+    steady = len(days) >= FEW_DAYS and counts.std() <= STEADY * counts.mean() * by_hour
     clear = counts.mean() >= MANY_TIMES or (steady and counts.sum() >= STEADY_TIMES)
     return bool(clear and (counts == 0).sum() <= len(days) // SETTLED)
 

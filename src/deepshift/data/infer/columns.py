@@ -1,6 +1,7 @@
 """Giving each column its part, step by step. What the user has set stands."""
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -22,7 +23,7 @@ from deepshift.data.infer.wide import with_wide
 from deepshift.data.settings import DataSettings
 from deepshift.settings import as_list
 from deepshift.tables import names
-from deepshift.tables.cells import constant, is_blank, spread
+from deepshift.tables.cells import constant, spread, varies
 from deepshift.tables.table import HEAD_ROWS, Table, stacked
 
 _AMOUNTS = ("figure", "price", "count", "part", "unknown")  # roles that are no deduction
@@ -36,7 +37,8 @@ def infer(
     `again` says that the settings are a run's, and only columns that they do not name are new.
     """
     layout = None if again else find_layout(tables[0].names, settings.layout)
-    draft = Draft(*stacked(tables), with_layout(settings, layout), inputs, again, bool(layout))
+    given = with_layout(settings, layout)
+    draft = Draft(*stacked(tables), given, given, inputs, again, bool(layout))
     # A user's value is taken as it is. A layout's may leave it to the rows what comes off it.
     deductions_open = again or (settings.value is None and draft.settings.subtract is None)
     draft = _made_long(with_wide(_with_time(draft)), tables)
@@ -74,7 +76,7 @@ def _with_named_keys(draft: Draft) -> Draft:
     table, series, shifts = draft.table, draft.settings.series, draft.settings.shifts
     if series is None and is_prepared(table):
         series = table.names[: -len(PREPARED)]
-    elif series is None or (draft.again and not series):
+    elif draft.is_open("series"):
         series = named_store(draft.profile, draft.free) + as_list(table.series) or series
     if shifts is None and (last := names.named(as_list(series)[-1:], "shift")):
         shifts = last[0]
@@ -85,31 +87,19 @@ def _with_value(draft: Draft, deductions_open: bool) -> Draft:
     settings, columns = draft.settings, draft.table.names
     profile = draft.profile.with_stores(settings.series)
     free = [name for name in draft.free if name not in headers.store_candidates(columns)]
-    items = names.find_columns(settings.item, columns)
-    if settings.value is None and items:
-        units = find_units(profile, free, draft.present(settings.series) + items)
-        if units:
-            return draft.given(**units.settings)
-    if not deductions_open:
-        free = profile.having(free, *_AMOUNTS) + names.find_columns(settings.subtract, columns)
-    rates = names.find_columns(settings.rates, columns)
-    draft = draft.given(rates=find_rates(profile, free) if settings.rates is None else rates)
-    rates = as_list(draft.settings.rates)
-    if settings.value is None:
-        found = find_value(
-            profile, free if deductions_open else profile.having(free, *_AMOUNTS), rates
-        )
-        found = (
-            found
-            if deductions_open
-            else replace(found, subtract=as_list(settings.subtract), rates=rates)
-        )
-        draft = draft.given(**found.settings | {"once_per": settings.once_per or found.once_per})
-    elif deductions_open and draft.measure.factors:
-        found = find_value(profile, free, rates, draft.measure)
-        draft = draft.given(
-            **(replace(found, once_per=settings.once_per) if draft.again else found).settings
-        )
+    keys = draft.present(settings.series) + (items := names.find_columns(settings.item, columns))
+    if settings.value is None and items and (units := find_units(profile, free, keys)):
+        return draft.given(**units.settings)
+    subtracted = names.find_columns(settings.subtract, columns)
+    free = free if deductions_open else profile.having(free, *_AMOUNTS)
+    if settings.rates is None:
+        draft = draft.given(rates=find_rates(profile, list(dict.fromkeys(free + subtracted))))
+    rates = names.find_columns(draft.settings.rates, columns)
+    if settings.value is None or (deductions_open and draft.measure.factors):
+        given = None if settings.value is None else draft.measure
+        fixed: dict[str, Any] = {} if deductions_open else {"subtract": subtracted, "rates": rates}
+        fixed |= {"once_per": settings.once_per} if settings.once_per or draft.again else {}
+        draft = draft.given(**find_value(profile, free, rates, given, fixed))
     check_value(profile, draft.measure, as_list(settings.known))
     return draft.given(**draft.measure.settings)
 
@@ -131,21 +121,18 @@ def _with_items(draft: Draft) -> Draft:
 def _completed(draft: Draft, original: Table) -> DataSettings:
     """With the start of the day, and with every column that has no part in `ignore`.
 
-    An empty column of stores or deductions stays open, as a later export may fill it.
+    One that never varies has shown nothing yet, so it stays open for later exports.
     """
-    settings, profile, roles = draft.settings, draft.profile, draft.roles
-    deductions = profile.having(draft.table.names, "tax", "tip", "discount", "refund")
-    stores = headers.store_candidates(draft.table.names)
-    empty = [name for name in deductions if not profile.size(name).any()]
-    empty += [name for name in stores if is_blank(profile.cells[name]).all()]
-    used = {
-        *roles.columns,
-        *roles.goods,
-        *names.present_columns(settings.wide, original.names),
-        *empty,
-    }
+    settings, roles = draft.settings, draft.roles
+    used = {*roles.columns, *roles.goods, *names.present_columns(settings.wide, original.names)}
+    told = names.present_columns(settings.ignore, original.names)
+    spare = [name for name in original.names if name not in used]
+    ignore = [
+        n
+        for n in spare
+        if n in told or n not in draft.table.names or varies(draft.profile.cells[n])
+    ]
     day_start = find_day_start(_local(draft)) if settings.day_start is None else settings.day_start
-    ignore = [name for name in original.names if name not in used]
     return replace(settings, time=roles.time, day_start=day_start, ignore=ignore)
 
 

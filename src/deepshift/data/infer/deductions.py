@@ -281,5 +281,5 @@ def _may_be_part(figure: Figure, name: str) -> bool:
     seldom = 2 * np.count_nonzero(part) < len(part)
     loose = seldom or not names.called(header, vocabulary.PLAIN_SALES)
     if figure.profile.is_money(name):
-        return loose or is_tax_like(part, amount)
+        return bool(loose) or is_tax_like(part, amount)
     return not (amount % 1 > 0).any() and is_tax_like(part, amount)

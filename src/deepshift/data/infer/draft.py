@@ -18,12 +18,18 @@ class Draft:
     table: Table  # the rows of all the exports that have one header
     file: np.ndarray  # which of them each row is from
     settings: DataSettings
+    at_first: DataSettings  # as the user, a run or a layout gave them
     inputs: list[str]  # the covariates' columns
     again: bool  # the settings are a run's, and only columns that they do not name are open
     declared: bool  # a layout describes the table, so its other columns raise no doubt
 
     def given(self, **settings: Any) -> Self:
         return replace(self, settings=replace(self.settings, **settings))
+
+    def is_open(self, setting: str) -> bool:
+        """Whether it is ours to find. What a run found no column for may be in a later export."""
+        value = getattr(self.at_first, setting)
+        return value is None or (self.again and value == [])
 
     def present(self, setting: Any) -> list[str]:
         return names.present_columns(setting, self.table.names)

@@ -4,10 +4,11 @@ import numpy as np
 import pandas as pd
 
 from deepshift.data import headers, vocabulary
-from deepshift.data.apply.measure import Measure
-from deepshift.data.infer.lines import order_column
+from deepshift.data.apply.measure import ROWS, Measure
+from deepshift.data.infer.lines import order_column, possible_quantity, quantity_column
 from deepshift.data.infer.profile import Profile
 from deepshift.data.infer.sums import HOLDS
+from deepshift.errors import Doubt
 from deepshift.tables import names
 from deepshift.tables.cells import combined
 
@@ -18,8 +19,12 @@ FEWEST_ITEMS, SLOW_SHARE = 5, 0.2  # series, and the share of them that sell sel
 
 def find_units(profile: Profile, free: list[str], keys: list[str]) -> Measure | None:
     """A quantity, or else each line is one unit. None for a table of each item's daily totals."""
-    if quantity := names.best_named(profile.having(free, "count"), vocabulary.QUANTITY_RANKS):
-        return Measure(quantity[:1])
+    if quantity := quantity_column(profile, free):
+        return Measure([quantity])
+    if profile.having(free, "price") and (quantity := possible_quantity(profile, free)):
+        raise Doubt(
+            f'"{quantity}" may or may not be the quantity.', {"value": quantity}, {"value": ROWS}
+        )
     daily = combined(profile.day, *map(profile.codes, keys)).max() + 1 == len(profile.day)
     figures = profile.having(free, "figure", "part", "unknown", "count")
     return (

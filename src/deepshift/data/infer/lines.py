@@ -15,14 +15,13 @@ from deepshift.tables.typed import is_mangled
 
 FEWEST_ORDERS = 5  # of several lines, that can show a repeated total
 ALWAYS = 0.98  # the share of those that must show it
-GROWTH = 1.1  # times an order of one line, that one of several comes to at least
+GROWTH = 1.2  # times an order of one line, that one of several comes to at least
+SINGLE_UNITS = 0.3  # the share of lines that are of one unit, at least
 FEW_RATES = 20  # distinct percentages that a till has buttons for
 PERCENT, ROUND_RATE = 100, 5  # the largest percentage, and what most are a multiple of
 TOO_LARGE = 0.05  # the share of rows whose discount exceeds the sale, if it is a percentage
-SAME_PRICE = (
-    0.8  # the share of an item's larger purchases that have its usual price, if it is a unit's
-)
 SLOPE_MARGIN = 0.1  # beyond two standard errors, by which a slope must be nearer 0 or 1
+_OF_ORDER = r"(order|check|bill|receipt|ticket|invoice) .*"
 
 
 def item_column(profile: Profile, free: list[str]) -> str | None:
@@ -33,16 +32,23 @@ def item_column(profile: Profile, free: list[str]) -> str | None:
 
 
 def quantity_column(profile: Profile, free: list[str]) -> str | None:
-    """By its name; or among foreign headers, whole numbers of which most are 1."""
     found = names.best_named(profile.having(free, "count"), vocabulary.QUANTITY_RANKS)
-    found = found or names.named(
-        profile.having(free, "count", "unknown", "other"), vocabulary.HOW_MANY
-    )
-    for name in profile.having(free, "unknown") if profile.foreign and not found else []:
+    loosely = names.named(profile.having(free, "count", "unknown", "other"), vocabulary.HOW_MANY)
+    return next(iter(found + loosely), None)
+
+
+def possible_quantity(profile: Profile, free: list[str]) -> str | None:
+    """With no header for it and no plain total: a column of small whole numbers that start at 1."""
+    for name in [] if profile.having(free, "figure") else profile.having(free, "unknown", "id"):
         size = profile.size(name)
-        whole = not profile.is_money(name) and not (size % 1).any()
-        found += [name] * bool(whole and 2 * (size == 1).sum() > len(size))
-    return next(iter(found), None)
+        whole = not (
+            profile.is_money(name)
+            or (size % 1).any()
+            or names.called(name, vocabulary.BREAKDOWN, vocabulary.ORDER)
+        )
+        if whole and (size == 1).mean() > SINGLE_UNITS and size.max() > 1:
+            return name
+    return None
 
 
 def order_column(profile: Profile, free: list[str]) -> str | None:
@@ -58,29 +64,38 @@ def repeating_order(profile: Profile, free: list[str], name: str, item: str | No
     """
     if profile.roles[name] in ("id", "count", "other") or not profile.size(name).any():
         return None
-    order, amount = order_column(profile, free), profile.numbers(name)
-    items = profile.codes(item) if item else np.arange(len(amount))
+    order = order_column(profile, free)
     ids = [n for n in free if profile.roles.get(n, "id") in ("id", "unknown") and n != name]
-    for key in [order] if order else [*ids, profile.time[-1]] * profile.timed:
-        codes = profile.codes(key)
-        group = combined(codes, profile.moment, profile.store)
-        if not order and group.max() * HOLDS > combined(codes, profile.day, profile.store).max():
-            continue  # its rows are not of one moment
-        rows = np.isin(group, group[np.abs(amount) > 0]) & ~np.isnan(amount)
-        orders = pd.DataFrame({"amount": amount, "item": items})[rows].groupby(group[rows])
-        kinds, first = orders.nunique(), orders["amount"].first().abs()
-        several = kinds["item"] > 1
-        if several.sum() < FEWEST_ORDERS or (kinds["amount"][several] == 1).mean() <= ALWAYS:
-            continue
-        # A menu of one price repeats too, and so do the halves of a split bill. A total grows.
-        growing = (
-            bool(item) if several.all() else first[several].mean() > GROWTH * first[~several].mean()
+    for key in [order] if order else ids + profile.time[-1:] * profile.timed:
+        at_once, that_day = (
+            combined(profile.codes(key), when, profile.store)
+            for when in (profile.moment, profile.day)
         )
-        if (item and profile.roles[name] in vocabulary.ROLE_WORDS) or (
-            growing and first.nunique() > FEWEST_ORDERS
-        ):
+        # An order's lines may each have their own time. Under an unknown header, they must not.
+        groups = (
+            [at_once, that_day]
+            if order
+            else [at_once] * bool(at_once.max() * HOLDS <= that_day.max())
+        )
+        if any(_repeats(profile, name, item, group) for group in groups):
             return key
     return None
+
+
+def _repeats(profile: Profile, name: str, item: str | None, order: np.ndarray) -> bool:
+    amount = profile.numbers(name)
+    items = profile.codes(item) if item else np.arange(len(amount))
+    rows = np.isin(order, order[np.abs(amount) > 0]) & ~np.isnan(amount)
+    orders = pd.DataFrame({"amount": amount, "item": items})[rows].groupby(order[rows])
+    kinds, first = orders.nunique(), orders["amount"].first().abs()
+    several = kinds["item"] > 1
+    if several.sum() < FEWEST_ORDERS or (kinds["amount"][several] == 1).mean() <= ALWAYS:
+        return False
+    if (item and profile.roles[name] in vocabulary.ROLE_WORDS) or names.called(name, _OF_ORDER):
+        return True
+    # A menu of one price repeats too, and so do the halves of a split bill. A total grows.
+    grows = bool(item) if several.all() else first[several].mean() > GROWTH * first[~several].mean()
+    return bool(grows and first.nunique() > FEWEST_ORDERS)
 
 
 def is_one_an_order(profile: Profile, name: str, order: str) -> bool:
@@ -138,7 +153,12 @@ def _is_rate(profile: Profile, name: str, free: list[str]) -> bool | None:
         return True
     figures = profile.having(free, "figure", "price", "part", "unknown")
     sale = np.max([profile.size(), *map(profile.size, figures)], axis=0)
-    if len(given) > FEW_RATES or given.max() > PERCENT or sale.max() <= 1:
+    if (
+        profile.roles[name] == "tip"
+        or len(given) > FEW_RATES
+        or given.max() > PERCENT
+        or sale.max() <= 1
+    ):
         return False
     fraction = given.max() < 1 and not (np.round(1000 * given, 6) % ROUND_RATE).any()
     round_rates = not (given % ROUND_RATE).any()
@@ -171,16 +191,13 @@ def _telling(profile: Profile, columns: list[str]) -> list[str]:
 def _ignores_quantity(price: np.ndarray, units: np.ndarray, item: np.ndarray) -> bool | None:
     """Whether an item's price stays the same when more is bought; None if that is unclear."""
     rows = price * units > 0
-    # The slope of log price on log quantity, within an item: 0 for a unit price, 1 for a total.
     logs = pd.DataFrame(np.log([price[rows], units[rows]]).T)
     y, x = (logs - logs.groupby(item[rows]).transform("mean")).to_numpy().T
     if np.isclose(x @ x, 0):
         return None
-    usual = pd.Series(price[rows]).groupby(item[rows]).transform("median")
-    if (
-        np.ptp(item) and (usual == price[rows])[x > 0].mean() > SAME_PRICE
-    ):  # a mistyped one tips a slope
-        return True
+    # The slope of log price on log quantity, within an item: 0 for a unit price, 1 for a total.
     slope = x @ y / (x @ x)
     error = np.std(y - slope * x) / np.sqrt(x @ x)
-    return bool(2 * slope < 1) if abs(slope - 1 / 2) > 2 * error + SLOPE_MARGIN else None
+    margin = 2 * error + SLOPE_MARGIN
+    unclear = abs(slope - 1 / 2) <= margin or slope > 1 + margin  # the latter by a mistyped price
+    return None if unclear else bool(2 * slope < 1)

@@ -4,8 +4,7 @@ import numpy as np
 
 from deepshift.data import vocabulary
 from deepshift.data.apply.counting import WORDS_APART, ask_about_words
-from deepshift.data.apply.ledger import Reason
-from deepshift.data.apply.marks import FLAGS, GOODS, OUTCOMES, REFUND, meanings
+from deepshift.data.apply.marks import FLAGS, GOODS
 from deepshift.data.apply.measure import ROWS
 from deepshift.data.apply.roles import is_prepared
 from deepshift.data.infer.draft import Draft
@@ -18,12 +17,8 @@ from deepshift.tables.cells import labels, matching
 
 FEW_WORDS, MENU = 30, 2000  # distinct cells in a status column, and in a column of items
 USUAL_WORD = 0.85  # the share of rows that have a status column's word for a sale
-DISH_PRICES, DISH_ROWS = 12, 30  # a dish sells at no more amounts than these, seen in so many rows
-_SERVICE = rf"(.*\W)?({vocabulary.FEE_LINE}|{vocabulary.GIFT_CARD})(\W.*)?"
+DISH_PRICES = 12  # distinct amounts that quantities and discounts give one dish
 _TIP = rf"(.*\W)?({vocabulary.TIP_LINE})(\W.*)?"
-_DROPPING = {
-    word: 1 for word, mark in OUTCOMES.items() if mark in (Reason.VOIDED, Reason.REFUNDED, REFUND)
-}
 
 
 def with_marks(draft: Draft) -> Draft:
@@ -48,36 +43,52 @@ def with_marks(draft: Draft) -> Draft:
 
 
 def ask_about_rare_words(draft: Draft, spare: list[str]) -> None:
-    """In an unknown language, a column with one word in nearly all rows may be a status."""
-    profile = draft.profile
-    if not profile.foreign and names.called(profile.time[0], *vocabulary.TIME_RANKS):
-        return
-    amount, rows = profile.numbers(draft.measure.factors[-1]), draft.roles.rows
-    for name in [name for name in spare if name not in profile.roles]:
+    """A column with one word in nearly all rows may be a status, if its header allows that."""
+    profile, rows = draft.profile, draft.roles.rows
+    if not (profile.foreign or profile.unknown_language):
+        said = names.named(spare, vocabulary.OUTCOME_WORD)
+        spare = [
+            n for n in said if not names.called(n, vocabulary.SIDE_PROCESS, vocabulary.PAYMENT)
+        ]
+    amount = profile.numbers(draft.measure.factors[-1])
+    for name in [n for n in spare if n not in profile.roles or set(profile.size(n)) == {0, 1}]:
         column = labels(profile.cells[name])
         counts = np.bincount(column.codes)
-        if len(counts) <= WORDS_APART + 1 and counts.max() > USUAL_WORD * counts.sum():
+        known = matching(profile.values(name), vocabulary.SUSPECT).any()  # `marks` decides on it
+        rare = len(counts) <= WORDS_APART + 1 and counts.max() > USUAL_WORD * counts.sum()
+        if rare and not known:
             told = column.isin(rows["keep"].get(name, []) + rows["refunds"].get(name, []))
             odd = (column.codes != counts.argmax()) & ~told & (np.abs(amount) > 0)
             ask_about_words(draft.settings, name, column, amount, odd)
 
 
-def ask_about_odd_goods(draft: Draft) -> None:
-    """Ask about items such as Driver tip. Rib tips are food, as they always cost the same."""
+def ask_about_marked_days(draft: Draft) -> None:
+    """Beside a day's total, a word such as Unpaid or a count of voids is seldom about all of it."""
+    if draft.is_open("marks") and (marks := draft.roles.marks):
+        doubt = f'"{some(marks)}" may or may not cancel the whole total beside it.'
+        raise Doubt(doubt, {"marks": "none"}, {"marks": marks})
+
+
+def with_dishes_kept(draft: Draft) -> Draft:
+    """Rib tips are food, as they always cost the same. Kinds of row beside Sales may not be."""
     profile, roles = draft.profile, draft.roles
     amount = profile.size(roles.measure.factors[-1])
-    for name in roles.goods if not roles.measure.once_per else []:
+    for name in roles.goods:
         column, words = labels(profile.cells[name]), profile.values(name)
-        words = words[
-            (meanings(words, GOODS, 0) == 0) & ~words.isin(roles.rows["keep"].get(name, []))
-        ]
-        odd = list(words[matching(words, _SERVICE)])
-        for word in words[matching(words, _TIP)]:
+        words = words[~words.isin(roles.rows["keep"].get(name, []))]
+        for word in words[matching(words, _TIP) & ~matching(words, vocabulary.TIP_LINE)]:
             paid = amount[column == word]
-            odd += [word] if len(np.unique(paid)) > DISH_PRICES or len(paid) < DISH_ROWS else []
-        if odd := odd[:1] if len(odd) <= WORDS_APART else odd:
-            options = (with_rows(draft.settings, own, name, odd) for own in ("keep", "exclude"))
-            raise Doubt(f'column "{name}": "{some(odd)}" may or may not be sales.', *options)
+            if len(np.unique(paid)) <= min(DISH_PRICES, len(paid) / 2):
+                draft = draft.given(**with_rows(draft.settings, "keep", name, [word]))
+        sales = names.named(words, vocabulary.PLAIN_SALES, "income")
+        if (
+            sales
+            and (others := [word for word in words if word not in sales])
+            and len(others) < FEW_WORDS
+        ):
+            options = (with_rows(draft.settings, own, name, others) for own in ("exclude", "keep"))
+            raise Doubt(f'column "{name}": "{some(others)}" may or may not be sales.', *options)
+    return draft
 
 
 def _named(draft: Draft, free: list[str], setting: str) -> list[str]:
@@ -94,14 +105,21 @@ def _named(draft: Draft, free: list[str], setting: str) -> list[str]:
 
 def _ask_about_others(profile: Profile, free: list[str], setting: str, found: list[str]) -> None:
     """A word such as Void or Tip under an unknown header is not enough to drop a row."""
-    patterns, most = (_DROPPING, FEW_WORDS) if setting == "marks" else (GOODS, MENU)
-    aside = names.named(free, vocabulary.SIDE_PROCESS, vocabulary.BREAKDOWN, vocabulary.CATEGORY)
+    aside = [vocabulary.SIDE_PROCESS, vocabulary.REMARK]
+    if setting == "marks":
+        pattern, most, aside = (
+            vocabulary.SUSPECT,
+            FEW_WORDS,
+            [*aside, vocabulary.ITEM, vocabulary.STORE_WORD],
+        )
+    else:
+        pattern, most, aside = "|".join(GOODS), MENU, [*aside, vocabulary.PAYMENT]
     doubts = {}
-    for name in [n for n in free if n not in profile.roles and n not in aside]:
+    for name in [n for n in free if n not in profile.roles and not names.called(n, *aside)]:
         if profile.cells[name].nunique() <= most:
             words = profile.values(name)
             tenders = setting == "goods" and matching(words, vocabulary.TENDER).any()
-            doubts[name] = [] if tenders else list(words[meanings(words, patterns, 0) > 0])
+            doubts[name] = [] if tenders else list(words[matching(words, pattern)])
     if columns := [name for name in doubts if doubts[name]]:
         said = " or ".join(f'"{some(doubts[name])}" in "{name}"' for name in columns)
         options = dict.fromkeys([*((name,) for name in columns), tuple(columns), ()])

@@ -84,6 +84,11 @@ class Profile:
         said = names.named(self.having(list(self.roles), "part"), vocabulary.SALES_WORD)
         return not self.having(list(self.roles), "figure", *["price"] * (not said))
 
+    @property
+    def unknown_language(self) -> bool:
+        """Whether even the date's header means nothing to us."""
+        return not names.called(self.time[0], *vocabulary.TIME_RANKS)
+
     def having(self, among: Sequence[str], *roles: str) -> list[str]:
         return [name for name in among if self.roles.get(name) in roles]
 
@@ -130,15 +135,17 @@ class Profile:
             role = role if plain or self.is_money(name) else "unknown"
         if role == "unknown" and whole and not self.is_money(name) and self._is_serial(size):
             return "id"
+        if self.of_receipts and names.called(name, "delivery"):
+            return "tip"  # an order's charge for it, and not a day's sales by that channel
         if role == "price" and not self._lists_things_sold:
-            return "unknown"  # such as the day's price of fuel, or the store in Price Street
+            return "other"  # such as the day's price of fuel, or the store in Price Street
         flag = whole and size.max() == 1 and role not in ("figure", "price", "count")
         return "other" if flag else role
 
     @cached_property
     def _lists_things_sold(self) -> bool:
         signs = (vocabulary.ITEM, vocabulary.ORDER, vocabulary.HOW_MANY, *vocabulary.QUANTITY_RANKS)
-        return self.of_receipts or bool(names.named(self.table.names, *signs))
+        return self.timed or bool(names.named(self.table.names, "amount", *signs))
 
     def _is_serial(self, size: np.ndarray) -> bool:
         """Whether the numbers run on without gaps, as those of tickets do, and amounts do not."""

@@ -41,7 +41,7 @@ def question(
     return UserError(text, [answers for answers, _ in readings])
 
 
-def in_words(answers: Answers, lines: Lines) -> str:
+def in_words(answers: Answers, lines: Lines, noun: str) -> str:
     """What is added up, what the answers decide, the stores, and the total."""
     said = [str(lines.exports[0].roles.measure)]
     said += [
@@ -53,7 +53,7 @@ def in_words(answers: Answers, lines: Lines) -> str:
         reasons = (WORDING[Reason(why)] for why in np.unique(lines.reason[~lines.used]))
         said.append(f"leaving out what is {some(reasons)}")
     stores = len(np.unique(lines.store[lines.used]))
-    said.append(f"{stores:,} stores by {', '.join(lines.stores)}" if stores > 1 else "one store")
+    said.append(f"{stores:,} {noun}s by {', '.join(lines.stores)}" if stores > 1 else f"one {noun}")
     return f"{'; '.join(said)}: {lines.amount[lines.used].sum():,.2f}"
 
 

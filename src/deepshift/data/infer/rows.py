@@ -3,9 +3,11 @@
 import numpy as np
 
 from deepshift.data import headers, vocabulary
-from deepshift.data.infer import stores
+from deepshift.data.infer.divisions import dividing_columns, find_sums, is_breakdown
 from deepshift.data.infer.draft import Draft
-from deepshift.data.infer.marks import ask_about_odd_goods, ask_about_rare_words
+from deepshift.data.infer.lines import order_column
+from deepshift.data.infer.marks import ask_about_marked_days, ask_about_rare_words, with_dishes_kept
+from deepshift.data.infer.stores import ask_about_stores, find_shift
 from deepshift.data.settings import with_rows
 from deepshift.errors import Doubt
 from deepshift.tables import names
@@ -17,34 +19,49 @@ TWICE = 2  # rows to a date may be a table that was pasted in again
 
 def with_kind_of_rows(draft: Draft) -> Draft:
     """With the shifts, stores and sums that the rows show, and whether rows of one date add up."""
-    profile, settings = draft.profile, draft.settings
-    if settings.shifts is None and not draft.roles.items:
-        draft = draft.given(shifts=stores.find_shift(profile, _spare(draft)))
+    profile, measure = draft.profile, draft.measure
+    if draft.settings.shifts is None and not draft.roles.items:
+        draft = draft.given(shifts=find_shift(profile, _spare(draft)))
     dividing: list[str] = []
-    if draft.measure.factors and not (draft.roles.status or profile.of_receipts):
+    if measure.factors and not (draft.roles.status or profile.of_receipts):
         draft, dividing = _with_divisions(draft)
-    if draft.measure.factors and not draft.declared:
-        ask_about_odd_goods(draft)
-        if profile.of_receipts or _dates_repeat(draft, dividing):
+    of_lines = profile.of_receipts or not measure.factors or _dates_repeat(draft, dividing)
+    if measure.factors and not draft.declared:
+        draft = with_dishes_kept(draft)
+        if of_lines:
             ask_about_rare_words(draft, [name for name in _spare(draft) if name not in dividing])
-    chosen = settings.series is not None and not stores.is_single(profile, settings.series)
-    if not chosen and (found := [n for n in dividing if not stores.is_breakdown(profile, n)]):
-        draft, dividing = draft.given(series=found), [n for n in dividing if n not in found]
-    elif settings.series is None and not (dividing or draft.declared):
-        stores.ask_about_stores(profile, _spare(draft), draft.measure)
-    adding = dividing and (
-        not draft.roles.series or all(stores.is_breakdown(profile, n) for n in dividing)
-    )
-    lines = adding or profile.timed or not draft.measure.factors or _dates_repeat(draft, [])
-    return draft.given(kind=settings.kind or ("lines" if lines else "totals"))
+        elif not (dividing or order_column(profile, draft.table.names)):
+            ask_about_marked_days(draft)
+    draft, adding = _with_stores(draft, dividing, of_lines)
+    lines = adding or profile.timed or not measure.factors or _dates_repeat(draft, [])
+    return draft.given(kind=draft.settings.kind or ("lines" if lines else "totals"))
+
+
+def _with_stores(draft: Draft, dividing: list[str], of_lines: bool) -> tuple[Draft, bool]:
+    """With the stores that no header names; and whether some dividing column is added up."""
+    profile, named = draft.profile, draft.present(draft.settings.series)
+    if not draft.is_open("series"):
+        return draft, bool(dividing) and (
+            not named or all(is_breakdown(profile, n, draft.measure) for n in dividing)
+        )
+    found = [name for name in dividing if not is_breakdown(profile, name, draft.measure)]
+    several = any(len(profile.values(name)) > 1 for name in named)  # one name may be the brand's
+    if found and several:
+        if _is_itemised(draft):
+            return draft, True
+        doubt = f'"{found[0]}" may or may not tell apart stores of one "{named[0]}".'
+        raise Doubt(doubt, {"series": named + found}, {"series": named, "kind": "lines"})
+    if not (found or several or draft.declared):
+        ask_about_stores(draft, [name for name in _spare(draft) if name not in dividing], of_lines)
+    return draft.given(series=found) if found else draft, found != dividing
 
 
 def _with_divisions(draft: Draft) -> tuple[Draft, list[str]]:
     """Among totals, the columns that divide a day, but for one of meals, which are the shifts."""
     profile, keys = draft.profile, _keys(draft)
-    dividing = stores.dividing_columns(profile, _spare(draft), keys, draft.measure)
+    dividing = dividing_columns(profile, _spare(draft), keys, draft.measure)
     if draft.settings.sums is None:
-        draft = draft.given(sums=stores.find_sums(profile, keys + dividing, draft.measure) or None)
+        draft = draft.given(sums=find_sums(profile, keys + dividing, draft.measure) or None)
     for name in dividing:
         planned = names.named(profile.values(name), vocabulary.PLANNED)
         if planned and name not in draft.roles.rows["keep"]:
@@ -69,8 +86,11 @@ def _dates_repeat(draft: Draft, dividing: list[str]) -> bool:
     profile = draft.profile
     cells = combined(profile.day, profile.file, *map(profile.codes, _keys(draft) + dividing))
     counts = np.bincount(cells[profile.whole])
-    itemised = draft.measure.factors[1:] or names.named(
-        draft.table.names, vocabulary.ORDER, vocabulary.ITEM
-    )
+    itemised = _is_itemised(draft)
     often = (counts > 1).sum() > (REPEATING_LINES if itemised else REPEATING) * (counts > 0).sum()
     return bool(often and (itemised or counts.max() > TWICE))
+
+
+def _is_itemised(draft: Draft) -> bool:
+    listed = names.named(draft.table.names, vocabulary.ORDER, vocabulary.ITEM)
+    return bool(listed or draft.measure.factors[1:])

@@ -12,7 +12,7 @@ from deepshift.data.infer.sheets import find_sheets
 from deepshift.data.settings import DataSettings
 from deepshift.settings import as_list
 from deepshift.tables import names
-from deepshift.tables.cells import within
+from deepshift.tables.cells import varies, within
 from deepshift.tables.reader import on_sheets, taken_from
 from deepshift.tables.table import Table
 
@@ -58,14 +58,18 @@ def _of_sales(tables: list[Table], settings: DataSettings) -> list[Table]:
     listed = {name.casefold() for name in [str(settings.sheet), *as_list(settings.sheet)]}
     with within(tables[0].name.partition(" [")[0]):
         named = all(table.part.casefold() in listed for table in shaped)
-        taken = shaped if named else find_sheets(shaped)
+        taken = shaped if named else find_sheets(shaped, settings.layout)
     return taken_from(shaped + [table for table in tables if table not in wanted], taken)
 
 
 def _has_new_columns(table: Table, settings: DataSettings, inputs: list[str]) -> bool:
+    """Whether any column that the settings do not name has something to say."""
     roles = Roles.of(with_series_as_rows(table, settings), settings, inputs)
     others = (names.present_columns(own, table.names) for own in (settings.wide, settings.ignore))
-    return bool(set(table.names).difference(roles.columns, roles.goods, *others))
+    new = set(table.names).difference(roles.columns, roles.goods, *others)
+    if new:  # in one pass over the file
+        table.load(name for name in table.names if name in {*new, *roles.columns, *roles.goods})
+    return any(varies(table[name]) for name in new)
 
 
 def _with_every_term(table: Table, tables: list[Table], settings: DataSettings) -> Table:

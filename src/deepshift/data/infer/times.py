@@ -35,7 +35,9 @@ def find_time(
     usable = [
         name
         for name in head
-        if name not in besides and not re.search(vocabulary.NOT_SALE_TIME, names.words(name))
+        if name not in besides
+        and not re.search(vocabulary.NOT_SALE_TIME, names.words(name))
+        and not _is_id(name)
     ]
     dated = _dated(head, usable, date_format, lambda _: False)
     if not dated:
@@ -93,6 +95,13 @@ def _dated(
     """The columns of dates. `bare` says of a column whether its plain numbers may be dates."""
     probed = {name: probe_dates(head[name], date_format, bare(name)) for name in columns}
     return {name: stamps for name, stamps in probed.items() if stamps is not None}
+
+
+def _is_id(name: str) -> bool:
+    """20320607 may be a store's number, unless the header is such as Date key."""
+    return names.called(name, r".* (id|no|number|code)") and not re.search(
+        names.DATE_WORD, names.words(name)
+    )
 
 
 def _counts_days(column: pd.Series) -> bool:

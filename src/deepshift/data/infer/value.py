@@ -2,51 +2,53 @@
 
 import shlex
 from dataclasses import replace
-from itertools import combinations
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from deepshift.data import headers, vocabulary
 from deepshift.data.apply.measure import ROWS, Measure
+from deepshift.data.infer.amounts import MOST_RIVALS, find_amounts, largest, without_factors
 from deepshift.data.infer.deductions import PLAIN_ROLES, Figure, figure_of, readings
 from deepshift.data.infer.lines import (
     is_one_an_order,
-    is_unit_price,
     item_column,
     quantity_column,
     repeating_order,
 )
 from deepshift.data.infer.profile import Profile
-from deepshift.data.infer.sums import equal
 from deepshift.data.infer.wide import families
-from deepshift.data.settings import DataSettings
 from deepshift.errors import Doubt, UserError
 from deepshift.settings import some
 from deepshift.tables import names
 from deepshift.tables.typed import is_mangled
 
-MOST_RIVALS = 8  # columns that are offered alone, and among which products are looked for
-AVERAGE = 0.01  # the share by which a count times a rounded average misses their total
-SMALLEST = 0.3  # of the largest column of money, under which another is a tax or the like
-SPENT = 0.7  # the correlation with a count of guests, from which a column may be their spending
+ODD_DAYS = 2  # on which only another amount has takings, as when nothing but a gift card is sold
 
 
 def find_value(
-    profile: Profile, free: list[str], rates: list[str], given: Measure | None = None
-) -> Measure:
-    """Net sales among the `free` columns. With a `given` amount, only what comes off it."""
+    profile: Profile,
+    free: list[str],
+    rates: list[str],
+    given: Measure | None,
+    fixed: dict[str, Any],
+) -> dict[str, Any]:
+    """The settings of net sales, but for those `fixed`. With a `given` amount, what comes off it."""
     quantity, item = quantity_column(profile, free), item_column(profile, free)
-    amounts = _amounts(profile, free, quantity, item)
-    if unlikely := not (amounts or given or profile.having(free, "count", "tender")):
-        amounts = [Measure([name]) for name in _largest(profile, free)]
-    sums = amounts + [Measure([name]) for name in profile.having(free, "payout")]
     orders = {n: repeating_order(profile, free, n, item) for n in free if n in profile.roles}
-    figures = [
-        _figure(profile, replace(own, rates=rates), sums, orders)
-        for own in ([given] if given else amounts)
-    ]
-    rivals = _rivals(figures, profile.foreign)
+    amounts = find_amounts(profile, free, item)
+    sums = amounts + [Measure([name]) for name in profile.having(free, "payout")]
+
+    def figures(measures: list[Measure]) -> list[Figure]:
+        return [_figure(profile, replace(own, rates=rates), sums, orders) for own in measures]
+
+    rivals = figures([given]) if given else _rivals(figures(amounts))
+    money = [n for n in profile.having(free, "cost", "payout", "tender") if profile.is_money(n)]
+    if unlikely := not rivals and bool(money or not profile.having(free, "count")):
+        large = largest(profile, [name for name in free if name != quantity])
+        each = [Measure([quantity, name]) for name in large] if quantity else []
+        rivals = figures([Measure([name]) for name in large] + each)
     units = profile.size(quantity) if quantity else np.ones(len(profile.rows))
     found = [measure for rival in rivals for measure in readings(rival, item, units)]
     if not given:
@@ -55,13 +57,13 @@ def find_value(
         ]
     options = [measure.settings for measure in found]
     options += [] if given else _other_options(profile, free, rivals, found)
+    options = [own if "wide" in own else own | fixed for own in options]
     if unlikely or not options:
         text = f"no column looks like sales. The columns are: {', '.join(profile.table.names)}."
-        spare = [Measure([n]).settings for n in profile.having(free, "tender", "count")]
-        raise Doubt(text, *options, *spare[:MOST_RIVALS], {"value": ROWS}, must_ask=True)
-    if len(options) > 1:
+        raise Doubt(text, *options, {"value": ROWS}, must_ask=True)
+    if options[1:]:
         raise _doubt(rivals, options)
-    return found[0] if found else Measure.of(DataSettings(**options[0]), profile.table.names)
+    return options[0]
 
 
 def _figure(
@@ -101,16 +103,18 @@ def _other_options(
 ) -> list[dict]:
     """Counts and sums of columns, unless some header says plainly what the sales are."""
     if not profile.foreign:
-        amounts = [str(rival.measure) for rival in rivals]
-        by_tax_rate = len(set(map(headers.unqualified, amounts))) == 1 < len(amounts)
-        return [{"value": "+".join(amounts)}] if by_tax_rate else []
+        columns = [own.measure.factors[0] for own in rivals if not own.measure.factors[1:]]
+        by_tax_rate = len(set(map(headers.unqualified, columns))) == 1
+        in_turn = not np.all([profile.size(name) > 0 for name in columns], axis=0).any()
+        added = columns[1:] and (by_tax_rate or in_turn)
+        return [Measure(columns[:1], columns[1:]).settings] if added else []
     sure = len(found) == 1 and names.called(found[0].factors[0], vocabulary.SALES_WORD)
     shares = {*profile.having(free, "part", "tender"), *names.named(free, vocabulary.SALES_WORD)}
     if sure and len(shares) == 1:
         return []
     counts = [] if sure else names.best_named(profile.having(free, "count"), vocabulary.COUNT_RANKS)
     options = [Measure([name]).settings for name in counts]
-    for columns, wide in families(profile, _without_factors(profile, free)):
+    for columns, wide in families(profile, without_factors(profile, free)):
         options += [{"wide": columns}] * wide + [Measure(columns[:1], columns[1:]).settings]
     return options
 
@@ -137,93 +141,44 @@ def check_value(profile: Profile, measure: Measure, known: list[str]) -> None:
         )
 
 
-def _amounts(
-    profile: Profile, free: list[str], quantity: str | None, item: str | None
-) -> list[Measure]:
-    """What could be each row's takings, the plainest name first."""
-    filled = [name for name in free if name in profile.roles and profile.size(name).any()]
-    figures = sorted(
-        profile.having(filled, "figure") or profile.having(free, "figure"), key=headers.money_rank
-    )
-    prices = sorted(
-        profile.having(filled, "price") or profile.having(free, "price"), key=headers.money_rank
-    )
-    counts = profile.having(filled, "count")
-    if counts and not (quantity or item or names.named(free, vocabulary.ORDER)):
-        prices = []  # beside a daily count, a price describes the day
-    if prices and not quantity and (few := names.named(figures, "amount")):
-        whole = not (profile.size(few[0]) % 1).any() and not profile.is_money(few[0])
-        if whole and np.median(profile.size(few[0])) < np.median(profile.size(prices[0])):
-            quantity, figures = few[0], [name for name in figures if name != few[0]]
-    plain = figures or (prices and not profile.foreign)
-    others = [] if plain else _unnamed(profile, [n for n in filled if n != quantity], counts)
-    prices = prices if quantity or not others else []
-    amounts = []
-    for name in sorted(figures + prices, key=headers.money_rank) + others:
-        each = bool(quantity) and is_unit_price(profile, name, str(quantity), item, filled)
-        amounts += [Measure([name])] * (each is not True)
-        amounts += [Measure([str(quantity), name])] * (each is not False)
-    return sorted(amounts, key=lambda measure: len(measure.factors))
-
-
-def _unnamed(profile: Profile, filled: list[str], counts: list[str]) -> list[str]:
-    """With no plain name to go by: the columns that could be takings."""
-    found = profile.having(filled, "part", "unknown") or names.named(filled, "target")
-    found = [name for name in found if np.nansum(profile.numbers(name)) > 0]
-    found = _without_factors(profile, found)
-    found = [name for name in found if profile.is_money(name)] or found
-    found = _largest(profile, found)
-    named = names.named(found, vocabulary.SALES_WORD)
-    known = named + counts
-
-    def rivals(name: str) -> bool:
-        own, other = profile.size(name), profile.size(known[0])
-        follows = own.std() * other.std() > 0 and np.corrcoef(own, other)[0, 1] > SPENT
-        return 2 * own.sum() > other.sum() * (not named) and (profile.is_money(name) or follows)
-
-    return [name for name in found if not known or name in named or rivals(name)][:MOST_RIVALS]
-
-
-def _without_factors(profile: Profile, columns: list[str]) -> list[str]:
-    """Without any two whose product is a third, such as a count and an average."""
-    tried = profile.having(profile.table.names, "part", "unknown", "count")[:MOST_RIVALS]
-    size = {name: profile.size(name) for name in tried}
-    for one, other in combinations([n for n in size if np.unique(size[n])[2:].size], 2):
-        product, rest = size[one] * size[other], size.keys() - {one, other}
-        if any(equal(size[n], product, product > 0, AVERAGE * product) for n in rest):
-            columns = [name for name in columns if name not in (one, other)]
-    return columns
-
-
-def _rivals(figures: list[Figure], unnamed: bool) -> list[Figure]:
-    """One of each set of amounts that are tied by sums. Plain net sales have no rival."""
-    figures = [figure for figure in figures if not figure.after_costs] or figures
+def _rivals(figures: list[Figure]) -> list[Figure]:
+    """One of each set of amounts that are tied by sums, but none that is left after costs."""
+    figures = [figure for figure in figures if not figure.after_costs]
+    whole = [figure for figure in figures if _has_all_days(figure, figures)]
+    if not whole:
+        return figures
     detailed = [
-        f
-        for f in figures
-        if f.profile.having([n for n in f.parts if f.parts[n].any()], *PLAIN_ROLES)
+        f for f in whole if f.profile.having([n for n in f.parts if f.parts[n].any()], *PLAIN_ROLES)
     ]
     levels = {figure.measure.once_per for figure in detailed}
     if len(levels) == 1:  # the deductions are given for lines alone, or for orders alone
-        figures = [figure for figure in figures if figure.measure.once_per in levels]
-    found: list[Figure] = []
-    for figure in figures:
-        own = Measure(figure.measure.factors)
-        last, first = own.factors[-1], found[0].measure.factors[-1] if found else None
-        if first and first != last and not unnamed:
-            plain = headers.role_of(first) == "figure" or names.called(first, vocabulary.NET)
-            listed = plain and headers.role_of(last) == "price"
-            if headers.money_rank(first) == 0 < headers.money_rank(last) or listed:
-                continue
-        if not any(own in earlier.tied for earlier in found) or (unnamed and first != last):
-            found.append(figure)
+        whole = [figure for figure in whole if figure.measure.once_per in levels]
+    found = whole[:1]
+    for figure in whole[1:]:
+        found += [figure] if _is_rival(figure, found) else []
     return found
 
 
-def _largest(profile: Profile, free: list[str]) -> list[str]:
-    """The columns of numbers, but for ids and those that are small beside the largest."""
-    sums = {n: profile.size(n).sum() for n in free if profile.roles.get(n, "id") != "id"}
-    return [name for name in sums if sums[name] > SMALLEST * max(sums.values())][:MOST_RIVALS]
+def _has_all_days(figure: Figure, figures: list[Figure]) -> bool:
+    """A till may have moved its takings to another column."""
+    day = figure.profile.day
+    every = np.unique(day[np.any([own.amount > 0 for own in figures], axis=0)])
+    return len(np.unique(day[figure.amount > 0])) >= max(1, len(every) - ODD_DAYS)
+
+
+def _is_rival(figure: Figure, plainer: list[Figure]) -> bool:
+    """Net sales have none, unless plain sales exceed them by a column that we do not know."""
+    first, name = plainer[0].measure.factors[-1], figure.measure.factors[-1]
+    tied = any(Measure(figure.measure.factors) in own.tied for own in plainer)
+    if first == name:
+        return not tied
+    if figure.profile.foreign or (
+        None in figure.holds.values() and names.called(name, vocabulary.PLAIN_SALES)
+    ):
+        return True
+    plain = headers.role_of(first) == "figure" or names.called(first, vocabulary.NET)
+    outranked = headers.money_rank(first) == 0 < headers.money_rank(name)
+    return not (tied or outranked or (plain and headers.role_of(name) == "price"))
 
 
 def _doubt(rivals: list[Figure], options: list[dict]) -> Doubt:

@@ -39,10 +39,11 @@ class _Search(Generic[T]):
             self.failures.append(error.with_traceback(None))
 
 
-def weighed(attempt: Callable[[Answers], tuple[Lines, T]]) -> T:
+def weighed(attempt: Callable[[Answers], tuple[Lines, T]], noun: str = "store") -> T:
     """The result of the only reading, or of the first of some that agree. Else a question.
 
     `attempt` reads the file with some more settings, or raises a `Doubt` that offers them.
+    `noun` is the word for a series.
     """
     search, first, seen, choices = _Search(attempt), list[T](), list[pd.Series](), []
     for answers, lines, result in search.readings({}):
@@ -51,7 +52,7 @@ def weighed(attempt: Callable[[Answers], tuple[Lines, T]]) -> T:
         first, sales = first or [result], _by_store_and_day(lines)
         if not any(_agree(sales, other) for other in seen):
             seen.append(sales)
-            choices.append((answers, in_words(answers, lines)))
+            choices.append((answers, in_words(answers, lines, noun)))
     doubts, failures = search.doubts, search.failures
     if search.tries > MOST_TRIES:
         words = "this, and then a further question"

@@ -78,7 +78,10 @@ def _side_by_side(profile: Profile, free: list[str]) -> list[str]:
     elif (
         not columns
         and len(figures) == 1
-        and _are_alike(profile, every := [n for n in numeric if n in loose + figures])
+        and _are_alike(
+            profile,
+            every := [n for n in numeric if n in loose + figures and profile.roles[n] != "other"],
+        )
     ):
         raise Doubt(f"{some(every, 8)} could be stores.", {"wide": "none"}, {"wide": every})
     beside_stores = headers.store_candidates(profile.table.names)
@@ -163,7 +166,10 @@ def _parts_of_total(
             continue
         uneven = max(profile.size(name).sum() for name in parts) > MAIN_PART * size.sum()
         if not shifts and (
-            shares or uneven or profile.having(parts, "figure", *vocabulary.ROLE_WORDS)
+            shares
+            or uneven
+            or profile.unknown_language
+            or profile.having(parts, "figure", *vocabulary.ROLE_WORDS)
         ):
             doubt = f"{some(parts, 8)} could be stores, or parts of one store's sales."
             raise Doubt(doubt, {"wide": parts}, {"wide": "none"})
