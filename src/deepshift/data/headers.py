@@ -43,6 +43,8 @@ def role_of(name: str) -> str:
 
 def is_only_its_role(name: str) -> bool:
     """Whether the header says nothing but its role: true of Total tips, not of Target Field."""
+    if role_of(name) == "price":
+        return is_only_price_or_figure(name)
     pattern = vocabulary.ROLE_WORDS.get(role_of(name), ".*")
     return not qualifier(re.sub(rf"\b({pattern}|{_PLAIN_WORD})\b", "", unqualified(name)))
 
