@@ -1,7 +1,8 @@
 """Read the exports of simulated restaurants, and compare each reading with the true sales.
 
 Prints every seed that is neither read right nor asked about, the tally of verdicts, and how the
-files with each trait fared. Ends with status 1 if any seed was printed.
+files with each trait fared. Ends with status 1 if any seed fails for another reason than the known
+limit, or if more than one in five gets a question.
 """
 
 import argparse
@@ -16,7 +17,9 @@ from pathlib import Path
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 
 from restaurants import Export, export
-from restaurants.verdict import GOOD, Verdict, judge
+from restaurants.verdict import GOOD, KNOWN_LIMIT, Verdict, judge
+
+MOST_ASKED = 0.2
 
 
 def check(seed: int, keep: Path | None) -> tuple[Export, Verdict]:
@@ -68,7 +71,8 @@ def main() -> int:
                 print_seed(seed, written, verdict)
     print_tally(tally)
     print_traits(by_trait)
-    return int(any(name not in GOOD for name in tally))
+    too_many = tally["right"] < (1 - MOST_ASKED) * args.count
+    return int(too_many or bool(tally.keys() - {*GOOD, KNOWN_LIMIT}))
 
 
 if __name__ == "__main__":

@@ -63,6 +63,10 @@ SURE = {
         lines(Docket=ORDER + 500, Item=ITEM, Total=ORDER_TOTAL).assign(Date=DATE),
         truth(NET),
     ),
+    "sales net of tax, however spelled": (
+        lines(Sales_Inc_Tax=(1.2 * NET).round(2), Sales_less_any_Tax=NET, Tax=(0.2 * NET).round(2)),
+        truth(NET),
+    ),
     "rib tips": (lines(Item=np.where(KIND, ITEM, "Rib tips"), Sales=NET), truth(NET)),
     "Key West": (
         days(Miami=TAKINGS[0], Key_West=TAKINGS[1], Tampa=TAKINGS[2]),
@@ -103,6 +107,14 @@ DOUBTFUL = {
     "an order's discount on each line": (
         lines(Order=ORDER, Item=ITEM, Amount=NET, Discount=(ORDER % 4 == 0) * 1.25),
         truth([NET.sum() - 1.25 * (np.unique(ORDER) % 4 == 0).sum()]),
+    ),
+    "one refund with and without tax": (
+        lines(
+            Sales_excl_tax=NET,
+            Refunds_excl_tax=-2.5 * ODD,
+            Refunds_incl_tax=-3.0 * ODD,
+        ),
+        truth(NET - 2.5 * ODD),
     ),
     "profit": (days(Income=DAILY, Costs=TAKINGS[1] / 4, Net=DAILY - TAKINGS[1] / 4), truth(DAILY)),
     "a cut under an unknown name": (

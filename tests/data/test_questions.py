@@ -120,3 +120,21 @@ def test_a_shipped_layout_reads_a_table_that_has_just_its_headers(read, layout):
     reading = read(table, timezone="UTC")
     assert reading.facts["Layout"] == layout.name
     assert np.nansum(reading.panel.sales) == pytest.approx(TOTALS[0])
+
+
+def test_settings_that_an_earlier_release_stored_bring_up_no_question_of_stores(read, offered):
+    sales = SALES[["Date", "Total"]].assign(Pitch=rng.choice(["North", "South"], len(SALES)))
+    assert len(offered(sales, "may or may not name stores")) == 2
+    stored = {"time": ["Date"], "value": "Total", "item": [], "kind": "lines", "day_start": "04:00"}
+    assert read(sales, **stored).series["store"].nunique() == 1
+
+
+def test_a_column_of_zeros_that_fills_with_refunds_comes_off(read):
+    first = read(SALES[["Date", "Total"]].assign(Refunded=0.0))
+    refunded = SALES["Total"] * (SALES.index % 9 == 0)
+    later = read(SALES[["Date", "Total"]].assign(Refunded=refunded), **stored_settings(first))
+    assert np.nansum(later.panel.sales) == pytest.approx(TOTALS[0] - refunded.sum())
+
+
+def stored_settings(reading):
+    return {name: value for name, value in vars(reading.settings).items() if name != "path"}

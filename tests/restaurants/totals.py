@@ -29,6 +29,8 @@ def daily_table(dice, words, business, orders):
     if "cost" in besides and dice.chance(0.5):
         besides.append("profit")
     takings = [field for field in ("total", "with_tax", "amount") if field in fields]
+    if takings == ["amount"] and business.tax == "added":
+        takings = []  # customers paid more than that
     if takings and dice.has("cash and card", 0.15):
         besides += ["cash", "card"]
         for row in rows:

@@ -10,6 +10,9 @@ from deepshift.data.given import read
 from deepshift.errors import UserError
 
 GOOD = ("right", "asked", "asked in steps")
+KNOWN_LIMIT = "unknown word for a tip"
+UNKNOWN_LANGUAGES = {"language: Finnish", "language: abbreviations"}
+CHARGES = {"tip", "service", "fee", "gift"}
 IN_STEPS = "a further question"  # how a choice says that it leaves doubts
 TOLERANCE = 0.005  # of a day's total
 ROUNDING = 0.05  # a discount given as a percentage is off by up to half a cent a line
@@ -24,15 +27,16 @@ class Verdict(NamedTuple):
 def judge(export):
     """Read the export, try every choice if there is a question, and return the verdict.
 
-    right                 read without a question, to the true stores and daily totals
-    asked                 every choice works, and one is right
-    asked in steps        there are too many readings to list, and some answers lead to the right one
-    misread               read without a question, and wrong
-    right choice missing  every choice works, and none is right
-    a choice fails        a choice ends in an error or another question
-    not repeatable        the settings of a right reading do not give the same panel again
-    refused               a UserError without choices
-    crashed               any other exception
+    right                   read without a question, to the true stores and daily totals
+    asked                   every choice works, and one is right
+    asked in steps          there are too many readings to list, but some answers lead to the truth
+    misread                 read without a question, and wrong
+    right choice missing    every choice works, and none is right
+    unknown word for a tip  so, where items are tips, fees or gift cards in an unknown language
+    a choice fails          a choice ends in an error or another question
+    not repeatable          the settings of a right reading do not give the same panel again
+    refused                 a UserError without choices
+    crashed                 any other exception
     """
     try:
         reading = read(export.path, None, daily=False)
@@ -68,7 +72,9 @@ def _judge_question(export, question):
     totals = tuple(_total(reading) for reading in readings)
     right = [reading for reading in readings if not _difference(export, reading)]
     if not right:
-        return Verdict("right choice missing", str(question), totals)
+        traits = set(export.traits)
+        foreseen = "grain: lines" in traits and traits & UNKNOWN_LANGUAGES and traits & CHARGES
+        return Verdict(KNOWN_LIMIT if foreseen else "right choice missing", str(question), totals)
     if fault := _repeat(export, right[0]):
         return Verdict("not repeatable", fault, totals)
     return Verdict(

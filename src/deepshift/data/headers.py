@@ -10,7 +10,8 @@ from deepshift.tables.names import called, named, rank, words
 QUALIFIED = len(vocabulary.MONEY_RANKS) - 1  # the rank of a header such as Food sales
 _PLAIN_WORD = r"gross|brut\w*|lord[oe]|ttc|line|item|pre[cz]+io|pri(ce|x)|preis|paid|collected|of"
 _PLAIN_WORD += r"|encaisse|cobrado|pagato"
-_TWO_ROLES = {"tax refund": "refunded tax", "tax cost": "cost"}  # as VAT on commission
+# VAT on a commission or on a promotion is no tax on the sales.
+_TWO_ROLES = {"tax refund": "refunded tax", "tax cost": "cost", "tax discount": "other"}
 
 
 @lru_cache(4096)

@@ -15,6 +15,7 @@ FEW_DAYS = 3  # that can show a habit
 WELL_PAST = 45  # minutes after an export's last sale, by which an ordinary day may end later
 MANY_TIMES = 9  # of sale a day, past that: chance leaves none on one day in 8,000
 STEADY, STEADY_TIMES = 0.25, 12  # or else how little their number varies, and their sum over days
+EMPTY_HOURS = 0.05  # the share of trading hours without a sale, up to which a place is that steady
 LOST_DAY, LOST_SHIFT = 0.05, 0.1  # shares of the usual sales, from which a cut matters
 
 
@@ -48,13 +49,20 @@ def cut_short(sales: pd.DataFrame, day: int, last: bool) -> tuple[np.ndarray, in
 
 def _surely_trades_on(sales: pd.DataFrame) -> bool:
     """Whether these days have sales well `past` the cut, in numbers that are no chance."""
-    days = sales["day"].unique()
+    times = sales.groupby("day")["minute"].agg(["min", "max", "nunique"])
     later = sales[sales["past"] > WELL_PAST].groupby("day")["minute"].nunique()
-    counts = later.reindex(days, fill_value=0)
-    by_hour = not (sales["minute"] % STEP).any()  # totals, whose number is no matter of chance
-    steady = len(days) >= FEW_DAYS and counts.std() <= STEADY * counts.mean() * by_hour
-    clear = counts.mean() >= MANY_TIMES or (steady and counts.sum() >= STEADY_TIMES)
-    return bool(clear and (counts == 0).sum() <= len(days) // SETTLED)
+    counts = later.reindex(times.index, fill_value=0)
+    # In totals by the hour, where few hours are empty, a few that are missing are no chance either.
+    empty = 1 - times["nunique"].sum() / ((times["max"] - times["min"]) / 60 + 1).sum()
+    hourly = not (sales["minute"] % STEP).any() and empty < EMPTY_HOURS
+    steady = (
+        counts.std() <= STEADY * counts.mean()
+        if hourly
+        else counts.min() == counts.max() >= FEW_DAYS
+    )
+    enough = len(counts) >= FEW_DAYS and counts.sum() >= STEADY_TIMES
+    clear = counts.mean() >= MANY_TIMES or (steady and enough)
+    return bool(clear and (counts == 0).sum() <= len(counts) // SETTLED)
 
 
 def half_hours(sales: pd.DataFrame, days: int) -> pd.DataFrame:

@@ -19,7 +19,7 @@ from deepshift.tables import names
 MOST_RIVALS = 8  # columns that are offered alone, and among which products are looked for
 AVERAGE = 0.01  # the share by which a count times a rounded average misses their total
 SMALLEST = 0.3  # of the largest column of money, under which another is a tax or the like
-ROUND_PRICES = 0.5  # of the largest column with cents, from which one without may be money too
+REDUCED = 0.7  # of the prices, that they come to at least after discounts; a cost is less
 SPENT = 0.7  # the correlation with a count of guests, from which a column may be their spending
 
 
@@ -39,14 +39,18 @@ def find_amounts(profile: Profile, free: list[str], item: str | None) -> list[Me
             quantity, figures = amount[0], [name for name in figures if name != amount[0]]
     guessed = None if quantity else possible_quantity(profile, filled)
     quantity = quantity or guessed
-    plain = figures or (prices and not profile.foreign)
-    others = [] if plain else _unnamed(profile, [n for n in filled if n != quantity], counts)
-    prices = prices if quantity or not others else []
+    others = [] if figures else _unnamed(profile, [n for n in filled if n != quantity], counts)
+    if prices and not profile.foreign:  # a price after discounts may have any name
+        least = REDUCED * profile.size(prices[0]).sum()
+        others = [n for n in others if profile.is_money(n) and profile.size(n).sum() > least]
+    elif others and not quantity:
+        prices = []
     amounts = []
     for name in sorted(figures + prices, key=headers.money_rank) + others:
         each = is_unit_price(profile, name, quantity, item, filled) if quantity else False
-        amounts += [Measure([name])] if not each or (guessed and name in prices) else []
-        amounts += [Measure([quantity, name])] if quantity and each is not False else []
+        amounts += [Measure([name])] if guessed or not each else []
+        if quantity and (each or (each is None and (name in prices or not guessed))):
+            amounts.append(Measure([quantity, name]))
     return sorted(amounts, key=lambda measure: len(measure.factors))
 
 
@@ -55,10 +59,6 @@ def _unnamed(profile: Profile, filled: list[str], counts: list[str]) -> list[str
     found = profile.having(filled, "part", "unknown") or names.named(filled, "target")
     found = [name for name in found if np.nansum(profile.numbers(name)) > 0]
     found = without_factors(profile, found)
-    money = max((profile.size(name).sum() for name in found if profile.is_money(name)), default=0)
-    found = [
-        n for n in found if profile.is_money(n) or profile.size(n).sum() > ROUND_PRICES * money
-    ]
     found = largest(profile, found)
     named = names.named(found, vocabulary.SALES_WORD)
     known = named + counts
@@ -83,6 +83,10 @@ def without_factors(profile: Profile, columns: list[str]) -> list[str]:
 
 
 def largest(profile: Profile, free: list[str]) -> list[str]:
-    """The columns of numbers, but for ids and those that are small beside the largest."""
+    """The columns of numbers, but for ids and those that are small beside the largest.
+
+    One without cents may be of round prices, or of long codes, so it outweighs no money.
+    """
     sums = {n: profile.size(n).sum() for n in free if profile.roles.get(n, "id") != "id"}
-    return [name for name in sums if sums[name] > SMALLEST * max(sums.values())][:MOST_RIVALS]
+    top = max([sums[name] for name in sums if profile.is_money(name)] or sums.values(), default=0)
+    return [name for name in sums if sums[name] > SMALLEST * top][:MOST_RIVALS]

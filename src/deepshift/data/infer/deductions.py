@@ -4,6 +4,7 @@ A sum with another column settles it best. Next come the tax's rate and the menu
 last the headers of the amount and of those tied to it. What none of these settles is a doubt.
 """
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from itertools import chain, product
@@ -14,6 +15,7 @@ import pandas as pd
 
 from deepshift.data import vocabulary
 from deepshift.data.apply.measure import Measure, part_of
+from deepshift.data.headers import unqualified
 from deepshift.data.infer.profile import Profile
 from deepshift.data.infer.sums import HOLDS, equal, rounding, signs_of_sum
 from deepshift.data.infer.tax import HIGHEST, holds_tax, holds_untaxed, is_tax_like
@@ -141,27 +143,40 @@ def _less(figure: Figure, columns: list[str]) -> Measure:
 def _parts(
     profile: Profile, measure: Measure, amount: np.ndarray, free: list[str]
 ) -> dict[str, np.ndarray]:
-    """Of one role, money is taken before a rate, and a total before the columns that it sums."""
+    """The columns that the amount might hold, as money."""
     parts = {}
     for role in (*PLAIN_ROLES, "fee", "cost", "unknown"):
         columns = [name for name in profile.having(free, role) if name not in measure.columns]
         columns = [name for name in columns if name not in measure.rates] or columns[:1]
-        if role == "tax":  # a header may run words together, as in Salesextax
-            columns = [
-                n
-                for n in columns
-                if n in measure.rates or profile.size(n).sum() < np.nansum(amount) / 2
-            ]
-        for name in names.named(columns, r".*\btotal\b.*") if columns[1:] else []:
-            rest = profile.size(*set(columns) - {name})
-            columns = (
-                [name] if equal(profile.size(name), rest, rest > 0, rounding(rest)) else columns
-            )
-        for name in columns:
-            parts[name] = part_of(
+        for name in _each_once(profile, columns) if role in PLAIN_ROLES else columns:
+            part = part_of(
                 profile.cells[name], profile.numbers(name), amount, name in measure.rates
             )
+            if role != "tax" or 2 * part.sum() < np.nansum(
+                amount
+            ):  # or it is no tax, as Salesextax
+                parts[name] = part
     return parts
+
+
+def _each_once(profile: Profile, columns: list[str]) -> list[str]:
+    """A total stands for the columns that it sums. Of one figure with and without tax, the latter."""
+    for name in columns if columns[1:] else []:
+        rest = profile.size(*set(columns) - {name})
+        if equal(profile.size(name), rest, rest > 0, rounding(rest)) and names.called(
+            name, r".*\b(total|taxes)\b.*"
+        ):
+            return [name]
+    qualified = sorted(
+        names.named(columns, rf".*({_WITH}|{vocabulary.NET}).*"),
+        key=lambda n: profile.size(n).sum(),
+    )
+    twice = [
+        n
+        for place, n in enumerate(qualified)
+        if unqualified(n) in map(unqualified, qualified[:place])
+    ]
+    return [name for name in columns if name not in twice]
 
 
 def _sum(
@@ -211,9 +226,12 @@ def _decided(
     # A payout is called net because of its costs, whatever tax it holds.
     tied = [own for own in figure.tied if role != "tax" or own not in figure.payouts]
     headers = [measure.factors[-1] for measure in [figure.measure, *tied]]
+    if role in ("discount", "refund"):  # being without tax says nothing of these
+        headers = [re.sub(vocabulary.WITHOUT_TAX, "", names.words(name)) for name in headers]
     hold, lack, lean = (bool(own and names.named(headers, own)) for own in SAYS[role])
     shown = _shown(role, amount, part, tax)
-    if figure.paid or (tied and names.named(headers, _TOTAL)):  # it is what was collected
+    added = False in map(figure.holds.get, figure.profile.having(list(figure.holds), role))
+    if figure.paid or (tied and names.named(headers, _TOTAL) and not added):  # as collected
         hold, lack = (True, False) if role == "tax" else (hold, lack or role == "discount")
     if role == "refund" and not amount[part > 0].any():
         lack = False  # refunds that stand alone may be outside even net sales

@@ -31,6 +31,12 @@ class Draft:
         value = getattr(self.at_first, setting)
         return value is None or (self.again and value == [])
 
+    @property
+    def is_resolved(self) -> bool:
+        """Whether an earlier release stored the settings, which then left the stores open."""
+        given = self.at_first
+        return not self.again and None not in (given.value, given.item, given.kind, given.day_start)
+
     def present(self, setting: Any) -> list[str]:
         return names.present_columns(setting, self.table.names)
 

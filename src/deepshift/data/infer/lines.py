@@ -39,7 +39,11 @@ def quantity_column(profile: Profile, free: list[str]) -> str | None:
 
 def possible_quantity(profile: Profile, free: list[str]) -> str | None:
     """With no header for it and no plain total: a column of small whole numbers that start at 1."""
-    for name in [] if profile.having(free, "figure") else profile.having(free, "unknown", "id"):
+    for name in (
+        []
+        if profile.having(free, "figure")
+        else profile.having(free, "unknown", *["id"] * (not profile.foreign))
+    ):
         size = profile.size(name)
         whole = not (
             profile.is_money(name)
@@ -94,7 +98,8 @@ def _repeats(profile: Profile, name: str, item: str | None, order: np.ndarray) -
     if (item and profile.roles[name] in vocabulary.ROLE_WORDS) or names.called(name, _OF_ORDER):
         return True
     # A menu of one price repeats too, and so do the halves of a split bill. A total grows.
-    grows = bool(item) if several.all() else first[several].mean() > GROWTH * first[~several].mean()
+    single = first[orders.size() == 1]
+    grows = first[several].mean() > GROWTH * single.mean() if len(single) else bool(item)
     return bool(grows and first.nunique() > FEWEST_ORDERS)
 
 

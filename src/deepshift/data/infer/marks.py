@@ -45,11 +45,9 @@ def with_marks(draft: Draft) -> Draft:
 def ask_about_rare_words(draft: Draft, spare: list[str]) -> None:
     """A column with one word in nearly all rows may be a status, if its header allows that."""
     profile, rows = draft.profile, draft.roles.rows
+    spare = [n for n in spare if not names.called(n, vocabulary.SIDE_PROCESS, vocabulary.PAYMENT)]
     if not (profile.foreign or profile.unknown_language):
-        said = names.named(spare, vocabulary.OUTCOME_WORD)
-        spare = [
-            n for n in said if not names.called(n, vocabulary.SIDE_PROCESS, vocabulary.PAYMENT)
-        ]
+        spare = names.named(spare, vocabulary.OUTCOME_WORD)
     amount = profile.numbers(draft.measure.factors[-1])
     for name in [n for n in spare if n not in profile.roles or set(profile.size(n)) == {0, 1}]:
         column = labels(profile.cells[name])
@@ -100,7 +98,7 @@ def _named(draft: Draft, free: list[str], setting: str) -> list[str]:
     named = names.named(
         free, *FLAGS, vocabulary.VOID_DETAIL, vocabulary.STATUS, vocabulary.ROW_TYPE
     )
-    return [n for n in named if n not in profile.roles or set(profile.size(n)) <= {0, 1}]
+    return [n for n in named if n not in profile.roles or set(profile.size(n)) == {0, 1}]
 
 
 def _ask_about_others(profile: Profile, free: list[str], setting: str, found: list[str]) -> None:

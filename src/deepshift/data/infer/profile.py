@@ -25,6 +25,8 @@ ROWS, FEWEST_DAYS = 20_000, 8  # a longer table is judged on whole days, spread 
 DOMINANT, RARE_ROWS = 0.9, 200  # where one cell fills this share of a column, others are sought out
 TYPED_ON = 500  # cells that show whether a column is of numbers
 SERIAL_LENGTH = 10  # distinct numbers, from which a run of them is no quantity
+RISING = 0.5  # the correlation with time, from which they are numbers of tickets
+WEEKS = 53  # in a year; a daily column of smaller numbers may be of the calendar
 QUARTER_HOUR = 15  # minutes: the shortest period that tills give totals for
 IN_CENTS = 0.02  # the share of a column's numbers that end in an odd cent, if it is of money
 
@@ -71,7 +73,13 @@ class Profile:
     def roles(self) -> dict[str, str]:
         """For each column of numbers, what its header and its cells allow it to be."""
         roles = {name: self._role(name) for name in self.table.names if name not in self.time}
-        return {name: role for name, role in roles.items() if role}
+        found = {name: role for name, role in roles.items() if role}
+        # Sales net of tax, however that is spelled, are far more than any tax.
+        top = max((self.size(n).sum() for n in found if found[n] == "figure"), default=np.inf)
+        taxes = names.named(
+            (n for n in found if found[n] == "tax"), vocabulary.SALES_WORD, ".*total.*"
+        )
+        return found | {name: "figure" for name in taxes if 2 * self.size(name).sum() > top}
 
     @cached_property
     def of_receipts(self) -> bool:
@@ -124,38 +132,56 @@ class Profile:
             # Under a plain name such as Net Sales, bad cells must be reported, not passed over.
             plain = role in ("figure", "price") and headers.is_only_price_or_figure(name)
             return role if plain and matching(column, r".*\d.*").any() else None
-        size = self.size(name)
-        whole = not (size % 1).any()
-        if whole and role != "figure" and names.called(name, vocabulary.ID):
-            return "id"
-        if whole and re.search(rf"\b({vocabulary.COUNTED})\b", names.words(name)):
-            return "count" if role in ("count", "unknown", "part") else "other"
-        if role == "tax" and whole and 0 < size.max() < WHOLE_UNITS:  # GST_CT counts guests
-            plain = headers.is_only_its_role(name) or names.called(name, vocabulary.RATE)
-            role = role if plain or self.is_money(name) else "unknown"
-        if role == "unknown" and whole and not self.is_money(name) and self._is_serial(size):
-            return "id"
         if self.of_receipts and names.called(name, "delivery"):
             return "tip"  # an order's charge for it, and not a day's sales by that channel
         if role == "price" and not self._lists_things_sold:
             return "other"  # such as the day's price of fuel, or the store in Price Street
-        flag = whole and size.max() == 1 and role not in ("figure", "price", "count")
-        return "other" if flag else role
+        return role if (self.size(name) % 1).any() else self._of_whole_numbers(name, role)
+
+    def _of_whole_numbers(self, name: str, role: str) -> str:
+        size = self.size(name)
+        if (
+            role != "figure"
+            and names.called(name, vocabulary.ID)
+            and not self._is_daily_figure(size)
+        ):
+            return "id"
+        if re.search(rf"\b({vocabulary.COUNTED})\b", names.words(name)):
+            return "count" if role in ("count", "unknown", "part") else "other"
+        if size.max() == 1 and role not in ("figure", "price", "count"):
+            return "other"  # a flag
+        if self.is_money(name):
+            return role
+        plain = headers.is_only_its_role(name) or names.called(name, vocabulary.RATE)
+        if role == "tax" and 0 < size.max() < WHOLE_UNITS and not plain:
+            return "unknown"  # GST_CT counts guests
+        return "id" if role == "unknown" and self._is_serial(size) else role
 
     @cached_property
     def _lists_things_sold(self) -> bool:
         signs = (vocabulary.ITEM, vocabulary.ORDER, vocabulary.HOW_MANY, *vocabulary.QUANTITY_RANKS)
-        return self.timed or bool(names.named(self.table.names, "amount", *signs))
+        columns = [name for name in self.table.names if headers.role_of(name) != "figure"]
+        return self.timed or bool(
+            names.named(columns, *signs) + names.named(self.table.names, "amount")
+        )
+
+    def _is_daily_figure(self, size: np.ndarray) -> bool:
+        """Whether it has one number a day, and not in order, as the store Boise ID has."""
+        alone = (
+            len(np.unique(self.day)) == len(size) > SERIAL_LENGTH and not self._lists_things_sold
+        )
+        return (
+            alone
+            and 2 * len(np.unique(size)) > len(size)
+            and np.median(size) > WEEKS
+            and not _rises(size, self.day)
+        )
 
     def _is_serial(self, size: np.ndarray) -> bool:
         """Whether the numbers run on without gaps, as those of tickets do, and amounts do not."""
         steps = np.diff(np.unique(size))
-        return (
-            len(steps) > SERIAL_LENGTH
-            and (steps == 1).mean() > DOMINANT
-            and len(np.unique(self.day)) < len(size) / 2
-            and self.timed
-        )
+        unbroken = self.timed and len(steps) > SERIAL_LENGTH and (steps == 1).mean() > DOMINANT
+        return bool(unbroken) and (_rises(size, self.moment) or _rises(size, self.moment % DAY))
 
     def _whole_days(self) -> np.ndarray:
         count = self.live.sum()
@@ -182,3 +208,7 @@ def _used(column: pd.Series) -> pd.Series:
     if column.dtype.kind == "O":
         column = column.astype("category").cat.remove_unused_categories()
     return column.reset_index(drop=True)
+
+
+def _rises(numbers: np.ndarray, time: np.ndarray) -> bool:
+    return bool(np.ptp(numbers) and np.ptp(time) and np.corrcoef(numbers, time)[0, 1] > RISING)

@@ -51,7 +51,7 @@ def _with_stores(draft: Draft, dividing: list[str], of_lines: bool) -> tuple[Dra
             return draft, True
         doubt = f'"{found[0]}" may or may not tell apart stores of one "{named[0]}".'
         raise Doubt(doubt, {"series": named + found}, {"series": named, "kind": "lines"})
-    if not (found or several or draft.declared):
+    if not (found or several or draft.declared or draft.is_resolved):
         ask_about_stores(draft, [name for name in _spare(draft) if name not in dividing], of_lines)
     return draft.given(series=found) if found else draft, found != dividing
 

@@ -44,7 +44,11 @@ def find_value(
         return [_figure(profile, replace(own, rates=rates), sums, orders) for own in measures]
 
     rivals = figures([given]) if given else _rivals(figures(amounts))
-    money = [n for n in profile.having(free, "cost", "payout", "tender") if profile.is_money(n)]
+    money = [
+        n
+        for n in profile.having(free, "cost", "payout", "tender", *PLAIN_ROLES)
+        if profile.is_money(n)
+    ]
     if unlikely := not rivals and bool(money or not profile.having(free, "count")):
         large = largest(profile, [name for name in free if name != quantity])
         each = [Measure([quantity, name]) for name in large] if quantity else []

@@ -75,15 +75,8 @@ def _side_by_side(profile: Profile, free: list[str]) -> list[str]:
             columns = loose if _are_stores(profile, loose) else []
         elif not columns and all(names.called(n, f"{vocabulary.STORE_RANKS[1]} .*") for n in loose):
             columns = loose
-    elif (
-        not columns
-        and len(figures) == 1
-        and _are_alike(
-            profile,
-            every := [n for n in numeric if n in loose + figures and profile.roles[n] != "other"],
-        )
-    ):
-        raise Doubt(f"{some(every, 8)} could be stores.", {"wide": "none"}, {"wide": every})
+    elif not columns and len(figures) == 1:
+        _ask_about_namesake(profile, figures[0], [n for n in numeric if n in loose + figures])
     beside_stores = headers.store_candidates(profile.table.names)
     return (
         []
@@ -175,6 +168,21 @@ def _parts_of_total(
             raise Doubt(doubt, {"wide": parts}, {"wide": "none"})
         return parts
     return []
+
+
+def _ask_about_namesake(profile: Profile, figure: str, columns: list[str]) -> None:
+    """One store among several may have a name that passes for the sales."""
+    plain = profile.having(columns, "figure", "part", "unknown")
+    # A part of the sales is never more than they are.
+    exceeding = [
+        n
+        for n in profile.having(plain, "part")
+        if (profile.size(n) > profile.size(figure)).mean() > 1 - HOLDS
+        and not names.called(n, r".*\b(week|month|year)\b.*")
+    ]
+    if exceeding or _are_alike(profile, plain):
+        options = [{"wide": list(own)} for own in dict.fromkeys([tuple(plain), tuple(columns)])]
+        raise Doubt(f"{some(columns, 8)} could be stores.", {"wide": "none"}, *options)
 
 
 def _are_stores(profile: Profile, columns: list[str]) -> bool:
