@@ -138,3 +138,10 @@ def test_a_column_of_zeros_that_fills_with_refunds_comes_off(read):
 
 def stored_settings(reading):
     return {name: value for name, value in vars(reading.settings).items() if name != "path"}
+
+
+def test_an_answer_on_one_of_two_doubtful_columns_brings_no_doubt_on_the_other(offered):
+    keys = [pd.date_range("2025-01-06", periods=20), ["A", "B"], ["x", "y", "z"]]
+    sales = pd.MultiIndex.from_product(keys, names=["Date", "Terminal", "Source"]).to_frame(False)
+    readings = offered(sales.assign(Sales=rng.uniform(50, 90, len(sales)).round(2)))
+    assert [reading.panel.series for reading in readings] == [6, 2, 3, 1]

@@ -14,7 +14,6 @@ from deepshift.data.infer.stores import (
     is_regular,
     key_columns,
     numbers_the_day,
-    store_or_not,
 )
 from deepshift.data.infer.sums import (
     FEWEST_ROWS,
@@ -24,7 +23,6 @@ from deepshift.data.infer.sums import (
     equal,
     totals_among,
 )
-from deepshift.errors import Doubt
 from deepshift.tables import names
 from deepshift.tables.cells import combined, labels, matching
 
@@ -59,14 +57,11 @@ def dividing_columns(
     return []
 
 
-def is_breakdown(profile: Profile, name: str, measure: Measure) -> bool:
-    """Whether a dividing column splits one store's sales, by tender, department or item."""
+def is_breakdown(profile: Profile, name: str, measure: Measure) -> bool | None:
+    """Whether a dividing column splits one store's sales, as tenders do; None if it may."""
     values = profile.values(name)
     if names.called(name, vocabulary.ITEM):
         return _lists_items(profile, name)
-    if _may_be_hours(profile, name):
-        doubt = f'"{name}" could hold the hour or the number of a store.'
-        raise Doubt(doubt, {"time": [*profile.time, name]}, {"series": [name]})
     tenders, parts = (matching(values, own) for own in (vocabulary.TENDER, vocabulary.PART))
     if names.called(name, vocabulary.STORE_WORD) and not (tenders | parts).any():
         return False
@@ -83,7 +78,7 @@ def is_breakdown(profile: Profile, name: str, measure: Measure) -> bool:
         or names.called(name, vocabulary.TILL)
         or _has_a_price_each(profile, name, measure)
     ):
-        raise store_or_not(profile, [name])
+        return None
     return False
 
 
@@ -96,7 +91,7 @@ def _lists_items(profile: Profile, name: str) -> bool:
     return not (names.named(columns, "target|y") or (every_day and names.called(name, "item id")))
 
 
-def _may_be_hours(profile: Profile, name: str) -> bool:
+def may_be_hours(profile: Profile, name: str) -> bool:
     if profile.timed or profile.roles.get(name) != "unknown":
         return False
     hours = np.unique(profile.numbers(name))

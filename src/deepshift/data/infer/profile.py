@@ -94,8 +94,8 @@ class Profile:
 
     @property
     def unknown_language(self) -> bool:
-        """Whether even the date's header means nothing to us."""
-        return not names.called(self.time[0], *vocabulary.TIME_RANKS)
+        """Whether even the date's header is no plain one."""
+        return not names.called(self.time[0], *vocabulary.TIME_RANKS[:-1])
 
     def having(self, among: Sequence[str], *roles: str) -> list[str]:
         return [name for name in among if self.roles.get(name) in roles]

@@ -3,11 +3,11 @@
 import numpy as np
 
 from deepshift.data import headers, vocabulary
-from deepshift.data.infer.divisions import dividing_columns, find_sums, is_breakdown
+from deepshift.data.infer.divisions import dividing_columns, find_sums, is_breakdown, may_be_hours
 from deepshift.data.infer.draft import Draft
 from deepshift.data.infer.lines import order_column
 from deepshift.data.infer.marks import ask_about_marked_days, ask_about_rare_words, with_dishes_kept
-from deepshift.data.infer.stores import ask_about_stores, find_shift
+from deepshift.data.infer.stores import ask_about_stores, find_shift, store_doubt
 from deepshift.data.settings import with_rows
 from deepshift.errors import Doubt
 from deepshift.tables import names
@@ -40,17 +40,25 @@ def with_kind_of_rows(draft: Draft) -> Draft:
 def _with_stores(draft: Draft, dividing: list[str], of_lines: bool) -> tuple[Draft, bool]:
     """With the stores that no header names; and whether some dividing column is added up."""
     profile, named = draft.profile, draft.present(draft.settings.series)
+    splits = {name: is_breakdown(profile, name, draft.measure) for name in dividing}
+    found = [name for name in dividing if splits[name] is False]
     if not draft.is_open("series"):
-        return draft, bool(dividing) and (
-            not named or all(is_breakdown(profile, n, draft.measure) for n in dividing)
-        )
-    found = [name for name in dividing if not is_breakdown(profile, name, draft.measure)]
+        return draft, bool(dividing) and not (named and found)
+    if hours := [
+        name for name in dividing if splits[name] is not True and may_be_hours(profile, name)
+    ]:
+        doubt = f'"{hours[0]}" could hold the hour or the number of a store.'
+        raise Doubt(doubt, {"time": [*profile.time, hours[0]]}, {"series": named + dividing})
     several = any(len(profile.values(name)) > 1 for name in named)  # one name may be the brand's
-    if found and several:
-        if _is_itemised(draft):
-            return draft, True
-        doubt = f'"{found[0]}" may or may not tell apart stores of one "{named[0]}".'
-        raise Doubt(doubt, {"series": named + found}, {"series": named, "kind": "lines"})
+    if several and _is_itemised(draft):
+        return draft, bool(dividing)
+    if doubtful := [
+        name for name in dividing if splits[name] is None or (several and name in found)
+    ]:
+        sure = named if several else found
+        subsets = dict.fromkeys([tuple(doubtful), *((name,) for name in doubtful), ()])
+        options = ({"series": [*sure, *own] or "none"} for own in subsets)
+        raise Doubt(store_doubt(profile, doubtful), *options)
     if not (found or several or draft.declared or draft.is_resolved):
         ask_about_stores(draft, [name for name in _spare(draft) if name not in dividing], of_lines)
     return draft.given(series=found) if found else draft, found != dividing

@@ -32,7 +32,7 @@ def named_store(profile: Profile, free: list[str]) -> list[str]:
     fitting = [name for name in found if not served[name].all()]
     best = max(fitting, key=lambda n: (len(found[n]), n not in profile.roles), default=None)
     if best and 2 * served[best].sum() > len(found[best]):
-        raise store_or_not(profile, [best])
+        raise _store_or_not(profile, [best])
     return [best] if best else []
 
 
@@ -46,7 +46,7 @@ def ask_about_stores(draft: Draft, spare: list[str], of_lines: bool) -> None:
         and (names.called(name, vocabulary.PLACE) or (of_lines and _may_be_store(draft, name)))
     ]
     if found:
-        raise store_or_not(profile, found)
+        raise _store_or_not(profile, found)
 
 
 def _may_be_store(draft: Draft, name: str) -> bool:
@@ -106,10 +106,14 @@ def key_columns(profile: Profile, free: list[str]) -> list[str]:
     return [name for name in found if not names.called(name, vocabulary.ORDER)]
 
 
-def store_or_not(profile: Profile, columns: list[str]) -> Doubt:
+def store_doubt(profile: Profile, columns: list[str]) -> str:
     shown = " or ".join(f'"{name}" ({some(profile.values(name), 3)})' for name in columns)
+    return f"{shown} may or may not name stores."
+
+
+def _store_or_not(profile: Profile, columns: list[str]) -> Doubt:
     options = [{"series": [name]} for name in columns]
-    return Doubt(f"{shown} may or may not name stores.", *options, {"series": "none"})
+    return Doubt(store_doubt(profile, columns), *options, {"series": "none"})
 
 
 def _are_kinds(values: pd.Series) -> bool:

@@ -21,17 +21,17 @@ class _Search(Generic[T]):
     attempt: Callable[[Answers], tuple[Lines, T]]
     doubts: list[Doubt] = field(default_factory=list)
     failures: list[UserError] = field(default_factory=list)
-    tries: int = 0
+    tried: list[Answers] = field(default_factory=list)
 
     def readings(self, answers: Answers) -> Iterator[tuple[Answers, Lines, T]]:
         """Each way to go on from these answers that leaves no doubt, the likeliest first."""
-        self.tries += 1
+        self.tried.append(answers)
         try:
             yield answers, *self.attempt(answers)
         except Doubt as doubt:
             self.doubts.append(doubt.with_traceback(None))
             for option in doubt.options:
-                if answers | option != answers and self.tries <= MOST_TRIES:
+                if answers | option not in self.tried and len(self.tried) <= MOST_TRIES:
                     yield from self.readings(answers | option)
         except UserError as error:
             if not answers:
@@ -54,7 +54,7 @@ def weighed(attempt: Callable[[Answers], tuple[Lines, T]], noun: str = "store") 
             seen.append(sales)
             choices.append((answers, in_words(answers, lines, noun)))
     doubts, failures = search.doubts, search.failures
-    if search.tries > MOST_TRIES:
+    if len(search.tried) > MOST_TRIES:
         words = "this, and then a further question"
         raise question(doubts[:1], [], [(option, words) for option in doubts[0].options])
     if not choices:

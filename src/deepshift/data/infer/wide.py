@@ -109,7 +109,9 @@ def _has_a_row_a_day(profile: Profile) -> bool:
     columns = profile.table.names
     keys = headers.store_candidates(columns) + [TITLE] * (TITLE in columns)
     rows = combined(profile.moment, profile.file, *map(profile.codes, keys))
-    lines = names.named(columns, vocabulary.ITEM) or order_column(profile, columns)
+    lines = names.named(columns, vocabulary.ITEM) or order_column(
+        profile, [n for n in columns if profile.roles.get(n) != "figure"]
+    )
     return bool(
         len(rows) and rows.max() + 1 >= HOLDS * len(rows) and not (lines or profile.of_receipts)
     )
