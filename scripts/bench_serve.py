@@ -46,8 +46,7 @@ def main() -> None:
             served = deepshift.load(run).predict
             task = partial(deepshift.predict, ckpt_path=run, out=f"{folder}/out", overwrite=True)
             times = {
-                "tidy frame": milliseconds(served, frame, CALLS),
-                "through the reader": milliseconds(served, frame.assign(note="text"), 10),
+                "load(RUN).predict": milliseconds(served, frame, CALLS),
                 "deepshift.predict": milliseconds(task, frame, 5),
             }
             rows.append({"model": name} | times)

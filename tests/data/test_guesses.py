@@ -215,3 +215,10 @@ def test_a_note_gives_the_calendar_date_of_a_first_sale_after_midnight(read):
     times = pd.to_timedelta(np.tile([20, 750, 1150, 1400], 35), "m")
     notes = read(pd.DataFrame({"Time": DAYS[:35].repeat(4) + times, "Sales": 25.0})).notes
     assert any("starts at 00:20 on 2025-03-03" in note for note in notes)
+
+
+def test_ticket_numbers_with_gaps_are_no_stores(read):
+    numbers = [np.arange(1, count) for count in rng.integers(15, 30, len(DAYS))]
+    rows = pd.DataFrame({"Date": DAYS.repeat(list(map(len, numbers))), "nr": np.hstack(numbers)})
+    rows = rows.assign(Sales=np.resize(NET, len(rows)))[rows.index % 25 != 3]
+    assert outcome(read(rows)) == truth(rows["Sales"])

@@ -150,7 +150,7 @@ def _notes_on_rows(lines: Lines, given: DataSettings) -> Iterator[str]:
         first.roles.measure.once_per
         and np.isin(lines.reason, [Reason.TIP, Reason.FEE, Reason.GIFT_CARD]).any()
     ):
-        yield "The amounts are orders' totals, so a tip or a gift card sold with food stays in them."
+        yield "The amounts are orders' totals, so a gift card sold with food stays in them."
     if untimed := sum((e.times.untimed & (e.amount > 0)).sum() for e in lines.exports):
         yield f"{untimed:,} rows have a date but no time. They count in the middle of their day."
 

@@ -167,7 +167,10 @@ SUSPECT_GOODS = (
     rf"(.*\W)?({FEE_LINE}|{GIFT_CARD}|{TIP_LINE}|surcharge)(\W.*)?"
     r"|((sales )?tax|vat|service|delivery|voucher)[^a-z]*"
 )
-OUTCOME_WORD = r".*\b(status|state|success\w*|paid|approved|valid|test|training|void\w*|cancel\w*|rejected)\b.*"
+OUTCOME_WORD = (
+    r".*\b(status|state|success\w*|paid|approved|valid|test|training|void\w*|cancel\w*"
+    r"|rejected)\b.*"
+)
 NOT_A_SALE = r"payout|deposit|float|(cash|paid|pay)[ _-]?(in|out|drop)|no[ _]sale|tip|tips"
 ORDER_ROW = r"sale|order|receipt|ticket|check|header"
 PART_OF_ORDER = r"((sale|order)[ _])?(line|item)|line[ _]item"
@@ -186,90 +189,6 @@ _TOTAL = r"(total|totale|totaal|totalt|summe|gesamt|gesamtbetrag|gesamtpreis|sum
 _PRICE = r"(price|prix|preis|precio|prezzo|preco|prijs|pris)"
 WITHOUT_TAX = rf"(ex|exc|excl|w o|excluding|before|pre|without|ohne|sin|hors) {_TAX}"
 _NET = rf"(net|nett|netto\w*|neto|netas?|liquido|ht|base imponible|imponibile|{WITHOUT_TAX})"
-_LINE = (
-    r"((staff|server|card|cash) )?tips?( amount)?|(auto(matic)?[ -]?)?gratuity|propinas?"
-    r"|pourboires?|trinkgeld|mancia|gorjeta|fooi|drikkepenge|dricks|napiwek"
-)
-FEE_LINE = (
-    r"(service|svc|delivery) (charge|fee)s?|frais de (service|livraison)|(service|liefer)geb[üu]hr"
-    r"|cargo por servicio|gastos de env[íi]o|servizio|spese di consegna"
-)
-GIFT_CARD = (
-    r"(\W*\d+\W*)?(e-? ?)?(gift ?(cards?|certificates?|vouchers?)|(geschenk|wert)?gutschein"
-    r"|geschenkkarte"
-    r"|carte cadeau|tarjeta (de )?regalo|buono regalo|cadeaubon|gavekort|presentkort)"
-    r"( (sales?|sold|reload|activation))?[^a-z]*"
-)
-GIFTS_SOLD = r"gift (cards?|certificates?|vouchers?)|gutschein\w*|cadeaux?|regalo"
-DEFERRED = r"(is )?deferred"
-VOID_FLAG = (
-    r"((is|was|order|item|line|check) )*(void|voided|cancel+ed|deleted|storno|storniert|annulee?"
-    r"|anulad[oa]|annullat[oa])( flag| y n)?"
-)
-VOID_DETAIL = r"(void|voided|cancel+ed|cancel+ation|deleted) (at|on|by|date|time|reason)"
-REFUND_FLAG = r"(is )?(refund|refunded|return|returned)"
-STATUS = (
-    r"((final|order|payment|transaction|financial|receipt|check|sale|item|line) )*(status|state)"
-    r"|((payment|transaction) )?(result|outcome)|statut|etat|estado|stato"
-)
-ROW_TYPE = (
-    r"((order|payment|transaction|event|receipt|sale|line|row|record) )*type|typ|tipo|belegart"
-)
-VOID_STATUS = (
-    r"void(ed)?|cancel+(ed)?|deleted|failed|fail|declined|rejected|denied|refused|error|expired"
-    r"|abandoned|storno|unpaid|not paid|abgelehnt|refus[ée]e?|rechazad[oa]|annullat[oa]"
-    r"|rifiutato|storniert|annul[ée]e?|anulad[oa]"
-    r"|cancelad[oa]|fehlgeschlagen"
-)
-SOLD_STATUS = (
-    r"success(ful)?|succeeded|approved|accepted|authori[sz]ed|captured|settled|paid|completed?|ok"
-    r"|erfolgreich|bezahlt|pay[ée]e?|accept[ée]e?|aprobad[oa]|pagad[oa]|pagat[oa]"
-    r"|livr[ée]e|geliefert|entregado|consegnato"
-    r"|closed|locked|delivered|fulfilled|finished|done|invoiced|processing"
-    r"|valid|active|normal|split|sold|sales?|order"
-    r"|payment|purchase|charge|receipt|ticket|check|header|vent[ae]|vendita|verkauf"
-    r"|part(ial)?ly[ _](paid|refunded|returned)"
-)
-UNPAID_STATUS = r"open|draft|offen|ouverte?|abiert[oa]"
-# What else may succeed or fail, while the sale stands
-SIDE_PROCESS = (
-    r".*\b(print\w*|e?mail\w*|sms|sync\w*|export\w*|upload\w*|notif\w+|kds"
-    r"|tips?|loyalty|coupon|voucher|refund\w*|dispute\w*|payout|avs|cv[vc]|3ds?|verif\w+)\b.*"
-)
-REFUND_STATUS = (
-    r"refund|return|remboursement|retour|r[üu]ckerstattung|erstattung|reembolso|devoluci[óo]n"
-    r"|rimborso|reso|retoure"
-)
-# A cell that holds one of these among other words is asked about.
-SUSPECT = (
-    rf"(.*\W)?({VOID_STATUS}|{REFUND_STATUS}|refunded|returned|cancel+ation|revers(al|ed)|chargeback"
-    r"|credit (note|memo)|test|training|expenses?)(\W.*)?"
-)
-SUSPECT_GOODS = (
-    rf"(.*\W)?({FEE_LINE}|{GIFT_CARD}|{TIP_LINE}|surcharge)(\W.*)?"
-    r"|((sales )?tax|vat|service|delivery|voucher)[^a-z]*"
-)
-OUTCOME_WORD = r".*\b(status|state|success\w*|paid|approved|valid|test|training|void\w*|cancel\w*|rejected)\b.*"
-NOT_A_SALE = r"payout|deposit|float|(cash|paid|pay)[ _-]?(in|out|drop)|no[ _]sale|tip|tips"
-ORDER_ROW = r"sale|order|receipt|ticket|check|header"
-PART_OF_ORDER = r"((sale|order)[ _])?(line|item)|line[ _]item"
-
-# How much
-_TAX = (
-    r"(tax|taxes|vat|gst|hst|tva|mwst|ust|iva|btw|moms|steuer"
-    r"|impuestos?|imposta)"
-)
-_MONEY = (
-    r"(sales?|revenue|turnover|takings|umsatz|ventas?|ventes?|vendas?|vendite|omzet"
-    r"|chiffre d affaires|^ca(?= |$)|fatturato|incasso|ingresos|売上)"
-)
-_AMOUNT = r"(amount|amt|montant|betrag|importe|importo|bedrag|belopp|valor|monto|value|金額)"
-_TOTAL = r"(total|totale|totaal|totalt|summe|gesamt|gesamtbetrag|gesamtpreis|sum|合計)"
-_PRICE = r"(price|prix|preis|precio|prezzo|preco|prijs|pris)"
-_NET = (
-    r"(net|nett|netto\w*|neto|netas?|liquido|ht|base imponible|imponibile"
-    rf"|(ex|exc|excl|w o|excluding|before|pre|without|ohne|sin|hors) {_TAX})"
-)
 _LINE = r"(line|line ?item|item|row|extended|ext|final)"
 GROSS = (
     rf".*\b(gross|brut|brut[oa]s?|brutto\w*|lord[oe]|ttc|(inc|incl|including|inkl|with) {_TAX})\b.*"
@@ -309,8 +228,8 @@ MONEY_RANKS = [
     rf".*\b({_MONEY}|{_AMOUNT}|{_TOTAL}|\w+umsatz)\b.*",
 ]
 TENDER = (
-    r"(cash|cards?|(credit|debit)( cards?)?|eftpos|visa|mastercard|amex|(apple|google) pay|contactless"
-    r"|cheques?|especes|carte|cb|bargeld"
+    r"(cash|cards?|(credit|debit)( cards?)?|eftpos|visa|mastercard|amex|(apple|google) pay"
+    r"|contactless|cheques?|especes|carte|cb|bargeld"
     r"|karte|efectivo|tarjeta|contanti|upi|pix|現金|现金|현금|카드)( payments?)?"
 )
 MEASURED = r".*\b(weight|kg|lbs?|oz|grams?|lit(re|er)s?|volume|poids|gewicht|peso)\b.*"
@@ -351,8 +270,8 @@ ROLE_WORDS = {
 RATE = r".*\b(percent(age)?|pct|rate)\b.*"
 # Words that qualify an amount without changing what it is
 QUALIFIER = (
-    r"\b(ex|exc|excl|w o|excluding|before|pre|without|ohne|sin|hors|inc|incl|including|inkl|with|after"
-    r"|con|vor|avant"
+    r"\b(ex|exc|excl|w o|excluding|before|pre|without|ohne|sin|hors|inc|incl|including|inkl"
+    r"|with|after|con|vor|avant"
     rf"|less) ({_TAX}( fee)?|discounts?|descuento|rabatt|remise|refunds?|returns|tips?)\b"
     r"|(?<=\w) \d+ percent\b"
 )

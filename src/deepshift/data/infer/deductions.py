@@ -160,7 +160,7 @@ def _parts(
 
 
 def _each_once(profile: Profile, columns: list[str]) -> list[str]:
-    """A total stands for the columns that it sums. Of one figure with and without tax, the latter."""
+    """A total stands for its parts, and a figure without tax for the same figure with it."""
     for name in columns if columns[1:] else []:
         rest = profile.size(*set(columns) - {name})
         if equal(profile.size(name), rest, rest > 0, rounding(rest)) and names.called(

@@ -99,7 +99,7 @@ def may_be_hours(profile: Profile, name: str) -> bool:
 
 
 def _has_a_price_each(profile: Profile, name: str, measure: Measure) -> bool:
-    """Whether each value's amounts are a price of its own times a quantity. Either may be listed."""
+    """Whether each value's amounts are its own price times a quantity. Either may be listed."""
     amount = np.round(100 * profile.size(measure.factors[-1]))
     for other in set(profile.having(profile.table.names, "price", "count", "unknown")) - {name}:
         factor = np.maximum(1, np.round(profile.size(other)))

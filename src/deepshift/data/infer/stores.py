@@ -146,8 +146,7 @@ def numbers_the_day(profile: Profile, name: str, moment: np.ndarray) -> bool:
     """Whether it counts each day's tickets from 1, up to a number that differs from day to day."""
     if name not in profile.roles:
         return False
-    days = pd.Series(profile.numbers(name)).groupby(moment).agg(["min", "max", "nunique"])
-    counted = (days["max"] - days["min"] + 1 == days["nunique"]) & (
-        days["min"] == days["min"].min()
-    )
-    return bool(counted.mean() > HOLDS and 2 * (days["nunique"].diff() != 0).sum() > len(days))
+    days = pd.Series(profile.numbers(name)).groupby(moment).agg(["max", "nunique"])
+    span = days["max"] - np.nanmin(profile.numbers(name)) + 1  # voided tickets leave gaps in it
+    unbroken = days["nunique"].sum() > HOLDS * span.sum()
+    return bool(unbroken and 2 * (days["max"].diff() != 0).sum() > len(days))

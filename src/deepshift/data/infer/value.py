@@ -34,7 +34,7 @@ def find_value(
     given: Measure | None,
     fixed: dict[str, Any],
 ) -> dict[str, Any]:
-    """The settings of net sales, but for those `fixed`. With a `given` amount, what comes off it."""
+    """The settings of net sales, less the `fixed` ones. For a `given` amount, its deductions."""
     quantity, item = quantity_column(profile, free), item_column(profile, free)
     orders = {n: repeating_order(profile, free, n, item) for n in free if n in profile.roles}
     amounts = find_amounts(profile, free, item)
