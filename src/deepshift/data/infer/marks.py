@@ -26,10 +26,8 @@ def with_marks(draft: Draft) -> Draft:
     for setting in ("marks", "goods"):
         given = getattr(draft.settings, setting)
         if given is None or (draft.again and given != "none"):
-            unsought = is_prepared(draft.table) or (setting, draft.settings.value) == (
-                "goods",
-                ROWS,
-            )
+            counted = setting == "goods" and draft.settings.value == ROWS
+            unsought = counted or is_prepared(draft.table)
             free = [] if unsought else [name for name in draft.free if name not in as_list(given)]
             found = list(dict.fromkeys(as_list(given) + _named(draft, free, setting)))
             if not draft.declared:
@@ -79,11 +77,8 @@ def with_dishes_kept(draft: Draft) -> Draft:
             if len(np.unique(paid)) <= min(DISH_PRICES, len(paid) / 2):
                 draft = draft.given(**with_rows(draft.settings, "keep", name, [word]))
         sales = names.named(words, vocabulary.PLAIN_SALES, "income")
-        if (
-            sales
-            and (others := [word for word in words if word not in sales])
-            and len(others) < FEW_WORDS
-        ):
+        others = [word for word in words if word not in sales]
+        if sales and 0 < len(others) < FEW_WORDS:
             options = (with_rows(draft.settings, own, name, others) for own in ("exclude", "keep"))
             raise Doubt(f'column "{name}": "{some(others)}" may or may not be sales.', *options)
     return draft
@@ -105,13 +100,11 @@ def _ask_about_others(profile: Profile, free: list[str], setting: str, found: li
     """A word such as Void or Tip under an unknown header is not enough to drop a row."""
     aside = [vocabulary.SIDE_PROCESS, vocabulary.REMARK]
     if setting == "marks":
-        pattern, most, aside = (
-            vocabulary.SUSPECT,
-            FEW_WORDS,
-            [*aside, vocabulary.ITEM, vocabulary.STORE_WORD],
-        )
+        pattern, most = vocabulary.SUSPECT, FEW_WORDS
+        aside += [vocabulary.ITEM, vocabulary.STORE_WORD]
     else:
-        pattern, most, aside = "|".join(GOODS), MENU, [*aside, vocabulary.PAYMENT]
+        pattern, most = "|".join(GOODS), MENU
+        aside += [vocabulary.PAYMENT]
     doubts = {}
     for name in [n for n in free if n not in profile.roles and not names.called(n, *aside)]:
         if profile.cells[name].nunique() <= most:

@@ -44,17 +44,14 @@ def _with_stores(draft: Draft, dividing: list[str], of_lines: bool) -> tuple[Dra
     found = [name for name in dividing if splits[name] is False]
     if not draft.is_open("series"):
         return draft, bool(dividing) and not (named and found)
-    if hours := [
-        name for name in dividing if splits[name] is not True and may_be_hours(profile, name)
-    ]:
+    if hours := [name for name in dividing if not splits[name] and may_be_hours(profile, name)]:
         doubt = f'"{hours[0]}" could hold the hour or the number of a store.'
         raise Doubt(doubt, {"time": [*profile.time, hours[0]]}, {"series": named + dividing})
     several = any(len(profile.values(name)) > 1 for name in named)  # one name may be the brand's
     if several and _is_itemised(draft):
         return draft, bool(dividing)
-    if doubtful := [
-        name for name in dividing if splits[name] is None or (several and name in found)
-    ]:
+    doubtful = [n for n in dividing if splits[n] is None or (several and n in found)]
+    if doubtful:
         sure = named if several else found
         subsets = dict.fromkeys([tuple(doubtful), *((name,) for name in doubtful), ()])
         options = ({"series": [*sure, *own] or "none"} for own in subsets)
