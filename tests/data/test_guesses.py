@@ -222,3 +222,9 @@ def test_ticket_numbers_with_gaps_are_no_stores(read):
     rows = pd.DataFrame({"Date": DAYS.repeat(list(map(len, numbers))), "nr": np.hstack(numbers)})
     rows = rows.assign(Sales=np.resize(NET, len(rows)))[rows.index % 25 != 3]
     assert outcome(read(rows)) == truth(rows["Sales"])
+
+
+def test_a_row_called_amount_under_days_is_read_alike_by_the_stored_settings(write):
+    path = write(pd.DataFrame([DAILY, DAILY // 20], ["Amount", "Covers"], DAYS.date).to_csv())
+    first = read_file(path, None)
+    assert outcome(first) == outcome(read_file(path, None, vars(first.settings))) == truth(DAILY)

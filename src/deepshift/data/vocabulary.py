@@ -267,7 +267,7 @@ ROLE_WORDS = {
     "gift": GIFTS_SOLD,
     "fee": r"fees?|charges?|frais|gebuhr(en)?",
 }
-RATE = r".*\b(percent(age)?|pct|rate)\b.*"
+RATE = r".*\b(percent(age)?|pct|rate|satz|taux)\b.*"
 # Words that qualify an amount without changing what it is
 QUALIFIER = (
     r"\b(ex|exc|excl|w o|excluding|before|pre|without|ohne|sin|hors|inc|incl|including|inkl"

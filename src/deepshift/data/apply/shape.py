@@ -27,9 +27,11 @@ def by_date(table: Table, settings: DataSettings) -> Table:
     with within(table.name):
         long = table.once("by date", lambda: with_days_as_rows(with_blocks_stacked(table)))
         keys = (names.present_columns(own, [SERIES]) for own in (settings.series, settings.item))
-        if settings.wide is None and (names.match_column(settings.value, long.names) or any(keys)):
+        named = settings.wide is None and names.match_column(settings.value, long.names)
+        if (settings.wide is None and any(keys)) or (named and SERIES not in long.names):
             return long
-        return long.once("figures", lambda: _with_figures_as_columns(long, table))
+        wide = long.once("figures", lambda: _with_figures_as_columns(long, table))
+        return long if named and not names.match_column(settings.value, wide.names) else wide
 
 
 def with_series_as_rows(table: Table, settings: DataSettings) -> Table:

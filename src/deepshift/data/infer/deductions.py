@@ -109,7 +109,9 @@ def readings(figure: Figure, item: str | None, units: np.ndarray) -> list[Measur
     tax = profile.size(*set(profile.having(list(parts), "tax")) - set(figure.measure.rates))
     doubts = [[name] for name, held in holds.items() if held is None]
     for role in PLAIN_ROLES:
-        if columns := [name for name in profile.having(list(parts), role) if name not in holds]:
+        own = [name for name in profile.having(list(parts), role) if name not in holds]
+        # A total may hold the service charge and not the tips.
+        for columns in filter(None, [[name] for name in own] if role == "tip" else [own]):
             amount = figure.amount - sum(parts[n] for n in holds if holds[n])
             part = sum((parts[name] for name in columns), 0 * tax)
             held = _by_menu(profile, amount, part, item, units) if role == "discount" else None
@@ -223,8 +225,8 @@ def _decided(
     figure: Figure, role: str, amount: np.ndarray, part: np.ndarray, tax: np.ndarray
 ) -> bool | None:
     """Whether the amount holds the part. None if the rows and the headers disagree."""
-    # A payout is called net because of its costs, whatever tax it holds.
-    tied = [own for own in figure.tied if role != "tax" or own not in figure.payouts]
+    # A payout is called net because of its costs, whatever tax or tips it holds.
+    tied = [own for own in figure.tied if role not in ("tax", "tip") or own not in figure.payouts]
     headers = [measure.factors[-1] for measure in [figure.measure, *tied]]
     if role in ("discount", "refund"):  # being without tax says nothing of these
         headers = [re.sub(vocabulary.WITHOUT_TAX, "", names.words(name)) for name in headers]

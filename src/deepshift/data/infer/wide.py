@@ -182,7 +182,8 @@ def _ask_about_namesake(profile: Profile, figure: str, columns: list[str]) -> No
         if (profile.size(n) > profile.size(figure)).mean() > 1 - HOLDS
         and not names.called(n, r".*\b(week|month|year)\b.*")
     ]
-    if exceeding or _are_alike(profile, plain):
+    oddly_named = [name for name in columns if profile.roles[name] != "other"]
+    if exceeding or _are_alike(profile, plain) or _are_alike(profile, oddly_named):
         options = [{"wide": list(own)} for own in dict.fromkeys([tuple(plain), tuple(columns)])]
         raise Doubt(f"{some(columns, 8)} could be stores.", {"wide": "none"}, *options)
 
