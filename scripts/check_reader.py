@@ -2,7 +2,7 @@
 
 Prints every seed that is neither read right nor asked about, the tally of verdicts, and how the
 files with each trait fared. Ends with status 1 if any seed fails for another reason than the known
-limit, or if more than one in five gets a question.
+limit, or if more than one in five gets a question, by more than the chance of a sample.
 """
 
 import argparse
@@ -71,7 +71,8 @@ def main() -> int:
                 print_seed(seed, written, verdict)
     print_tally(tally)
     print_traits(by_trait)
-    too_many = tally["right"] < (1 - MOST_ASKED) * args.count
+    chance = 2 * (args.count * MOST_ASKED * (1 - MOST_ASKED)) ** 0.5  # two standard errors
+    too_many = args.count - tally["right"] > MOST_ASKED * args.count + chance
     return int(too_many or bool(tally.keys() - {*GOOD, KNOWN_LIMIT}))
 
 
