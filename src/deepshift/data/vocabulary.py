@@ -125,7 +125,6 @@ VOID_FLAG = (
     r"|anulad[oa]|annullat[oa])( flag| y n)?"
 )
 VOID_DETAIL = r"(void|voided|cancel+ed|cancel+ation|deleted) (at|on|by|date|time|reason)"
-REFUND_FLAG = r"(is )?(refund|refunded|return|returned)"
 STATUS = (
     r"((final|order|payment|transaction|financial|receipt|check|sale|item|line) )*(status|state)"
     r"|((payment|transaction) )?(result|outcome)|statut|etat|estado|stato"
@@ -232,7 +231,6 @@ TENDER = (
     r"|contactless|cheques?|especes|carte|cb|bargeld"
     r"|karte|efectivo|tarjeta|contanti|upi|pix|現金|现金|현금|카드)( payments?)?"
 )
-MEASURED = r".*\b(weight|kg|lbs?|oz|grams?|lit(re|er)s?|volume|poids|gewicht|peso)\b.*"
 COUNT_RANKS = [
     r"(.* )?(covers|guests?|visitors|customers|diners|pax|couverts|gaste|comensales|coperti"
     r"|footfall|kunden|clients|clientes|clienti)( count)?",

@@ -40,9 +40,8 @@ class _Readings:
     def of(cls, column: pd.Series) -> Self:
         codes, text = distinct(column)
         if matches(text, r"(-?\d+(\.\d\d?)?)?").all():  # as most programs write them
-            point = pc.if_else(pc.equal(text, ""), None, text).cast(pa.float64())
-            whole = pc.if_else(pc.match_substring(text, "."), None, point)
-            point, whole = (own.to_numpy(zero_copy_only=False) for own in (point, whole))
+            point = _as_floats(text)
+            whole = np.where(pc.match_substring(text, "."), np.nan, point)
             return cls(codes, point, whole, np.isnan(point))
         blank = matches(text, one_of(NO_VALUE))
         text = pc.utf8_lower(text)
@@ -126,12 +125,17 @@ def _plain_floats(column: pd.Series) -> np.ndarray | None:
         return column.to_numpy(float, na_value=np.nan, copy=True)
     if not isinstance(column.dtype, pd.StringDtype) or decimal_mark(column.head(100)) != ".":
         return None
-    text = pa.array(column)
     try:
-        numbers = pc.if_else(pc.equal(text, ""), None, text).cast(pa.float64())
+        return _as_floats(pa.array(column)).copy()
     except pa.ArrowInvalid:
         return None
-    return numbers.to_numpy(zero_copy_only=False).copy()
+
+
+def _as_floats(text: pa.Array) -> np.ndarray:
+    """NaN for an empty cell. Any other must be a plain number."""
+    return (
+        pc.if_else(pc.equal(text, ""), None, text).cast(pa.float64()).to_numpy(zero_copy_only=False)
+    )
 
 
 def _read(text: pa.Array, mark: str, thousands: str) -> np.ndarray:

@@ -9,13 +9,13 @@ import holidays
 import numpy as np
 import pandas as pd
 
+from deepshift.data.apply.strays import WEEK
 from deepshift.data.days.countries import holidays_of
 from deepshift.data.days.panel import take_days
 from deepshift.errors import UserError
 from deepshift.settings import unknown
 
 NEARBY_WEEKS = 4  # looked at on each side of a day
-WEEK = 7
 FEWEST_OFF, USUALLY_OFF = 2, 0.7  # of a weekday's nearby days, for a day off: number and share
 NEW_DAY_OFF = 3  # weeks running, on one side of a day, that show a day off to be new or given up
 LONGEST_CODE = 3  # letters in a country's
